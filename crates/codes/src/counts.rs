@@ -1,0 +1,142 @@
+//! Pairwise precedence counts: the matrices Q and R, before division by the total weight.
+
+use std::ops::{AddAssign, Sub};
+
+use rayon::prelude::*;
+
+use crate::{Ballots, Stop, Stopped};
+
+/// What it means for an item to be missing from a ballot.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Unranked {
+    /// It is worse than every item on the ballot. This gives R.
+    Last,
+    /// It was not compared. This gives Q.
+    Ignore,
+}
+
+/// A ballot weight: `i64` for exact counts, or `f64`.
+pub trait Weight: Copy + Default + AddAssign + Sub<Output = Self> + Send + Sync {}
+impl Weight for i64 {}
+impl Weight for f64 {}
+
+/// Pairs counted between two polls of the stop signal.
+const PAIRS_PER_POLL: usize = 1 << 20;
+
+/// The row-major matrix whose entry `[a][b]` is the weight of ballots with `a` strictly before `b`.
+///
+/// There is one weight a ballot, and their sum must fit `W`. Threads own rows, so each entry is
+/// summed in ballot order on any number of threads. O(items² + the sum of squared ballot lengths).
+///
+/// ```
+/// use stagewise_codes::{Ballots, Stop, Unranked, count_wins};
+///
+/// let ballots = Ballots::new(3, &[2, 0], &[0, 2], &[]).unwrap();
+/// let count = |unranked| count_wins(&ballots, &[5i64], unranked, &Stop::default()).unwrap();
+/// assert_eq!(count(Unranked::Ignore), [0, 0, 0, 0, 0, 0, 5, 0, 0]);
+/// assert_eq!(count(Unranked::Last), [0, 5, 0, 0, 0, 0, 5, 5, 0]);
+/// ```
+pub fn count_wins<W: Weight>(
+    ballots: &Ballots,
+    weights: &[W],
+    unranked: Unranked,
+    stop: &Stop,
+) -> Result<Vec<W>, Stopped> {
+    assert_eq!(weights.len(), ballots.len(), "one weight a ballot");
+    let n = ballots.n_items();
+    let mut wins = vec![W::default(); n * n];
+    let rows_per_band = n.div_ceil(rayon::current_num_threads()).max(1);
+    // An item beats all that its ballot does not list at or before it. Counting those few and
+    // taking the complement keeps a short ballot from costing a whole row for each of its items.
+    let by_complement = unranked == Unranked::Last && !ballots.lists_everything();
+    wins.par_chunks_mut(rows_per_band * n.max(1)).enumerate().try_for_each(|(band, rows)| {
+        count_band(ballots, weights, by_complement, band * rows_per_band, rows, stop)
+    })?;
+    Ok(wins)
+}
+
+fn count_band<W: Weight>(
+    ballots: &Ballots,
+    weights: &[W],
+    by_complement: bool,
+    first_item: usize,
+    rows: &mut [W],
+    stop: &Stop,
+) -> Result<(), Stopped> {
+    let n = ballots.n_items();
+    let band = first_item..first_item + rows.len() / n;
+    let mut unpolled = 0;
+    for (ballot, &weight) in weights.iter().enumerate() {
+        let (listed, ties) = (ballots.listed(ballot), ballots.ties(ballot));
+        let mut group_end = 0;
+        for (place, &item) in listed.iter().enumerate() {
+            group_end = group_end.max(place + 1);
+            while ties.get(group_end) == Some(&true) {
+                group_end += 1;
+            }
+            if band.contains(&(item as usize)) {
+                let row = &mut rows[(item as usize - first_item) * n..][..n];
+                let (unbeaten, beaten) = listed.split_at(group_end);
+                for &other in if by_complement { unbeaten } else { beaten } {
+                    row[other as usize] += weight;
+                }
+            }
+        }
+        unpolled += listed.len() * listed.len();
+        if unpolled >= PAIRS_PER_POLL {
+            unpolled = 0;
+            stop.check()?;
+        }
+    }
+    if by_complement {
+        for (item, row) in band.zip(rows.chunks_mut(n)) {
+            // The diagonal holds the weight of the ballots that list the item at all.
+            let listed_weight = row[item];
+            row.iter_mut().for_each(|entry| *entry = listed_weight - *entry);
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    const ITEMS: usize = 5;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn counts_equal_a_comparison_of_ranks(
+            votes in prop::collection::vec((any::<[Option<bool>; ITEMS]>(), 0..9i64), 0..6),
+            last: bool,
+        ) {
+            let (mut entries, mut offsets, mut tied) = (vec![], vec![0], vec![]);
+            let mut expected = vec![0; ITEMS * ITEMS];
+            for (grades, weight) in &votes {
+                for grade in [true, false] {
+                    let group = (0..ITEMS).filter(|&item| grades[item] == Some(grade));
+                    for (place, item) in group.enumerate() {
+                        entries.push(item as u32);
+                        tied.push(place > 0);
+                    }
+                }
+                offsets.push(entries.len() as i64);
+                for (cell, count) in expected.iter_mut().enumerate() {
+                    let (a, b) = (grades[cell / ITEMS], grades[cell % ITEMS]);
+                    if a > b && (last || b.is_some()) {
+                        *count += weight;
+                    }
+                }
+            }
+            let weights: Vec<i64> = votes.iter().map(|vote| vote.1).collect();
+            let ballots = Ballots::new(ITEMS, &entries, &offsets, &tied).unwrap();
+            let unranked = if last { Unranked::Last } else { Unranked::Ignore };
+            prop_assert_eq!(count_wins(&ballots, &weights, unranked, &Stop::default()), Ok(expected));
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! Ending long work early.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+/// The signal that workers poll. It is due once it is requested or its time limit has passed.
+#[derive(Debug, Default)]
+pub struct Stop {
+    requested: AtomicBool,
+    deadline: Option<Instant>,
+}
+
+/// Work that has no partial answer ended early.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("the work was stopped before it finished")]
+pub struct Stopped;
+
+impl Stop {
+    /// A signal that falls due by itself after `limit`, if there is one.
+    pub fn after(limit: Option<Duration>) -> Self {
+        Self {
+            requested: AtomicBool::new(false),
+            deadline: limit.and_then(|limit| Instant::now().checked_add(limit)),
+        }
+    }
+
+    /// Asks every worker to stop at its next poll.
+    pub fn request(&self) {
+        self.requested.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether to stop now. It reads the clock, so poll at most about once a microsecond.
+    pub fn is_due(&self) -> bool {
+        self.requested.load(Ordering::Relaxed)
+            || self.deadline.is_some_and(|end| Instant::now() >= end)
+    }
+
+    /// [`Self::is_due`] for use with `?`.
+    pub fn check(&self) -> Result<(), Stopped> {
+        if self.is_due() { Err(Stopped) } else { Ok(()) }
+    }
+}

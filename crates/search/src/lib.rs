@@ -1,0 +1,20 @@
+//! Exact and heuristic searches over orderings.
+//!
+//! [`solve`] finds the ordering that goes against the least pairwise weight: the Kemeny consensus
+//! of ballots, or the linear ordering of a matrix.
+
+mod components;
+mod heuristics;
+mod insertion;
+mod margins;
+mod packing;
+pub mod pairs;
+mod part;
+mod progress;
+mod solve;
+
+pub use components::components;
+pub use insertion::InsertionSearch;
+pub use margins::{Cost, Item, MAX_ITEMS, MAX_TOTAL, Margins, MatrixError};
+pub use progress::{Progress, Standing};
+pub use solve::{Method, Settings, Solution, solve};

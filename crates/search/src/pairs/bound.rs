@@ -1,0 +1,93 @@
+//! The bound in exact integers. Nothing is pruned or fixed on any other evidence.
+
+use super::{FixedPairs, Triangle};
+use crate::{Cost, Item, Margins};
+
+/// The number of binary places in a multiplier: as many as keep every reduced price in an `i64`.
+pub fn grid_bits(margins: &Margins) -> u32 {
+    let largest = margins.items().flat_map(|item| margins.row(item)).fold(1, |a, &b| a.max(b));
+    45u32.saturating_sub(largest.ilog2())
+}
+
+/// A lower bound on the excess of every ordering that obeys some fixed pairs.
+///
+/// Any multipliers give a valid bound, so floating-point error in finding them can only weaken it.
+#[derive(Debug)]
+pub struct Bound<'a> {
+    n: usize,
+    fixed: &'a FixedPairs,
+    grid_bits: u32,
+    /// The bound, in grid units.
+    total: i128,
+    /// The reduced price of reversing each pair `i < j`, row by row, in grid units.
+    reduced: Vec<i64>,
+}
+
+impl<'a> Bound<'a> {
+    /// Sums the bound of `triangles`, which must be distinct. O(pairs + triangles).
+    pub fn new(
+        margins: &Margins,
+        grid_bits: u32,
+        triangles: &[Triangle],
+        fixed: &'a FixedPairs,
+    ) -> Self {
+        let n = margins.n();
+        let mut reduced = Vec::with_capacity(n * (n - 1) / 2);
+        let mut total = 0i128;
+        for i in margins.items() {
+            let prices = &margins.row(i)[usize::from(i) + 1..];
+            reduced.extend(prices.iter().map(|price| price << grid_bits));
+            total +=
+                i128::from(prices.iter().map(|price| (-price).max(0)).sum::<Cost>()) << grid_bits;
+        }
+        // A price is at most 2^62 and a pair lies in fewer than n triangles, so nothing overflows.
+        let limit = (1 << 62) / n as i64;
+        let pair = |i: Item, j: Item| {
+            let (i, j) = (usize::from(i), usize::from(j));
+            i * (2 * n - i - 3) / 2 + j - 1
+        };
+        for &Triangle { items: [i, j, k], multiplier } in triangles {
+            let multiplier = multiplier.clamp(-limit, limit);
+            reduced[pair(i, j)] -= multiplier;
+            reduced[pair(j, k)] -= multiplier;
+            reduced[pair(i, k)] += multiplier;
+            total += i128::from(multiplier.min(0));
+        }
+        let mut bound = Self { n, fixed, grid_bits, total, reduced };
+        let least = |(i, j, price): (Item, Item, i64)| {
+            let is_reversed = fixed.precedes(j, i) | ((price < 0) & !fixed.precedes(i, j));
+            i128::from(price * i64::from(is_reversed))
+        };
+        bound.total += bound.reduced_prices().map(least).sum::<i128>();
+        bound
+    }
+
+    /// The bound, rounded up since every excess is an integer.
+    pub fn value(&self) -> Cost {
+        self.round_up(self.total)
+    }
+
+    /// The free `(before, after)` pairs that every ordering with an excess below `cutoff` obeys.
+    pub fn forced_pairs(&self, cutoff: Cost) -> impl Iterator<Item = (Item, Item)> {
+        let slack = (i128::from(cutoff - 1) << self.grid_bits) - self.total;
+        self.reduced_prices()
+            .filter(move |&(i, j, price)| {
+                i128::from(price.abs()) > slack && self.fixed.is_free(i, j)
+            })
+            .map(|(i, j, price)| if price > 0 { (i, j) } else { (j, i) })
+    }
+
+    fn round_up(&self, total: i128) -> Cost {
+        (-(-total >> self.grid_bits)).clamp(0, Cost::MAX.into()) as Cost
+    }
+
+    fn reduced_prices(&self) -> impl Iterator<Item = (Item, Item, i64)> {
+        let n = self.n as Item;
+        let mut rest = &self.reduced[..];
+        (0..n).flat_map(move |i| {
+            let row;
+            (row, rest) = rest.split_at(usize::from(n - i - 1));
+            (i + 1..n).zip(row).map(move |(j, &price)| (i, j, price))
+        })
+    }
+}

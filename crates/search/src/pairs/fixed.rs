@@ -1,0 +1,77 @@
+//! The pairs whose order a node has decided.
+
+use crate::Item;
+
+/// A strict partial order on the items, as a transitively closed matrix of bits.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct FixedPairs {
+    n: usize,
+    /// Bit `b` of row `a` says that `a` comes before `b`.
+    bits: Vec<u64>,
+}
+
+impl FixedPairs {
+    /// No pair of `n` items is fixed.
+    pub fn none(n: usize) -> Self {
+        Self { n, bits: vec![0; n * n.div_ceil(64)] }
+    }
+
+    /// Whether `a` must come before `b`.
+    pub fn precedes(&self, a: Item, b: Item) -> bool {
+        self.bits[self.word(a, b)] >> (b % 64) & 1 == 1
+    }
+
+    /// Whether the two may come in either order.
+    pub fn is_free(&self, a: Item, b: Item) -> bool {
+        !self.precedes(a, b) && !self.precedes(b, a)
+    }
+
+    /// Some free pair `i < j`, if there is one.
+    pub fn first_free(&self) -> Option<[Item; 2]> {
+        let mut pairs = (0..self.n as Item).flat_map(|j| (0..j).map(move |i| [i, j]));
+        pairs.find(|&[i, j]| self.is_free(i, j))
+    }
+
+    /// These pairs, the given `(before, after)` pairs and all that follows from them, or `None`
+    /// if no ordering obeys them. Warshall's closure, O(n³ / 64).
+    pub fn with(&self, pairs: impl IntoIterator<Item = (Item, Item)>) -> Option<Self> {
+        let mut fixed = self.clone();
+        // The old pairs are closed, so a new path turns only at the ends of new pairs.
+        let mut is_end = vec![false; self.n];
+        for (a, b) in pairs {
+            fixed.bits[self.word(a, b)] |= 1 << (b % 64);
+            is_end[usize::from(a)] = true;
+            is_end[usize::from(b)] = true;
+        }
+        let words = self.n.div_ceil(64);
+        let mut successors = vec![0; words];
+        for via in (0..self.n).filter(|&via| is_end[via]) {
+            successors.copy_from_slice(&fixed.bits[via * words..][..words]);
+            for row in fixed.bits.chunks_exact_mut(words) {
+                let reaches = (row[via / 64] >> (via % 64) & 1).wrapping_neg();
+                row.iter_mut().zip(&successors).for_each(|(word, more)| *word |= more & reaches);
+            }
+        }
+        (0..self.n as Item).all(|item| !fixed.precedes(item, item)).then_some(fixed)
+    }
+
+    /// The one ordering left, once every pair is fixed.
+    pub fn only_ordering(&self) -> Option<Vec<Item>> {
+        let rows = self.bits.chunks_exact(self.n.div_ceil(64));
+        let successors: Vec<usize> =
+            rows.map(|row| row.iter().map(|word| word.count_ones() as usize).sum()).collect();
+        (successors.iter().sum::<usize>() == self.n * (self.n - 1) / 2).then(|| {
+            let mut order: Vec<Item> = (0..self.n as Item).collect();
+            order.sort_by_key(|&item| std::cmp::Reverse(successors[usize::from(item)]));
+            order
+        })
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        size_of_val(&self.bits[..])
+    }
+
+    fn word(&self, a: Item, b: Item) -> usize {
+        usize::from(a) * self.n.div_ceil(64) + usize::from(b) / 64
+    }
+}

@@ -1,0 +1,22 @@
+//! Branch and bound over the order of pairs, with bounds from triangle inequalities.
+//!
+//! The search runs on one component whose items are numbered by a good ordering, so that few
+//! pairs are reversed. `x[i, j]`, for `i < j`, is 1 if `j` comes first, at the price
+//! `margins[i][j]`. An ordering is exactly an `x` in which every `i < j < k` obeys
+//! `0 <= x[i, j] + x[j, k] - x[i, k] <= 1` (Grötschel, Jünger and Reinelt, 1984).
+
+mod bound;
+mod evaluate;
+mod fixed;
+mod live;
+mod node;
+mod relaxation;
+mod separation;
+mod sweep;
+mod tree;
+
+pub use bound::{Bound, grid_bits};
+pub use evaluate::{Effort, Evaluator, Outcome};
+pub use fixed::FixedPairs;
+pub use node::{Node, Triangle, WarmStart};
+pub(crate) use tree::Tree;

@@ -1,0 +1,52 @@
+//! Hildreth's sweep: the innermost loop of the search.
+
+/// The step along one triangle. A third is exact when all three of its pairs are fractional;
+/// more converges faster, but from a half on, two triangles updated together can oscillate.
+const RELAXATION: f64 = 0.45;
+
+/// Triangles updated together. Two fill the vectors that every 64-bit processor has; wider
+/// blocks and AVX-512 gathers measure slower, because the loads and stores are scattered.
+const BLOCK: usize = 2;
+
+/// `z` limited to `0..=1`, in the form that compiles to one maximum and one minimum.
+pub fn clip(z: f64) -> f64 {
+    between(z, 0.0, 1.0)
+}
+
+fn between(value: f64, low: f64, high: f64) -> f64 {
+    let value = if value > low { value } else { low };
+    if value < high { value } else { high }
+}
+
+/// Updates each triangle's scaled multiplier `u` in turn, and with it `z` of the triangle's pairs.
+///
+/// A triangle is the indices in `z` of its pairs `(i, j)`, `(j, k)` and `(i, k)`.
+pub fn sweep(triangles: &[[u32; 3]], u: &mut [f64], z: &mut [f64]) {
+    let (blocks, last_triangles) = triangles.as_chunks::<BLOCK>();
+    let (u_blocks, last_u) = u.as_chunks_mut::<BLOCK>();
+    for (triangles, u) in blocks.iter().zip(u_blocks) {
+        update(triangles, u, z);
+    }
+    for (triangle, u) in last_triangles.iter().zip(last_u) {
+        update(std::array::from_ref(triangle), std::array::from_mut(u), z);
+    }
+}
+
+#[inline(always)]
+fn update<const N: usize>(triangles: &[[u32; 3]; N], u: &mut [f64; N], z: &mut [f64]) {
+    let triangles = triangles.map(|pairs| pairs.map(|pair| pair as usize));
+    let side = |side: usize| triangles.map(|pairs| z[pairs[side]]);
+    let (ij, jk, ik) = (side(0), side(1), side(2));
+    let mut change = [0.0; N];
+    for lane in 0..N {
+        let pushed = u[lane] - RELAXATION * (clip(ij[lane]) + clip(jk[lane]) - clip(ik[lane]));
+        let updated = pushed - between(pushed, -RELAXATION, 0.0);
+        change[lane] = updated - u[lane];
+        u[lane] = updated;
+    }
+    for ([ij, jk, ik], change) in triangles.into_iter().zip(change) {
+        z[ij] += change;
+        z[jk] += change;
+        z[ik] -= change;
+    }
+}

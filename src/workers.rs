@@ -1,0 +1,64 @@
+//! Running long work without the GIL, while the calling thread listens for Ctrl-C.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::Duration;
+
+use pyo3::exceptions::PyRuntimeError;
+use pyo3::prelude::*;
+use stagewise_codes::Stop;
+
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+/// What the work returned, and the exception that made it stop early, if one did.
+pub struct Finished<T> {
+    pub value: T,
+    pub raised: Option<PyErr>,
+}
+
+impl<T> Finished<T> {
+    /// For work whose partial answer is of no use.
+    pub fn or_raise(self) -> PyResult<T> {
+        self.raised.map_or(Ok(self.value), Err)
+    }
+}
+
+/// Runs `work` on `threads` threads, calling `poll` at intervals. An exception from `poll` or from
+/// a signal handler requests `stop`.
+///
+/// Signals reach only the calling thread, so that thread stays out of the pool. The pool is new
+/// for each call: a kept one would hang in a forked child, and make callers wait for each other.
+pub fn run<T: Send>(
+    py: Python<'_>,
+    threads: usize,
+    stop: &Stop,
+    poll: impl Fn(Python<'_>) -> PyResult<()> + Sync,
+    work: impl FnOnce() -> T + Send,
+) -> PyResult<Finished<T>> {
+    let pool = (rayon::ThreadPoolBuilder::new().num_threads(threads).build())
+        .map_err(|error| PyRuntimeError::new_err(format!("cannot start threads: {error}")))?;
+    let mut raised = None;
+    let value = py.detach(|| {
+        let (sender, receiver) = channel();
+        pool.in_place_scope(|scope| {
+            scope.spawn(move |_| drop(sender.send(catch_unwind(AssertUnwindSafe(work)))));
+            loop {
+                match receiver.recv_timeout(POLL_INTERVAL) {
+                    Err(RecvTimeoutError::Timeout) if raised.is_some() => {}
+                    Err(RecvTimeoutError::Timeout) => {
+                        raised = Python::try_attach(|py| {
+                            py.check_signals().and_then(|()| poll(py)).err()
+                        })
+                        .flatten();
+                        raised.iter().for_each(|_| stop.request());
+                    }
+                    received => return received.ok()?.ok(),
+                }
+            }
+        })
+    });
+    let value = value.ok_or_else(|| {
+        PyRuntimeError::new_err("stagewise failed internally; please report this")
+    })?;
+    Ok(Finished { value, raised })
+}
