@@ -1,0 +1,37 @@
+"""What the benchmark scripts share."""
+
+import platform
+import re
+import statistics
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+def timed(work: Callable[[], T], repeats: int = 5) -> tuple[float, T]:
+    """The median wall time and the last result. Repeats end once they have taken two seconds."""
+    times: list[float] = []
+    while not times or (len(times) < repeats and sum(times) < 2):
+        start = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times), result
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print(f"\n### {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
+    for row in rows:
+        cells = (f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in row)
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def machine() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    models = re.findall(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else []
+    processor = f"{len(models)} cores of {models[0]}" if models else platform.processor()
+    return f"{processor}, {platform.system()}, Python {platform.python_version()}"

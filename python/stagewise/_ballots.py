@@ -1,0 +1,90 @@
+"""Ballots as item indices, stored end to end."""
+
+from array import array
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, eq=False)
+class Ballots:
+    """Ballot ``b`` is ``entries[offsets[b]:offsets[b + 1]]``, best first."""
+
+    n_items: int
+    entries: NDArray[np.uint32]
+    offsets: NDArray[np.int64]
+    tied: NDArray[np.bool_]
+    """Whether each entry ties with the one before it. Empty if none does."""
+
+    @classmethod
+    def from_rows(cls, n_items: int, rows: NDArray[np.integer]) -> "Ballots":
+        """Strict ballots of one length. The array is not copied if it need not be."""
+        offsets = np.arange(len(rows) + 1, dtype=np.int64) * rows.shape[1]
+        return cls(
+            n_items, np.ascontiguousarray(rows, np.uint32).ravel(), offsets, np.empty(0, bool)
+        )
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def lengths(self) -> NDArray[np.int64]:
+        return np.diff(self.offsets)
+
+    def groups(self, ballot: int) -> list[list[int]]:
+        """One ballot's groups of tied items, best first."""
+        span = slice(self.offsets[ballot], self.offsets[ballot + 1])
+        tied = self.tied[span].tolist()
+        groups: list[list[int]] = []
+        for place, item in enumerate(self.entries[span].tolist()):
+            if tied and tied[place]:
+                groups[-1].append(item)
+            else:
+                groups.append([item])
+        return groups
+
+    def take(self, chosen: NDArray[np.intp]) -> "Ballots":
+        """The ballots at these indices."""
+        lengths = self.lengths[chosen]
+        offsets = np.concatenate([[0], np.cumsum(lengths)])
+        source = np.repeat(self.offsets[chosen] - offsets[:-1], lengths) + np.arange(offsets[-1])
+        tied = self.tied[source] if self.tied.size else self.tied
+        return Ballots(
+            self.n_items, self.entries[source], offsets, tied if tied.any() else tied[:0]
+        )
+
+    def complete_rows(self) -> NDArray[np.uint32]:
+        """The ballots that list every item, one a row, with tied items as they are listed."""
+        lengths = self.lengths
+        entries = np.compress(np.repeat(lengths == self.n_items, lengths), self.entries)
+        return entries.reshape(-1, self.n_items)
+
+    def renumbered(self, n_items: int, new_index: NDArray[np.integer]) -> "Ballots":
+        return Ballots(n_items, new_index.astype(np.uint32)[self.entries], self.offsets, self.tied)
+
+
+class BallotBuilder:
+    """Collects ballots one at a time, in compact arrays."""
+
+    def __init__(self) -> None:
+        self._entries = array("I")
+        self._offsets = array("q", [0])
+        self._tied_places = array("q")
+
+    def add_in_order(self, items: Iterable[int]) -> None:
+        self._entries.extend(items)
+
+    def add_tied(self, items: Iterable[int]) -> None:
+        first = len(self._entries)
+        self._entries.extend(items)
+        self._tied_places.extend(range(first + 1, len(self._entries)))
+
+    def end_ballot(self) -> None:
+        self._offsets.append(len(self._entries))
+
+    def build(self, n_items: int) -> Ballots:
+        tied = np.zeros(len(self._entries) if self._tied_places else 0, bool)
+        tied[np.asarray(self._tied_places)] = True
+        return Ballots(n_items, np.array(self._entries, np.uint32), np.array(self._offsets), tied)

@@ -1,0 +1,56 @@
+"""The ``stagewise`` command."""
+
+import os
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from stagewise import __version__
+from stagewise._cli import consensus
+from stagewise._cli.output import complain
+from stagewise._errors import InputError, Notice
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("consensus")(consensus.command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"stagewise {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Learn from rankings."""
+
+
+def main() -> None:
+    """Run the command, turning errors into one message and an exit status."""
+    warnings.simplefilter("always", Notice)
+    warnings.showwarning = lambda message, *_, **__: complain("notice", str(message))
+    try:
+        app(prog_name="stagewise")
+    except InputError as error:
+        complain("error", str(error))
+        sys.exit(2)
+    except MemoryError:
+        complain("error", "there is not enough memory for this input")
+        sys.exit(2)
+    except OSError as error:
+        # Python flushes standard output once more as it exits, which would fail the same way.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        complain("error", f"cannot write {error.filename or 'the output'}: {error.strerror}")
+        sys.exit(2)

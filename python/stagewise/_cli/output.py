@@ -1,0 +1,37 @@
+"""Writing results and messages."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TextIO
+
+# Control characters and direction overrides in a name could rewrite what the terminal shows.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def complain(kind: str, message: str) -> None:
+    _write(sys.stderr, [f"{kind}: {message}"])
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    _write(sys.stdout, lines)
+
+
+def print_json(result: Mapping[str, object]) -> None:
+    print(json.dumps(result, allow_nan=False), flush=True)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
+    """Aligned lines. Names go in the last column, which has no width to keep."""
+    cells = [header, *([str(cell) for cell in row] for row in rows)]
+    widths = [max(len(row[column]) for row in cells) for column in range(len(header) - 1)]
+    return ["  ".join([*map(str.rjust, row, widths), row[-1]]) for row in cells]
+
+
+def _write(stream: TextIO, lines: Iterable[str]) -> None:
+    text = "".join(
+        _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], line) + "\n" for line in lines
+    )
+    stream.write(text.encode(stream.encoding, "backslashreplace").decode(stream.encoding))
+    stream.flush()

@@ -1,0 +1,49 @@
+"""What the library raises and warns of."""
+
+import sys
+import warnings
+from typing import Any
+
+
+class InputError(ValueError):
+    """The data or an option cannot be used. The message names the cause."""
+
+
+class Notice(UserWarning):
+    """The answer stands, but rests on something that the user should know."""
+
+
+class NotProvedWarning(Notice):
+    """An exact search ended without a proof, as at its time limit."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped a search. ``result`` holds the best answer so far."""
+
+    def __init__(self, result: Any) -> None:
+        super().__init__()
+        self.result = result
+
+
+def notify(message: str, category: type[Notice] = Notice) -> None:
+    """Warn, in the name of the first caller outside this package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("stagewise."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
+
+
+def counted(count: float, noun: str) -> str:
+    """``1 ballot`` or ``2 ballots``."""
+    return f"{shown(count)} {noun}{'' if count == 1 else 's'}"
+
+
+def shown(number: float) -> str:
+    """A whole number in full, or a real one without its rounding noise."""
+    return str(number) if isinstance(number, int) else f"{number:.12g}"
+
+
+def quoted(value: object) -> str:
+    """A user's value for a message, cut short if it is long."""
+    text = repr(value)
+    return text if len(text) <= 60 else f"{text[:57]}..."

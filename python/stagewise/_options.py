@@ -1,0 +1,69 @@
+"""The options that long computations share."""
+
+import numbers
+import os
+import time
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from stagewise._errors import InputError, quoted
+
+# Quoted, because naming numpy.random imports it.
+RandomState: TypeAlias = "int | np.random.Generator | np.random.RandomState | None"
+
+# More threads than cores gain nothing, and thousands would exhaust the system's.
+_MOST_SPARE_THREADS = 64
+
+
+def check_choice(name: str, value: object, choices: Sequence[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(choices)}, not {quoted(value)}")
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """The size of the Rust thread pool; 0 lets it use every core that the process may."""
+    if n_jobs is None:
+        return 0
+    if not isinstance(n_jobs, numbers.Integral) or not (n_jobs >= 1 or n_jobs == -1):
+        raise InputError(f"the number of jobs must be 1 or more, not {quoted(n_jobs)}")
+    return 0 if n_jobs == -1 else min(int(n_jobs), max(os.cpu_count() or 1, _MOST_SPARE_THREADS))
+
+
+def seed_from(random_state: RandomState) -> int:
+    """A 64-bit seed. ``None`` draws a fresh one, and a numpy generator is advanced."""
+    if random_state is None:
+        return int.from_bytes(os.urandom(8), "little")
+    if isinstance(random_state, numbers.Integral):
+        if 0 <= int(random_state) < 2**64:
+            return int(random_state)
+    elif isinstance(random_state, np.random.Generator | np.random.RandomState):
+        return int.from_bytes(random_state.bytes(8), "little")
+    raise InputError(
+        f"the seed must be a whole number from 0 to 2^64 - 1, not {quoted(random_state)}"
+    )
+
+
+class Clock:
+    """The time since a call began, and what is left of its limit."""
+
+    def __init__(self, time_limit: float | None) -> None:
+        if time_limit is not None and not (
+            isinstance(time_limit, numbers.Real) and time_limit >= 0
+        ):
+            raise InputError(f"the time limit must be 0 or more seconds, not {quoted(time_limit)}")
+        self.limit = None if time_limit is None else float(time_limit)
+        self._start = time.perf_counter()
+
+    @property
+    def elapsed(self) -> float:
+        return time.perf_counter() - self._start
+
+    @property
+    def left(self) -> float | None:
+        return None if self.limit is None else max(self.limit - self.elapsed, 0.0)
+
+    @property
+    def expired(self) -> bool:
+        return self.left == 0

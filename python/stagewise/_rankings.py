@@ -1,0 +1,172 @@
+"""The one data type."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import Any, Literal, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from stagewise import _core
+from stagewise._ballots import Ballots
+from stagewise._errors import InputError, counted, notify, quoted
+from stagewise._labels import Items, index_orderings
+from stagewise._options import check_choice, thread_count
+from stagewise._weights import Weights, as_array, checked_weights
+
+Unranked = Literal["last", "ignore"]
+
+
+class Rankings:
+    """Weighted ballots over labelled items: complete, top-t, over subsets or with ties.
+
+    Make one with :meth:`from_orderings` or :func:`stagewise.read`. It never changes, and its
+    memory follows the ballots' lengths. Iterating gives each ballot as ``from_orderings`` takes it.
+    """
+
+    _items: Items
+    _ballots: Ballots
+    _weights: Weights
+    _unranked: Unranked
+
+    def __init__(self, *_: object, **__: object) -> None:
+        raise TypeError("make Rankings with Rankings.from_orderings() or stagewise.read()")
+
+    @classmethod
+    def from_orderings(
+        cls,
+        orderings: Iterable[Iterable[Any]],
+        weights: ArrayLike | None = None,
+        unranked: Unranked | None = None,
+        *,
+        items: Iterable[Hashable] | None = None,
+    ) -> "Rankings":
+        """Ballots that each list items best first.
+
+        Args:
+            orderings: Lists of hashable labels, or an array with one ballot a row. A set or list
+                inside a ballot holds tied items. ``None`` and NaN are empty places.
+            weights: How much each ballot counts; 1 by default.
+            unranked: Whether an item missing from a ballot is worse than those on it (``"last"``)
+                or was not compared (``"ignore"``). The default is ``"last"``, with a notice.
+            items: All the items, if some appear on no ballot or any other is a mistake.
+
+        >>> Rankings.from_orderings([["a", {"b", "c"}], ["b", "a"]], [3, 2], unranked="last")
+        <Rankings: 5 ballots, 3 items, with ties, unranked last>
+        """
+        labels, ballots = index_orderings(orderings, items)
+        given = np.ones(len(ballots), np.int64) if weights is None else as_array(weights, "weights")
+        if given.shape != (len(ballots),):
+            raise InputError(
+                f"weights must hold one number a ballot: {len(ballots)}, not shape {given.shape}"
+            )
+        return build_rankings(labels, ballots, given, unranked, lambda at: f"ballot {at + 1}")
+
+    @property
+    def items(self) -> Items:
+        """The item labels, in the order of :meth:`pairwise`'s rows."""
+        return self._items
+
+    @property
+    def weights(self) -> Weights:
+        """Each ballot's weight: integers if all are whole."""
+        view = self._weights.view()
+        view.flags.writeable = False
+        return view
+
+    @property
+    def total_weight(self) -> float:
+        """The number of voters."""
+        return self._weights.sum().item()  # type: ignore[no-any-return]
+
+    @property
+    def unranked(self) -> Unranked:
+        """What it means for an item to be missing from a ballot."""
+        return self._unranked
+
+    def pairwise(self, *, n_jobs: int | None = None) -> Weights:
+        """The matrix whose entry ``[a, b]`` is the weight of ballots with a strictly before b.
+
+        Divided by :attr:`total_weight`, it is Meilă's Q; with unranked items last, it is R.
+
+        >>> Rankings.from_orderings([["a", "b"], ["b", "a"]], weights=[3, 2]).pairwise().tolist()
+        [[0, 3], [2, 0]]
+        """
+        check_matrix_size(len(self._items))
+        last = self._unranked == "last"
+        return _core.count_wins(self._ballots, self._weights, last, thread_count(n_jobs))
+
+    def __len__(self) -> int:
+        return len(self._ballots)
+
+    def __iter__(self) -> Iterator[list[Hashable]]:
+        for ballot in range(len(self)):
+            groups = ([self._items[at] for at in group] for group in self._ballots.groups(ballot))
+            yield [group[0] if len(group) == 1 else frozenset(group) for group in groups]
+
+    def __repr__(self) -> str:
+        return f"<Rankings: {describe(self)}>"
+
+
+def describe(data: Rankings) -> str:
+    parts = [counted(data.total_weight, "ballot"), counted(len(data.items), "item")]
+    if data._ballots.tied.size:
+        parts.append("with ties")
+    if (data._ballots.lengths < len(data.items)).any():
+        parts.append("unranked last" if data.unranked == "last" else "unranked ignored")
+    return ", ".join(parts)
+
+
+def as_rankings(data: Rankings | Iterable[Iterable[Any]]) -> Rankings:
+    if isinstance(data, str) or hasattr(data, "__fspath__"):
+        raise InputError(
+            f"expected rankings, not {quoted(data)}; read a file with stagewise.read()"
+        )
+    return data if isinstance(data, Rankings) else Rankings.from_orderings(data)
+
+
+def check_matrix_size(n_items: int) -> None:
+    if n_items > _core.MAX_MATRIX_ITEMS:
+        raise InputError(
+            f"{n_items:,} items are more than the limit of {_core.MAX_MATRIX_ITEMS:,} "
+            "for comparing every pair"
+        )
+
+
+def build_rankings(
+    items: Items,
+    ballots: Ballots,
+    weights: np.ndarray[Any, Any],
+    unranked: Unranked | None,
+    where: Callable[[int], str],
+) -> Rankings:
+    """Check what every source of ballots must obey. ``where`` names a ballot in messages."""
+    if unranked is not None:
+        check_choice("unranked", unranked, get_args(Unranked))
+    if repeat := _core.first_repeat(ballots):
+        raise InputError(f"{where(repeat[0])}: the item {quoted(items[repeat[1]])} is listed twice")
+    weights = checked_weights(weights, where).copy()
+
+    lengths = ballots.lengths
+    if not lengths.any():
+        raise InputError("there is no ballot that ranks an item")
+    if not weights[lengths > 0].any():
+        raise InputError("every ballot has weight 0")
+    if not lengths.all():
+        notify(f"skipped {counted(weights[lengths == 0].sum().item(), 'ballot')} with no item")
+        kept = np.flatnonzero(lengths)
+        ballots, weights, lengths = ballots.take(kept), weights[kept], lengths[kept]
+    if unranked is None and (partial := weights[lengths < len(items)].sum().item()):
+        notify(
+            f"items are missing from {counted(partial, 'ballot')} and count as last there; "
+            "set unranked to 'ignore' if they were not compared, or to 'last' to confirm"
+        )
+    return trusted_rankings(items, ballots, weights, unranked or "last")
+
+
+def trusted_rankings(
+    items: Items, ballots: Ballots, weights: Weights, unranked: Unranked
+) -> Rankings:
+    """Rankings from parts that are valid by construction."""
+    data = object.__new__(Rankings)
+    data._items, data._ballots, data._weights, data._unranked = items, ballots, weights, unranked
+    return data

@@ -1,0 +1,83 @@
+"""LOLIB matrices: an optional title, the size, then the rows, wrapped in any way."""
+
+import bisect
+import re
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stagewise import _core
+from stagewise._ballots import Ballots
+from stagewise._errors import InputError, counted
+from stagewise._rankings import Rankings, Unranked, trusted_rankings
+from stagewise._readers.text import Line, is_number, parse_number, parse_size
+from stagewise._weights import as_array, checked_weights
+
+_SMALL_COUNTS = re.compile(r"(?:[0-9]{1,18}+(?: |$))*+")
+
+
+def is_matrix(lines: list[Line]) -> bool:
+    """Whether a lone number is followed by a row of numbers."""
+    body = [text.split() for _, text in _without_title(lines)[:2]]
+    return bool(body) and len(body[0]) == 1 and is_number(body[-1][-1])
+
+
+def parse(lines: list[Line], unranked: Unranked | None) -> Rankings:
+    """Each entry becomes a weighted ballot over two items, which are named 1 to n."""
+    if unranked == "last":
+        raise InputError("a matrix holds only pairs, so unranked cannot be 'last'")
+    body = _without_title(lines)
+    if not body:
+        raise InputError("a matrix starts with its size, but no line holds numbers alone")
+    (size_line, size_text), *rows = body
+    if len(size_text.split()) > 1:
+        raise InputError(f"line {size_line}: a matrix starts with its size, on a line of its own")
+    n = parse_size(size_text, size_line, _core.MAX_MATRIX_ITEMS)
+    _check_shape(n, size_line, rows)
+
+    starts, parts = [0], []
+    for number, text in rows:
+        cells = text.split()
+        diagonal = slice(-starts[-1] % (n + 1), None, n + 1)
+        cells[diagonal] = ["0"] * len(cells[diagonal])
+        parts.append(_parse_cells(cells, number))
+        starts.append(starts[-1] + len(cells))
+
+    def where(at: int) -> str:
+        line = rows[bisect.bisect(starts, at) - 1][0]
+        return f"line {line} (row {at // n + 1}, column {at % n + 1})"
+
+    wins = checked_weights(np.concatenate(parts), where).reshape(n, n)
+    pairs = np.argwhere(wins)
+    items = tuple(str(item) for item in range(1, n + 1))
+    return trusted_rankings(items, Ballots.from_rows(n, pairs), wins[wins > 0], "ignore")
+
+
+def _without_title(lines: list[Line]) -> list[Line]:
+    for at, (_, text) in enumerate(lines):
+        if all(map(is_number, text.split())):
+            return lines[at:]
+    return []
+
+
+def _check_shape(n: int, size_line: int, rows: list[Line]) -> None:
+    widths = [len(text.split()) for _, text in rows]
+    odd = next((at for at, width in enumerate(widths) if width != n), None)
+    # With a line for each row, a short row and a long one must not make up for each other.
+    if len(rows) == n and odd is not None:
+        raise InputError(
+            f"line {rows[odd][0]}: the matrix is not square: "
+            f"this row has {counted(widths[odd], 'number')}, and the size is {n}"
+        )
+    if sum(widths) != n * n:
+        raise InputError(
+            f"line {size_line}: the matrix is not square: size {n} needs "
+            f"{counted(n * n, 'number')}, and the file has {sum(widths)}"
+        )
+
+
+def _parse_cells(cells: list[str], line: int) -> NDArray[Any]:
+    if _SMALL_COUNTS.fullmatch(" ".join(cells)):
+        return np.array(cells, np.int64)
+    return as_array([parse_number(cell, line, "the weight") for cell in cells], "a row")

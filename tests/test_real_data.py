@@ -1,0 +1,66 @@
+"""Costs that other solvers proved, or that the literature gives."""
+
+import csv
+
+import numpy as np
+import pytest
+import stagewise as sw
+from oracles import cost_of
+
+
+def rows_of(table):
+    with table.open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def test_preflib_optima_are_proved(real_data):
+    known = [row for row in rows_of(real_data / "preflib/optima.csv") if row["proved_by"] != "open"]
+    assert len(known) == 118
+    for row in known:
+        best = sw.consensus(sw.read(real_data / "preflib" / row["file"], unranked="ignore"))
+        assert (best.cost, best.optimal) == (int(row["cost"]), True), row["file"]
+
+
+@pytest.mark.filterwarnings("ignore::stagewise.NotProvedWarning")
+def test_the_hardest_preflib_files_get_a_valid_ordering_and_bound(real_data):
+    hardest = [
+        row for row in rows_of(real_data / "preflib/optima.csv") if row["proved_by"] == "open"
+    ]
+    assert len(hardest) == 4
+    for row in hardest:
+        data = sw.read(real_data / "preflib" / row["file"], unranked="ignore")
+        best = sw.consensus(data, time_limit=1)
+        index = {item: at for at, item in enumerate(data.items)}
+        order = [index.pop(item) for item in best.order]
+        assert not index
+        assert best.cost == np.tril(data.pairwise()[np.ix_(order, order)], -1).sum()
+        assert best.lower_bound <= min(best.cost, int(row["cost"] or best.cost))
+
+
+def test_lolib_optima_are_proved(real_data):
+    families = ("IO/", "MB/", "SGB/")
+    known = [
+        row
+        for row in rows_of(real_data / "lolib/best_known.csv")
+        if row["file"].startswith(families)
+    ]
+    assert len(known) == 43
+    for row in known:
+        data = sw.read(real_data / "lolib" / row["file"])
+        best = sw.consensus(data)
+        assert (best.cost, best.optimal) == (int(row["cost"]), True), row["file"]
+        above_diagonal = cost_of(data.pairwise().T, [int(item) - 1 for item in best.order])
+        assert above_diagonal == int(row["published_value"])
+
+
+def test_legacy_files_cost_what_their_current_twins_do(real_data):
+    costs = {row["file"]: row["cost"] for row in rows_of(real_data / "preflib/optima.csv")}
+    twins = [file for file in (real_data / "preflib/legacy").iterdir() if file.name in costs]
+    assert len(twins) == 5
+    for file in twins:
+        assert sw.consensus(sw.read(file, unranked="ignore")).cost == int(costs[file.name])
+
+
+def test_the_apa_election_has_its_published_consensus(real_data):
+    best = sw.consensus(sw.read(real_data / "studies/apa.soc"))
+    assert (best.order, best.cost) == (list("ACEDB"), 26967)
