@@ -83,6 +83,11 @@ impl<'a> Ballots<'a> {
         self.len() == 0
     }
 
+    /// The sum of the ballots' lengths.
+    pub fn entry_count(&self) -> usize {
+        self.entries.len()
+    }
+
     /// Whether every ballot lists every item.
     pub fn lists_everything(&self) -> bool {
         self.entries.len() == self.len() * self.n_items

@@ -1,13 +1,18 @@
-//! Permutations, ballots and their precedence counts.
+//! Permutations: their codes, distances, precedence counts and stagewise samplers.
 //!
 //! Items are the integers `0..n`, and an ordering lists them best first. This crate also holds
 //! what every long computation shares: seeded random streams and the signal to stop.
 
 mod ballots;
+mod codes;
 mod counts;
 pub mod random;
+mod rank_set;
+mod sampling;
 mod stop;
 
 pub use ballots::{BallotError, Ballots};
-pub use counts::{Unranked, Weight, count_wins};
+pub use codes::{Code, Coder, encode_ballots, kendall_distance};
+pub use counts::{Unranked, Weight, count_wins, count_wins_by_place};
+pub use sampling::{sample, sample_endless};
 pub use stop::{Stop, Stopped};
