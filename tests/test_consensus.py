@@ -211,3 +211,16 @@ def test_bad_options_are_named(option, message):
 def test_a_file_name_is_pointed_to_read():
     with pytest.raises(sw.InputError, match=r"stagewise\.read"):
         sw.consensus("votes.soc")
+
+
+@pytest.mark.parametrize("fraction", [0, 0.5])
+def test_a_huge_weight_that_forces_a_pair_does_not_grow_the_tree(fraction):
+    wins = np.random.default_rng(0).integers(0, 100, (32, 32)) + fraction
+    wins[0, 1] = 10**15
+    forced, plain = sw.linear_ordering(wins), sw.linear_ordering(np.minimum(wins, 10**6))
+    assert (forced.cost, forced.optimal) == (plain.cost, True)
+    assert forced.nodes < 10 * plain.nodes
+
+
+def test_a_masked_entry_weighs_nothing():
+    assert sw.linear_ordering(np.ma.masked_equal([[0, 99], [1, 0]], 99)).order == [1, 0]

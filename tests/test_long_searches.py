@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -41,7 +42,7 @@ def test_the_cost_falls_and_the_bound_rises_until_ctrl_c():
 
     with pytest.raises(KeyboardInterrupt) as caught:
         sw.linear_ordering(HOPELESS, time_limit=None, progress=watch)
-    best = caught.value.result
+    best = pickle.loads(pickle.dumps(caught.value)).result
     assert_valid_but_unproved(best)
     costs, bounds = map(list, zip(*seen, (best.cost, best.lower_bound), strict=True))
     assert (costs, bounds) == (sorted(costs, reverse=True), sorted(bounds))

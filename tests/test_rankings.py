@@ -129,3 +129,24 @@ def test_empty_ballots_are_skipped_and_counted():
 def test_bad_ballots_are_named(arguments, message):
     with pytest.raises(sw.InputError, match=message):
         sw.Rankings.from_orderings(**arguments)
+
+
+def test_small_real_weights_survive_beside_large_ones():
+    ballots, weights = [["a", {"b", "c"}], ["c", "b"], ["b"]], [1e9, 1e-8, 0.1]
+    expected = count_wins(list("abc"), ballots, weights, "last")
+    assert np.array_equal(sw.Rankings.from_orderings(ballots, weights, "last").pairwise(), expected)
+
+
+@pytest.mark.parametrize(
+    "relabel", [lambda a: a - 9, lambda a: a * 10**9, lambda a: a / 4, lambda a: a.astype(str)]
+)
+def test_arrays_of_any_labels_equal_their_lists(relabel):
+    rows = relabel(np.random.default_rng(3).permutation(12_000).reshape(-1, 3))
+    from_array = sw.Rankings.from_orderings(rows, unranked="last")
+    assert list(from_array) == rows.tolist()
+    assert from_array.items == sw.Rankings.from_orderings(rows.tolist(), unranked="last").items
+
+
+def test_nan_pads_the_rows_of_an_array():
+    rows = np.array([[2, np.nan, 1], [1, np.nan, np.nan]])
+    assert list(sw.Rankings.from_orderings(rows, unranked="last")) == [[2, 1], [1]]

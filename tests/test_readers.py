@@ -92,6 +92,8 @@ def test_loosely_written_preflib_is_read(write, text, ballots):
     [
         ("# NUMBER VOTERS: 59\n31: 1,2\n", "59 voters but the ballots add up to 31"),
         ("2\n1,a\n2,b\n9,9,1\n4,1,2\n", "9 voters but the ballots add up to 4"),
+        (f"# NUMBER VOTERS: {10**350}\n1: 1,2\n", "ballots add up to 1"),
+        ("# NUMBER VOTERS: 1\n2: 1,2\n", "ballots add up to 2$"),
         ("# DATA TYPE: soc\n1: 1,2\n1: 2\n", "line 3 omits items"),
         ("# NUMBER VOTERS: 3\n1: 1,2\n2:\n", "skipped 2 ballots"),
     ],
@@ -127,7 +129,7 @@ BAD_BALLOTS = [
         for line in ["1: 1 2", "1: {1,2", "1: 1,,2", "1: a", "1,2,3", "1: {1,{2}}"]
     ),
     (HEADER + "# ALTERNATIVE NAME 2: z\n1: 1\n", "line 5: item 2 is named twice"),
-    (HEADER + "# ALTERNATIVE NAME 4: z\n1: 1\n", "states 3 items but names 4"),
+    (HEADER + "# ALTERNATIVE NAME 4: z\n1: 1\n", "line 1: .*states 3 items but names 4"),
     ("# NUMBER ALTERNATIVES: 2000000000\n1: 1\n", "line 1: 2000000000 items are more than"),
     ("# NUMBER ALTERNATIVES: 0\n1: 1\n", "line 1: the number of items must be 1 or more"),
     ("2000000000\n1,a\n", "line 1: 2000000000 items are more than"),
@@ -136,6 +138,7 @@ BAD_BALLOTS = [
     ("3\n1,a\n2,b\n3,c\n1,1,2,3\n1,3,2,1\n", "line 5: expected 'voters,votes,orders'"),
 ]
 BAD_MATRICES = [
+    ("2\n0 1\n1 0\nEOF\n", "line 4: 'EOF' follows the 2 rows"),
     (
         "3\n0 1 2\n1 0 2\n",
         "line 1: the matrix is not square: size 3 needs 9 numbers, and the file has 6",
@@ -183,3 +186,13 @@ def test_damaged_files_give_an_answer_or_our_own_error(write):
             continue
         answered += sw.consensus(data).optimal
     assert 100 < answered < 1400
+
+
+def test_a_preflib_graph_is_not_taken_for_ballots(write):
+    with pytest.raises(sw.InputError, match="hold a graph, not ballots"):
+        sw.read(write("3\n1,a\n2,b\n3,c\n5,10,3\n3,2,3\n2,3,2\n5,3,1\n", "votes.pwg"))
+
+
+def test_a_slip_in_the_first_row_does_not_hide_that_a_file_is_a_matrix(write):
+    with pytest.raises(sw.InputError, match="line 2: the weight 'x' is not a number"):
+        sw.read(write("3\n0 1 x\n3 0 1\n1 1 0", "table"))

@@ -21,8 +21,11 @@ class Interrupted(KeyboardInterrupt):
     """Ctrl-C stopped a search. ``result`` holds the best answer so far."""
 
     def __init__(self, result: Any) -> None:
-        super().__init__()
+        super().__init__(result)
         self.result = result
+
+    def __str__(self) -> str:
+        return "the best answer so far is this exception's `result`"
 
 
 def notify(message: str, category: type[Notice] = Notice) -> None:

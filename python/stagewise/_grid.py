@@ -45,20 +45,30 @@ def to_grid(wins: NDArray[np.float64], known_excess: float = math.inf) -> Grid:
 
 def _multiples_of_one_unit(wins: NDArray[np.float64]) -> Grid | None:
     """The counts behind weights such as shares of voters, which solve as fast as the counts do."""
+    # Most real weights have no common unit, which a sample shows at a fraction of the cost.
+    sample = wins.ravel()[:: wins.size // 1000 + 1]
+    if sample.any() and _common_denominator(np.unique(sample[sample > 0])) is None:
+        return None
     values = np.unique(wins[wins > 0])
-    if not values.size or values[0] < values[-1] / _LARGEST_DENOMINATOR:
+    if not values.size or (denominator := _common_denominator(values)) is None:
+        return None
+    counts = np.rint(wins / values[-1] * denominator).astype(np.int64)
+    unit = (values / np.rint(values / values[-1] * denominator)).min()
+    return Grid(counts, 0.0, float(unit), 0.0)
+
+
+def _common_denominator(values: NDArray[np.float64]) -> int | None:
+    """Of the sorted positive values, as fractions of the largest."""
+    if values[0] < values[-1] / _LARGEST_DENOMINATOR:
         return None
     denominator = 1
     while True:
         scaled = values / values[-1] * denominator
         error = np.abs(scaled - np.rint(scaled)) / scaled
         if error.max() <= _MULTIPLE_ERROR:
-            counts = np.rint(wins / values[-1] * denominator).astype(np.int64)
-            return Grid(counts, 0.0, float((values / np.rint(scaled)).min()), 0.0)
-        finer = _least_denominator(
-            float(scaled[error.argmax()]), _LARGEST_DENOMINATOR // denominator
-        )
-        if finer is None:
+            return denominator
+        worst = float(scaled[error.argmax()])
+        if (finer := _least_denominator(worst, _LARGEST_DENOMINATOR // denominator)) is None:
             return None
         denominator *= finer
 

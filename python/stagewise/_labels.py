@@ -56,8 +56,8 @@ def index_orderings(orderings: Any, declared: Iterable[Hashable] | None) -> tupl
         raise InputError(
             f"an array of orderings needs one ballot a row, not shape {orderings.shape}"
         )
-    if isinstance(orderings, np.ndarray) and _has_dense_integers(orderings):
-        seen, ballots = _index_integers(orderings)
+    if type(orderings) is np.ndarray and orderings.dtype.kind in "iufU" and orderings.size:
+        seen, ballots = _index_array(orderings)
     else:
         seen, ballots = _index_objects(orderings)
 
@@ -79,18 +79,37 @@ def index_orderings(orderings: Any, declared: Iterable[Hashable] | None) -> tupl
     return items, ballots.renumbered(len(items), new_index)
 
 
-def _has_dense_integers(rows: NDArray[Any]) -> bool:
-    """Whether a table over the labels' range is no larger than the array itself."""
-    is_plain = type(rows) is np.ndarray and rows.dtype.kind in "iu" and rows.size > 0
-    return is_plain and int(rows.min()) >= 0 and int(rows.max()) <= rows.size
+def _index_array(rows: NDArray[Any]) -> tuple[Items, Ballots]:
+    if rows.dtype.kind == "f" and (is_blank := np.isnan(rows)).any():
+        entries, lengths = rows[~is_blank], rows.shape[1] - is_blank.sum(axis=1)
+    else:
+        entries, lengths = rows.ravel(), np.full(len(rows), rows.shape[1])
+    labels, indices = _factorize(entries)
+    offsets = np.concatenate([[0], np.cumsum(lengths)])
+    ballots = Ballots(
+        len(labels), indices.astype(np.uint32, copy=False), offsets, np.empty(0, bool)
+    )
+    return tuple(labels.tolist()), ballots
 
 
-def _index_integers(rows: NDArray[np.integer]) -> tuple[Items, Ballots]:
-    is_used = np.zeros(int(rows.max()) + 1, bool)
-    is_used[rows] = True
-    labels = np.flatnonzero(is_used)
-    index = np.cumsum(is_used, dtype=np.uint32) - np.uint32(1)
-    return tuple(labels.tolist()), Ballots.from_rows(len(labels), index[rows])
+def _factorize(entries: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.integer]]:
+    """What ``np.unique`` returns with the inverse, without its sort of all the entries."""
+    if not entries.size:
+        return entries, np.empty(0, np.uint32)
+    if entries.dtype.kind != "U" and entries.min() >= 0 and entries.max().item() <= entries.size:
+        whole = entries.astype(np.intp, copy=False)
+        if entries.dtype.kind != "f" or (whole == entries).all():
+            is_used = np.zeros(whole.max() + 1, bool)
+            is_used[whole] = True
+            index = np.cumsum(is_used, dtype=np.uint32) - np.uint32(1)
+            return np.flatnonzero(is_used).astype(entries.dtype), index[whole]
+    # The first few ballots usually name every item.
+    labels = np.unique(entries[:10_000])
+    indices = np.searchsorted(labels[:-1], entries)
+    if (is_new := labels[indices] != entries).any():
+        labels = np.union1d(labels, entries[is_new])
+        indices = np.searchsorted(labels, entries)
+    return labels, indices
 
 
 def _index_objects(orderings: Iterable[Any]) -> tuple[Items, Ballots]:

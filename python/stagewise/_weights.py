@@ -17,9 +17,12 @@ _LARGEST_EXACT_FLOAT = 2**53
 
 
 def as_array(values: Any, what: str) -> NDArray[Any]:
-    """The values as an array of any type, with large Python integers kept exact."""
+    """The values as an array of any type, with large Python integers kept exact.
+
+    A masked value weighs nothing.
+    """
     try:
-        array = np.asarray(values)
+        array = np.asarray(values.filled(0) if hasattr(values, "filled") else values)
     except ValueError:
         raise InputError(f"{what} must have rows of one length") from None
     # numpy turns a list of integers into floats if one of them needs 64 bits.

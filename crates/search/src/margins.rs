@@ -122,6 +122,15 @@ impl Margins {
         divisor
     }
 
+    /// Limits the margins to twice `excess`, the positive excess of a known ordering.
+    ///
+    /// No better ordering goes against a margin that large, so their excesses stay as they were,
+    /// and a few huge margins no longer use up the precision of the bound.
+    pub fn cap(&mut self, excess: Cost) {
+        let limit = excess.saturating_mul(2);
+        self.values.iter_mut().for_each(|value| *value = (*value).clamp(-limit, limit));
+    }
+
     /// The excess of an ordering of some or all of the items. O(length²).
     pub fn excess(&self, order: &[Item]) -> Cost {
         let against = |(place, &item): (usize, &Item)| {

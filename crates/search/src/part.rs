@@ -14,7 +14,7 @@ const NODES_BEFORE_KICKING: u64 = 30;
 pub struct Part {
     /// The items, in the first incumbent's order. A place in this list is an item's number here.
     items: Vec<Item>,
-    /// The margins among `items`, divided by `unit`.
+    /// The margins among `items`, capped and divided by `unit`.
     margins: Margins,
     unit: Cost,
     grid_bits: u32,
@@ -29,15 +29,19 @@ impl Part {
         let mut rng = stream(settings.seed, component[0].into());
         let mut items = heuristics::borda(all, component);
         let mut margins = all.select(&items);
-        let unit = margins.reduce();
         let mut search = InsertionSearch::new(&margins);
         search.descend(stop);
         search.kick(items.len() / 2, &mut rng, stop);
         let (order, excess) = (search.order().to_vec(), search.excess());
         items = order.iter().map(|&item| items[usize::from(item)]).collect();
         margins = margins.select(&order);
-        let tree =
-            Tree::new(Node::root(items.len(), rng.next_u64()), margins.items().collect(), excess);
+        margins.cap(excess);
+        let unit = margins.reduce();
+        let tree = Tree::new(
+            Node::root(items.len(), rng.next_u64()),
+            margins.items().collect(),
+            excess / unit,
+        );
         Self {
             items,
             grid_bits: grid_bits(&margins),

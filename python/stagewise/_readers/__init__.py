@@ -34,7 +34,7 @@ def read(
     try:
         lines = read_lines(file)
         if layout == "orderings" or (layout is None and preflib.is_preflib(file, lines)):
-            return preflib.parse(lines, unranked)
+            return preflib.parse(file, lines, unranked)
         if layout == "matrix" or matrix.is_matrix(lines):
             return matrix.parse(lines, unranked)
         raise InputError("this is neither a PrefLib file nor a matrix that starts with its size")

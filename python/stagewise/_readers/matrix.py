@@ -1,6 +1,7 @@
 """LOLIB matrices: an optional title, the size, then the rows, wrapped in any way."""
 
 import bisect
+import itertools
 import re
 from typing import Any
 
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from stagewise import _core
 from stagewise._ballots import Ballots
-from stagewise._errors import InputError, counted
+from stagewise._errors import InputError, counted, quoted
 from stagewise._rankings import Rankings, Unranked, trusted_rankings
 from stagewise._readers.text import Line, is_number, parse_number, parse_size
 from stagewise._weights import as_array, checked_weights
@@ -20,7 +21,7 @@ _SMALL_COUNTS = re.compile(r"(?:[0-9]{1,18}+(?: |$))*+")
 def is_matrix(lines: list[Line]) -> bool:
     """Whether a lone number is followed by a row of numbers."""
     body = [text.split() for _, text in _without_title(lines)[:2]]
-    return bool(body) and len(body[0]) == 1 and is_number(body[-1][-1])
+    return bool(body) and len(body[0]) == 1 and any(map(is_number, body[-1]))
 
 
 def parse(lines: list[Line], unranked: Unranked | None) -> Rankings:
@@ -70,6 +71,10 @@ def _check_shape(n: int, size_line: int, rows: list[Line]) -> None:
             f"line {rows[odd][0]}: the matrix is not square: "
             f"this row has {counted(widths[odd], 'number')}, and the size is {n}"
         )
+    ends = list(itertools.accumulate(widths))
+    if n * n in ends[:-1]:
+        line, text = rows[ends.index(n * n) + 1]
+        raise InputError(f"line {line}: {quoted(text)} follows the {n} rows of a square matrix")
     if sum(widths) != n * n:
         raise InputError(
             f"line {size_line}: the matrix is not square: size {n} needs "

@@ -9,12 +9,14 @@ from pathlib import Path
 from stagewise._ballots import BallotBuilder, Ballots
 from stagewise._errors import InputError, counted, notify, quoted, shown
 from stagewise._rankings import Rankings, Unranked, build_rankings
-from stagewise._readers.text import Line, parse_number, parse_size
+from stagewise._readers.text import Line, is_number, parse_number, parse_size
 from stagewise._weights import as_array
 
 MAX_ITEMS = 1_000_000
 
 _SUFFIXES = {".soc", ".soi", ".toc", ".toi"}
+# Their lines look like ballots over two items, and would be misread as such.
+_GRAPH_SUFFIXES = {".pwg", ".mjg", ".tog", ".wmg", ".wmd"}
 _FIELD = re.compile(r"#\s*([a-z\s]+?)\s*([0-9]{1,18})?\s*:\s*(.*)", re.I | re.S)
 _SIZE_FIELD = re.compile(r"#\s*number\s+alternatives\s*:", re.I)
 _LEGACY_NAME = re.compile(r"([0-9]{1,18})\s*,\s*(.*)", re.S)
@@ -27,6 +29,7 @@ _NUMBER = re.compile("[0-9]+")
 @dataclass
 class _Header:
     size: int | None = None
+    size_line: int = 0
     voters: float | None = None
     names: dict[int, str] = field(default_factory=dict)
     is_complete: bool = False
@@ -44,7 +47,12 @@ def is_preflib(file: Path, lines: list[Line]) -> bool:
     return len(lines) > 2 and lines[0][1].isdecimal() and lines[1][1].startswith("1,")
 
 
-def parse(lines: list[Line], unranked: Unranked | None) -> Rankings:
+def parse(file: Path, lines: list[Line], unranked: Unranked | None) -> Rankings:
+    if file.suffix.lower() in _GRAPH_SUFFIXES:
+        raise InputError(
+            f"PrefLib's {file.suffix} files hold a graph, not ballots; "
+            "use the soc, soi, toc or toi file of the same data"
+        )
     content = [line for line in lines if not line[1].startswith("#")]
     is_legacy = bool(content) and content[0][1].rstrip(",").isdecimal()
     header, body = _legacy_header(content) if is_legacy else (_current_header(lines), content)
@@ -60,7 +68,7 @@ def parse(lines: list[Line], unranked: Unranked | None) -> Rankings:
     if header.voters is not None and not math.isclose(header.voters, voters, rel_tol=1e-12):
         notify(
             f"the header states {counted(header.voters, 'voter')} but the ballots add up to "
-            f"{shown(voters)}; is the file cut short?"
+            f"{shown(voters)}{'; is the file cut short?' if voters < header.voters else ''}"
         )
     if header.is_complete and (short := ballots.lengths < len(index)).any():
         notify(
@@ -77,8 +85,8 @@ def _current_header(lines: list[Line]) -> _Header:
             if key == "ALTERNATIVE NAME" and item:
                 header.add_name(int(item), value, number)
             elif key == "NUMBER ALTERNATIVES":
-                header.size = parse_size(value, number, MAX_ITEMS)
-            elif key == "NUMBER VOTERS" and value:
+                header.size, header.size_line = parse_size(value, number, MAX_ITEMS), number
+            elif key == "NUMBER VOTERS" and is_number(value):
                 header.voters = parse_number(value, number, "the number of voters")
             elif key == "DATA TYPE":
                 header.is_complete = value.lower() in ("soc", "toc")
@@ -111,8 +119,8 @@ def _declared_items(header: _Header, body: list[Line]) -> dict[int, int]:
     if header.size is not None and header.size != len(numbers):
         if numbers and not 1 <= numbers[0] <= numbers[-1] <= header.size:
             raise InputError(
-                f"the header states {counted(header.size, 'item')} but names {len(numbers)}, "
-                f"numbered {numbers[0]} to {numbers[-1]}"
+                f"line {header.size_line}: the header states {counted(header.size, 'item')} "
+                f"but names {len(numbers)}, numbered {numbers[0]} to {numbers[-1]}"
             )
         numbers = list(range(1, header.size + 1))
     elif not numbers:

@@ -10,7 +10,7 @@ from stagewise._errors import InputError, quoted
 Line = tuple[int, str]
 """A line's number, from 1, and its text without the space around it."""
 
-_WHOLE = re.compile(r"[+-]?[0-9]{1,400}")
+_WHOLE = re.compile(r"[+-]?[0-9]{1,300}")
 _REAL = re.compile(r"[+-]?(([0-9]++\.?[0-9]*+|\.[0-9]++)(e[+-]?[0-9]++)?|nan|inf|infinity)", re.I)
 
 

@@ -13,7 +13,10 @@ const NODES_PER_ROUND: usize = 32;
 
 /// Past this many bytes in open nodes, the search goes depth first, which closes nodes as fast as
 /// it opens them. Past twice as many, children reuse their parent's start, which costs nothing.
-const MEMORY_BUDGET: usize = 256 << 20;
+const MEMORY_BUDGET: usize = 192 << 20;
+
+/// A round has only as many nodes as can be evaluated at once in about this many bytes.
+const WORKING_BUDGET: usize = 256 << 20;
 
 /// A branch and bound in progress.
 #[derive(Debug)]
@@ -66,7 +69,9 @@ impl Tree {
         } else {
             self.open.sort_by_key(|node| (Reverse(node.bound), node.depth));
         }
-        let affordable = MEMORY_BUDGET / 4 * self.open.len() / bytes.max(1);
+        // An evaluation holds dense matrices, and a node's sparse state many times over.
+        let working = 24 * self.order.len().pow(2) + 16 * bytes / self.open.len().max(1);
+        let affordable = WORKING_BUDGET / working;
         let round = self
             .open
             .split_off(self.open.len().saturating_sub(affordable.clamp(2, NODES_PER_ROUND)));
