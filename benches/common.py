@@ -1,9 +1,12 @@
 """What the benchmark scripts share."""
 
+import multiprocessing
 import platform
 import re
+import resource
 import statistics
 import time
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -21,6 +24,19 @@ def timed(work: Callable[[], T], repeats: int = 5) -> tuple[float, T]:
         result = work()
         times.append(time.perf_counter() - start)
     return statistics.median(times), result
+
+
+def peak_megabytes(work: Callable[[], object]) -> int:
+    """The peak resident memory of a fresh process that does the work."""
+    # A child forked from a clean server does not inherit this process's own peak.
+    with multiprocessing.get_context("forkserver").Pool(1) as pool:
+        return pool.apply(_work_and_measure, [work])
+
+
+def _work_and_measure(work: Callable[[], object]) -> int:
+    with warnings.catch_warnings(action="ignore"):
+        work()
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -6,9 +6,7 @@ Both solvers are timed from the matrix on. A wrong or unproved cost ends the run
 import argparse
 import csv
 import importlib
-import multiprocessing
 import os
-import resource
 import sys
 import tempfile
 import warnings
@@ -18,9 +16,10 @@ from pathlib import Path
 from statistics import geometric_mean, median
 
 import numpy as np
-import stagewise as sw
-from common import SHARED, machine, print_table, timed
+from common import SHARED, machine, peak_megabytes, print_table, timed
 from numpy.typing import NDArray
+
+import stagewise as sw
 
 Row = dict[str, str]
 
@@ -92,13 +91,6 @@ def beyond_highs(shared: Path) -> None:
     print_table("PrefLib files that the baseline does not prove, 60 s limit", header, rows())
 
 
-def mallows_ballots(theta: float, seed: int, n: int = 100, voters: int = 100) -> list[list[int]]:
-    rng, left = np.random.default_rng(seed), [list(range(n)) for _ in range(voters)]
-    odds = np.exp(-theta * np.arange(n))
-    codes = [rng.choice(k, voters, p=odds[:k] / odds[:k].sum()) for k in range(n, 0, -1)]
-    return [[left[voter].pop(code[voter]) for code in codes] for voter in range(voters)]
-
-
 def families(shared: Path) -> None:
     times: dict[str, list[float]] = {}
     for row in rows_of(shared / "data/lolib/best_known.csv"):
@@ -106,17 +98,13 @@ def families(shared: Path) -> None:
             wins = sw.read(shared / "data/lolib" / row["file"]).pairwise()
             times.setdefault(f"LOLIB {family}", []).append(seconds_to_prove(wins, row["cost"]))
     for theta in (1, 0.1, 0.02):
-        draws = (sw.Rankings.from_orderings(mallows_ballots(theta, seed)) for seed in range(10))
+        draws = (
+            sw.Mallows.from_parameters(range(100), theta).sample(100, seed) for seed in range(10)
+        )
         name = f"Mallows, 100 ballots of 100 items, theta {theta}"
         times[name] = [seconds_to_prove(data.pairwise()) for data in draws]
     rows = [[name, len(group), median(group), max(group)] for name, group in times.items()]
     print_table("Other families", ["Family", "Proved", "Median (s)", "Worst (s)"], rows)
-
-
-def peak_megabytes(wins: NDArray) -> int:
-    with warnings.catch_warnings(action="ignore", category=sw.NotProvedWarning):
-        sw.linear_ordering(wins, time_limit=60)
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
 
 
 def scale(shared: Path) -> None:
@@ -127,9 +115,7 @@ def scale(shared: Path) -> None:
         for name in ("00044-00000010.soc", "00046-00000003.soi")
     } | {"a random matrix": rng.integers(0, 100, (1000, 1000))}
     for name, wins in matrices.items():
-        # A child forked from a clean server does not inherit this process's own peak.
-        with multiprocessing.get_context("forkserver").Pool(1) as pool:
-            peak = pool.apply(peak_megabytes, [wins])
+        peak = peak_megabytes(partial(sw.linear_ordering, wins, time_limit=60))
         rows.append([f"Peak memory on {name}, {len(wins):,} items, 60 s limit", f"{peak} MB"])
     ballots = rng.permuted(np.tile(np.arange(20), (10**6, 1)), axis=1)
     seconds, _ = timed(lambda: sw.Rankings.from_orderings(ballots).pairwise())

@@ -2,7 +2,7 @@
 
 use numpy::{Element, IntoPyArray, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
-use stagewise_codes::{BallotError, Ballots, Stop, Unranked, Weight};
+use stagewise_codes::{BallotError, Ballots, Stop, Stopped, Unranked, Weight};
 
 use crate::arrays::row_major;
 use crate::errors::bad_input;
@@ -52,21 +52,38 @@ pub fn count_wins<'py>(
     threads: usize,
 ) -> PyResult<Bound<'py, PyAny>> {
     let unranked = if unranked_last { Unranked::Last } else { Unranked::Ignore };
+    let view = ballots.view()?;
     match weights {
-        Weights::Whole(weights) => count(&ballots.view()?, &weights, unranked, threads),
-        Weights::Real(weights) => count(&ballots.view()?, &weights, unranked, threads),
+        Weights::Whole(weights) => square(&weights, &view, threads, |weights, stop| {
+            stagewise_codes::count_wins(&view, weights, unranked, stop)
+        }),
+        Weights::Real(weights) => square(&weights, &view, threads, |weights, stop| {
+            stagewise_codes::count_wins(&view, weights, unranked, stop)
+        }),
     }
 }
 
-fn count<'py, W: Weight + Element>(
-    ballots: &Ballots,
-    weights: &PyReadonlyArray1<'py, W>,
-    unranked: Unranked,
+/// The same with unranked items last, each win weighted also by the winner's place on its ballot.
+#[pyfunction]
+pub fn count_wins_by_place<'py>(
+    ballots: BallotArrays<'py>,
+    weights: PyReadonlyArray1<'py, f64>,
+    by_place: Vec<f64>,
     threads: usize,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let (py, weights, stop) = (weights.py(), row_major(weights)?, Stop::default());
-    let work = || stagewise_codes::count_wins(ballots, weights, unranked, &stop);
-    let wins =
-        workers::run(py, threads, &stop, |_| Ok(()), work)?.or_raise()?.map_err(bad_input)?;
+    let view = ballots.view()?;
+    square(&weights, &view, threads, |weights, stop| {
+        stagewise_codes::count_wins_by_place(&view, weights, &by_place, stop)
+    })
+}
+
+fn square<'py, W: Weight + Element>(
+    weights: &PyReadonlyArray1<'py, W>,
+    ballots: &Ballots,
+    threads: usize,
+    count: impl FnOnce(&[W], &Stop) -> Result<Vec<W>, Stopped> + Send,
+) -> PyResult<Bound<'py, PyAny>> {
+    let (py, weights) = (weights.py(), row_major(weights)?);
+    let wins = workers::finish(py, threads, |stop| count(weights, stop))?;
     Ok(wins.into_pyarray(py).reshape([ballots.n_items(); 2])?.into_any())
 }

@@ -1,26 +1,15 @@
 //! The consensus of a matrix of wins.
 
 use std::sync::OnceLock;
-use std::time::Duration;
 
 use numpy::{PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use stagewise_codes::Stop;
 use stagewise_search::{Cost, Item, Margins, Method, Progress, Settings, Standing};
 
 use crate::arrays::row_major;
 use crate::errors::bad_input;
-use crate::workers;
-
-/// The fields of `stagewise._solver.Request`.
-#[derive(FromPyObject)]
-pub struct Request {
-    method: String,
-    seed: u64,
-    threads: usize,
-    seconds_left: Option<f64>,
-}
+use crate::workers::{self, Request};
 
 /// The cost, the lower bound and the nodes.
 type Figures = (Cost, Cost, u64);
@@ -30,11 +19,12 @@ type Figures = (Cost, Cost, u64);
 pub fn solve(
     wins: PyReadonlyArray2<'_, Cost>,
     ballots: PyReadonlyArray2<'_, Item>,
+    method: &str,
     request: Request,
     tolerance: f64,
     report: Py<PyAny>,
 ) -> PyResult<(Vec<Item>, Figures, Option<PyErr>)> {
-    let method = match request.method.as_str() {
+    let method = match method {
         "exact" => Method::Exact,
         "local" => Method::Local,
         "borda" => Method::Borda,
@@ -45,8 +35,7 @@ pub fn solve(
     let settings =
         Settings { method, seed: request.seed, tolerance, ballots: row_major(&ballots)? };
     let (py, n, wins) = (wins.py(), wins.shape()[0], row_major(&wins)?);
-    let stop =
-        Stop::after(request.seconds_left.and_then(|left| Duration::try_from_secs_f64(left).ok()));
+    let stop = request.stop();
     let (progress, known_floor) = (Progress::default(), OnceLock::new());
     let figures = |floor: Cost, at: Standing| (floor + at.excess, floor + at.bound, at.nodes);
 

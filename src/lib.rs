@@ -4,22 +4,32 @@
 
 mod arrays;
 mod ballots;
+mod codes;
 mod consensus;
 mod errors;
+mod stages;
 mod text;
 mod workers;
 
 #[pyo3::pymodule]
 mod _core {
     #[pymodule_export]
-    use crate::ballots::{count_wins, first_repeat};
+    use crate::ballots::{count_wins, count_wins_by_place, first_repeat};
+    #[pymodule_export]
+    use crate::codes::{decode, encode, kendall_distance, sample, sample_endless};
     #[pymodule_export]
     use crate::consensus::solve;
+    #[pymodule_export]
+    use crate::stages::{search_gmm, search_positions, stage_costs};
     #[pymodule_export]
     use crate::text::decode_text;
 
     #[pymodule_export]
     const MAX_MATRIX_ITEMS: usize = stagewise_search::MAX_ITEMS;
+    #[pymodule_export]
+    const MAX_POSITION_ITEMS: usize = stagewise_search::stages::MAX_POSITION_ITEMS;
+    #[pymodule_export]
+    const MAX_STAGE_ITEMS: usize = stagewise_search::stages::MAX_STAGE_ITEMS;
     #[pymodule_export]
     const MAX_TOTAL: i64 = stagewise_search::MAX_TOTAL;
     #[pymodule_export]

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
-use stagewise_codes::Stop;
+use stagewise_codes::{Stop, Stopped};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -16,11 +16,30 @@ pub struct Finished<T> {
     pub raised: Option<PyErr>,
 }
 
-impl<T> Finished<T> {
-    /// For work whose partial answer is of no use.
-    pub fn or_raise(self) -> PyResult<T> {
-        self.raised.map_or(Ok(self.value), Err)
+/// The fields of `stagewise._options.Request`.
+#[derive(FromPyObject)]
+pub struct Request {
+    pub seed: u64,
+    pub threads: usize,
+    seconds_left: Option<f64>,
+}
+
+impl Request {
+    /// The signal that falls due at the time limit.
+    pub fn stop(&self) -> Stop {
+        Stop::after(self.seconds_left.and_then(|left| Duration::try_from_secs_f64(left).ok()))
     }
+}
+
+/// [`run`] for work whose partial answer is of no use, so that Ctrl-C simply raises.
+pub fn finish<T: Send>(
+    py: Python<'_>,
+    threads: usize,
+    work: impl FnOnce(&Stop) -> Result<T, Stopped> + Send,
+) -> PyResult<T> {
+    let stop = Stop::default();
+    let Finished { value, raised } = run(py, threads, &stop, |_| Ok(()), || work(&stop))?;
+    raised.map_or_else(|| value.map_err(|error| PyRuntimeError::new_err(error.to_string())), Err)
 }
 
 /// Runs `work` on `threads` threads, calling `poll` at intervals. An exception from `poll` or from

@@ -1,6 +1,8 @@
 """Definitions by brute force, which share no code with the package."""
 
+import functools
 import itertools
+from collections import Counter
 
 import numpy as np
 
@@ -51,3 +53,80 @@ def tournament(n, seed):
 
 def as_lolib(wins):
     return f"{len(wins)}\n" + "".join(" ".join(map(str, row)) + "\n" for row in wins)
+
+
+def v_code(ordering, center):
+    return [
+        sum(ordering.index(later) < ordering.index(item) for later in center[stage + 1 :])
+        for stage, item in enumerate(center[:-1])
+    ]
+
+
+def position_code(ordering, center):
+    return [
+        sum(other not in ordering[:place] for other in center[: center.index(item)])
+        for place, item in enumerate(ordering)
+    ]
+
+
+def stage_log_probability(value, choices, theta):
+    """By summing the weights of all the choices; 4,000 of them stand for endlessly many."""
+    return -theta * value - np.log(np.exp(-theta * np.arange(min(choices, 4000))).sum())
+
+
+def log_probability(model, ballot, center, theta):
+    """The definition of each model, by its name. ``theta`` has a value for each stage."""
+    values = (v_code if model == "gmm" else position_code)(ballot, center)
+    n = np.inf if model.startswith("infinite") else len(center)
+    return sum(
+        stage_log_probability(value, n - stage, theta[stage])
+        for stage, value in enumerate(values)
+        if n - stage > 1
+    )
+
+
+@functools.cache
+def _best_over_theta(stages):
+    """For stages of (choices, ballots, sum of codes) that share a theta, by ternary search."""
+
+    def at(theta):
+        return sum(
+            count * stage_log_probability(total / count, k, theta) for k, count, total in stages
+        )
+
+    low, high = 0.0, 40.0
+    for _ in range(50):
+        left, right = (2 * low + high) / 3, (low + 2 * high) / 3
+        low, high = (low, right) if at(left) >= at(right) else (left, high)
+    return at(low)
+
+
+def greatest_log_likelihood(model, ballots, weights, items, theta=None):
+    """Over every centre, and over theta unless it is given."""
+    if theta is not None:
+        return max(
+            sum(
+                w * log_probability(model, b, center, theta)
+                for b, w in zip(ballots, weights, strict=True)
+            )
+            for center in itertools.permutations(items)
+        )
+    n, best = np.inf if model.startswith("infinite") else len(items), -np.inf
+    for center in itertools.permutations(items):
+        counts, totals = Counter(), Counter()
+        for ballot, weight in zip(ballots, weights, strict=True):
+            for stage, value in enumerate(
+                (v_code if model == "gmm" else position_code)(ballot, center)
+            ):
+                counts[stage] += weight
+                totals[stage] += weight * value
+        stages = [(n - stage, counts[stage], totals[stage]) for stage in sorted(counts)]
+        if model in ("mallows", "infinite"):
+            # Only the sum of all codes matters, which lets centres share the cached search.
+            stages = [
+                (k, count, totals.total() * (at == 0)) for at, (k, count, _) in enumerate(stages)
+            ]
+            best = max(best, _best_over_theta(tuple(stages)))
+        else:
+            best = max(best, sum(_best_over_theta((stage,)) for stage in stages))
+    return best

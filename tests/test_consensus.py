@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
-import stagewise as sw
 from oracles import cost_of, least_cost, random_ballots, tournament
+
+import stagewise as sw
 
 HEURISTICS = ["borda", "greedy", "pivot", "local"]
 

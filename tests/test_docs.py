@@ -8,6 +8,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+
 import stagewise
 
 ROOT = Path(__file__).parents[1]

@@ -12,8 +12,9 @@ import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-import stagewise as sw
 from oracles import as_lolib, cost_of, tournament
+
+import stagewise as sw
 
 HOPELESS = tournament(120, 0)
 

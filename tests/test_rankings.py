@@ -3,8 +3,9 @@ import tracemalloc
 
 import numpy as np
 import pytest
-import stagewise as sw
 from oracles import count_wins, random_ballots
+
+import stagewise as sw
 
 
 @pytest.mark.parametrize("unranked", ["last", "ignore"])

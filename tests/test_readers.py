@@ -2,6 +2,7 @@ import warnings
 
 import numpy as np
 import pytest
+
 import stagewise as sw
 
 HEADER = "# NUMBER ALTERNATIVES: 3\n" + "".join(

@@ -4,8 +4,9 @@ import csv
 
 import numpy as np
 import pytest
-import stagewise as sw
 from oracles import cost_of
+
+import stagewise as sw
 
 
 def rows_of(table):

@@ -3,23 +3,58 @@
 An *ordering* lists items best first; *ranks* give each item's place, 1 being best.
 """
 
-from stagewise import _core
+import importlib
+from typing import TYPE_CHECKING
+
+from stagewise import _core, codes
 from stagewise._consensus import consensus, linear_ordering
 from stagewise._errors import InputError, Interrupted, Notice, NotProvedWarning
+from stagewise._labels import Unseen
+from stagewise._models import MODELS as _MODELS
 from stagewise._rankings import Rankings
 from stagewise._readers import read
 from stagewise._solver import Consensus
+from stagewise.codes import kendall_distance
 
 __version__ = _core.VERSION
 
 __all__ = [
     "Consensus",
+    "GeneralizedMallows",
+    "InfiniteGeneralizedMallows",
+    "InfiniteMallows",
     "InputError",
     "Interrupted",
+    "Mallows",
     "NotProvedWarning",
     "Notice",
+    "PositionalMallows",
     "Rankings",
+    "Unseen",
+    "codes",
     "consensus",
+    "kendall_distance",
     "linear_ordering",
+    "load",
     "read",
 ]
+
+# These take a second to import, which a consensus should not pay for.
+_LAZY = {name: f"_models.{module}" for module, name in _MODELS.values()} | {
+    "load": "_models.saving"
+}
+
+if TYPE_CHECKING:
+    from stagewise._models.finite import GeneralizedMallows, Mallows, PositionalMallows
+    from stagewise._models.infinite import InfiniteGeneralizedMallows, InfiniteMallows
+    from stagewise._models.saving import load
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _LAZY:
+            raise AttributeError(f"module 'stagewise' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"stagewise.{_LAZY[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

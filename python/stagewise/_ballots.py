@@ -26,6 +26,14 @@ class Ballots:
             n_items, np.ascontiguousarray(rows, np.uint32).ravel(), offsets, np.empty(0, bool)
         )
 
+    @classmethod
+    def from_lengths(
+        cls, n_items: int, entries: NDArray[np.integer], lengths: NDArray[np.integer]
+    ) -> "Ballots":
+        """Strict ballots, end to end."""
+        offsets = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+        return cls(n_items, entries.astype(np.uint32, copy=False), offsets, np.empty(0, bool))
+
     def __len__(self) -> int:
         return len(self.offsets) - 1
 

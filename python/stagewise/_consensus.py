@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from stagewise._errors import InputError, Interrupted, NotProvedWarning, counted, notify, shown
-from stagewise._options import RandomState
+from stagewise._options import RandomState, Request, check_choice
 from stagewise._progress import status_line
 from stagewise._rankings import Rankings, as_rankings, check_matrix_size
-from stagewise._solver import Consensus, Method, Request, solve
-from stagewise._weights import Weights, as_array, checked_weights
+from stagewise._solver import Consensus, Method, solve
+from stagewise._weights import Weights, as_array, checked_weights, summable
 
 Progress = bool | Callable[[float, float, int], object]
 
@@ -46,11 +46,12 @@ def consensus(
     >>> best.order, best.cost, best.optimal
     (['a', 'b', 'c'], 3, True)
     """
-    request = Request(method, time_limit, n_jobs, random_state)
+    check_choice("method", method, get_args(Method))
+    request = Request(time_limit, n_jobs, random_state)
     data = as_rankings(data)
-    wins = checked_weights(data.pairwise(n_jobs=n_jobs), lambda _: "summed over all pairs")
+    wins = summable(data.pairwise(n_jobs=n_jobs))
     ballots = data._ballots.complete_rows() if method == "pivot" else None
-    return _search(wins, data.items, request, progress, ballots)
+    return _search(wins, data.items, method, request, progress, ballots)
 
 
 def linear_ordering(
@@ -71,7 +72,8 @@ def linear_ordering(
     >>> best.order, best.cost
     ([1, 2, 0], 2)
     """
-    request = Request(method, time_limit, n_jobs, random_state)
+    check_choice("method", method, get_args(Method))
+    request = Request(time_limit, n_jobs, random_state)
     matrix = as_array(wins, "a square matrix")
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise InputError(f"the matrix is not square: its shape is {matrix.shape}")
@@ -83,12 +85,13 @@ def linear_ordering(
         matrix = matrix.astype(matrix.dtype if matrix.dtype.kind in "biuf" else object)
         np.fill_diagonal(matrix, 0)
     checked = checked_weights(matrix, lambda at: f"row {at // n}, column {at % n}")
-    return _search(checked, range(n), request, progress)
+    return _search(checked, range(n), method, request, progress)
 
 
 def _search(
     wins: Weights,
     labels: Sequence[Any],
+    method: Method,
     request: Request,
     progress: Progress,
     ballots: NDArray[np.integer] | None = None,
@@ -100,14 +103,14 @@ def _search(
             if callable(progress):
                 progress(cost, bound, nodes)
 
-        found, interrupted = solve(wins, request, report, ballots)
+        found, interrupted = solve(wins, method, request, report, ballots)
     best = replace(found, order=[labels[at] for at in _uncompared_last(found.order, wins)])
     if interrupted:
         raise Interrupted(best)
-    if not best.optimal and (request.clock.expired or request.method == "exact"):
+    if not best.optimal and (request.expired or method == "exact"):
         cause = (
-            f"the time limit of {request.clock.limit:g} s was reached"
-            if request.clock.expired
+            f"the time limit of {request.time_limit:g} s was reached"
+            if request.expired
             else "the weights span too wide a range"
         )
         notify(

@@ -4,10 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stagewise._ballots import Ballots
-from stagewise._solver import Request
+from stagewise._options import Request
 from stagewise._weights import Weights
 
 MAX_MATRIX_ITEMS: int
+MAX_POSITION_ITEMS: int
+MAX_STAGE_ITEMS: int
 MAX_TOTAL: int
 VERSION: str
 
@@ -19,7 +21,35 @@ def count_wins(
 def solve(
     wins: NDArray[np.int64],
     ballots: NDArray[np.uint16],
+    method: str,
     request: Request,
     tolerance: float,
     report: Callable[[int, int, int], None],
 ) -> tuple[list[int], tuple[int, int, int], BaseException | None]: ...
+def count_wins_by_place(
+    ballots: Ballots, weights: NDArray[np.float64], by_place: list[float], threads: int
+) -> NDArray[np.float64]: ...
+def encode(ballots: Ballots, code: str, threads: int) -> NDArray[np.uint32]: ...
+def decode(values: NDArray[np.uint32], n: int, code: str) -> NDArray[np.uint32]: ...
+def kendall_distance(ordering: NDArray[np.uint32], other: NDArray[np.uint32]) -> int: ...
+def sample(
+    code: str, n: int, theta: NDArray[np.float64], size: int, seed: int, threads: int
+) -> NDArray[np.uint32]: ...
+def sample_endless(
+    theta: NDArray[np.float64], size: int, seed: int, threads: int
+) -> NDArray[np.uint64]: ...
+def search_gmm(
+    q: NDArray[np.float64],
+    theta: NDArray[np.float64] | None,
+    start: list[int],
+    request: Request,
+    report: Callable[[float, float, int], None],
+) -> tuple[list[int], tuple[float, float, int], BaseException | None]: ...
+def search_positions(
+    shares: NDArray[np.float64],
+    reach: list[float],
+    start: list[int],
+    request: Request,
+    report: Callable[[float, float, int], None],
+) -> tuple[list[int], tuple[float, float, int], BaseException | None]: ...
+def stage_costs(choices: int, means: list[float]) -> list[float]: ...

@@ -50,3 +50,10 @@ def quoted(value: object) -> str:
     """A user's value for a message, cut short if it is long."""
     text = repr(value)
     return text if len(text) <= 60 else f"{text[:57]}..."
+
+
+def was_interrupted(raised: BaseException | None) -> bool:
+    """Whether Ctrl-C stopped a Rust search. Anything else that stopped it is raised."""
+    if raised is not None and not isinstance(raised, KeyboardInterrupt):
+        raise raised
+    return raised is not None

@@ -1,8 +1,8 @@
 """From the user's labelled orderings to item indices."""
 
-import contextlib
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Set
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,21 @@ from stagewise._errors import InputError, quoted
 Items = tuple[Hashable, ...]
 
 _TIE_GROUPS = (set, frozenset, list)
+
+
+@dataclass(frozen=True)
+class Unseen:
+    """An item that an infinite model sampled from beyond its centre. No other label equals one."""
+
+    number: int
+    """Smaller numbers come earlier in the centre."""
+
+
+def sorted_if_possible(items: Items) -> Items:
+    try:
+        return tuple(sorted(items))  # type: ignore[type-var]
+    except TypeError:
+        return items
 
 
 def plain(label: Any) -> Any:
@@ -61,12 +76,7 @@ def index_orderings(orderings: Any, declared: Iterable[Hashable] | None) -> tupl
     else:
         seen, ballots = _index_objects(orderings)
 
-    if declared is None:
-        items = seen
-        with contextlib.suppress(TypeError):
-            items = tuple(sorted(seen))  # type: ignore[type-var]
-    else:
-        items = distinct_items(declared, "items")
+    items = sorted_if_possible(seen) if declared is None else distinct_items(declared, "items")
     if items == seen:
         return items, ballots
     index = {label: at for at, label in enumerate(items)}
@@ -85,11 +95,7 @@ def _index_array(rows: NDArray[Any]) -> tuple[Items, Ballots]:
     else:
         entries, lengths = rows.ravel(), np.full(len(rows), rows.shape[1])
     labels, indices = _factorize(entries)
-    offsets = np.concatenate([[0], np.cumsum(lengths)])
-    ballots = Ballots(
-        len(labels), indices.astype(np.uint32, copy=False), offsets, np.empty(0, bool)
-    )
-    return tuple(labels.tolist()), ballots
+    return tuple(labels.tolist()), Ballots.from_lengths(len(labels), indices, lengths)
 
 
 def _factorize(entries: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.integer]]:

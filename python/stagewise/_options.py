@@ -45,15 +45,19 @@ def seed_from(random_state: RandomState) -> int:
     )
 
 
-class Clock:
-    """The time since a call began, and what is left of its limit."""
+class Request:
+    """The checked options of one long call. Its clock starts when it is made."""
 
-    def __init__(self, time_limit: float | None) -> None:
+    def __init__(
+        self, time_limit: float | None, n_jobs: int | None, random_state: RandomState
+    ) -> None:
         if time_limit is not None and not (
             isinstance(time_limit, numbers.Real) and time_limit >= 0
         ):
             raise InputError(f"the time limit must be 0 or more seconds, not {quoted(time_limit)}")
-        self.limit = None if time_limit is None else float(time_limit)
+        self.time_limit = None if time_limit is None else float(time_limit)
+        self.threads = thread_count(n_jobs)
+        self.seed = seed_from(random_state)
         self._start = time.perf_counter()
 
     @property
@@ -61,9 +65,15 @@ class Clock:
         return time.perf_counter() - self._start
 
     @property
-    def left(self) -> float | None:
-        return None if self.limit is None else max(self.limit - self.elapsed, 0.0)
+    def seconds_left(self) -> float | None:
+        return None if self.time_limit is None else max(self.time_limit - self.elapsed, 0.0)
 
     @property
     def expired(self) -> bool:
-        return self.left == 0
+        return self.seconds_left == 0
+
+
+def check_count(name: str, value: object, least: int = 1) -> int:
+    if not isinstance(value, numbers.Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of {least} or more, not {quoted(value)}")
+    return int(value)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from stagewise import _core
 from stagewise._ballots import Ballots
 from stagewise._errors import InputError, counted, notify, quoted
-from stagewise._labels import Items, index_orderings
+from stagewise._labels import Items, index_orderings, sorted_if_possible
 from stagewise._options import check_choice, thread_count
 from stagewise._weights import Weights, as_array, checked_weights
 
@@ -116,12 +116,14 @@ def describe(data: Rankings) -> str:
     return ", ".join(parts)
 
 
-def as_rankings(data: Rankings | Iterable[Iterable[Any]]) -> Rankings:
+def as_rankings(
+    data: Rankings | Iterable[Iterable[Any]], unranked: Unranked | None = None
+) -> Rankings:
     if isinstance(data, str) or hasattr(data, "__fspath__"):
         raise InputError(
             f"expected rankings, not {quoted(data)}; read a file with stagewise.read()"
         )
-    return data if isinstance(data, Rankings) else Rankings.from_orderings(data)
+    return data if isinstance(data, Rankings) else Rankings.from_orderings(data, None, unranked)
 
 
 def check_matrix_size(n_items: int) -> None:
@@ -170,3 +172,12 @@ def trusted_rankings(
     data = object.__new__(Rankings)
     data._items, data._ballots, data._weights, data._unranked = items, ballots, weights, unranked
     return data
+
+
+def unweighted_rankings(items: Items, rows: np.ndarray[Any, Any]) -> Rankings:
+    """Valid top-t ballots, one a row. Sorting the items keeps their order from hinting."""
+    usual = sorted_if_possible(items)
+    index = {item: at for at, item in enumerate(usual)}
+    ballots = Ballots.from_rows(len(items), rows)
+    ballots = ballots.renumbered(len(items), np.array([index[item] for item in items]))
+    return trusted_rankings(usual, ballots, np.ones(len(rows), np.int64), "last")

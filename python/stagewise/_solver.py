@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Literal, cast, get_args
+from typing import Any, Literal, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stagewise import _core
-from stagewise._options import Clock, RandomState, check_choice, seed_from, thread_count
+from stagewise._errors import was_interrupted
+from stagewise._options import Request
 from stagewise._weights import Weights
 
 Method = Literal["exact", "local", "borda", "greedy", "pivot"]
@@ -35,29 +36,12 @@ class Consensus:
     """The time taken."""
 
 
-class Request:
-    """The checked options of one search. Its clock starts when it is made."""
-
-    def __init__(
-        self,
-        method: Method,
-        time_limit: float | None,
-        n_jobs: int | None,
-        random_state: RandomState,
-    ) -> None:
-        check_choice("method", method, get_args(Method))
-        self.method = method
-        self.threads = thread_count(n_jobs)
-        self.seed = seed_from(random_state)
-        self.clock = Clock(time_limit)
-
-    @property
-    def seconds_left(self) -> float | None:
-        return self.clock.left
-
-
 def solve(
-    wins: Weights, request: Request, report: Report, ballots: NDArray[np.integer] | None = None
+    wins: Weights,
+    method: Method,
+    request: Request,
+    report: Report,
+    ballots: NDArray[np.integer] | None = None,
 ) -> tuple[Consensus, bool]:
     """The consensus of a checked matrix, as row indices, and whether Ctrl-C cut the search short.
 
@@ -67,27 +51,32 @@ def solve(
         np.empty((0, len(wins)), np.uint16) if ballots is None else ballots.astype(np.uint16)
     )
     if wins.dtype.kind == "f":
-        return _solve_real(cast("NDArray[np.float64]", wins), candidates, request, report)
-    return _solve_whole(cast("NDArray[np.int64]", wins), candidates, request, 0.0, report)
+        return _solve_real(cast("NDArray[np.float64]", wins), candidates, method, request, report)
+    return _solve_whole(cast("NDArray[np.int64]", wins), candidates, method, request, 0.0, report)
 
 
 def _solve_whole(
     wins: NDArray[np.int64],
     candidates: NDArray[np.uint16],
+    method: Method,
     request: Request,
     tolerance: float,
     report: Report,
 ) -> tuple[Consensus, bool]:
-    order, (cost, bound, nodes), raised = _core.solve(wins, candidates, request, tolerance, report)
-    if raised is not None and not isinstance(raised, KeyboardInterrupt):
-        raise raised
-    return Consensus(
-        order, cost, bound, cost == bound, nodes, request.clock.elapsed
-    ), raised is not None
+    order, (cost, bound, nodes), raised = _core.solve(
+        wins, candidates, method, request, tolerance, report
+    )
+    return Consensus(order, cost, bound, cost == bound, nodes, request.elapsed), was_interrupted(
+        raised
+    )
 
 
 def _solve_real(
-    wins: NDArray[np.float64], candidates: NDArray[np.uint16], request: Request, report: Report
+    wins: NDArray[np.float64],
+    candidates: NDArray[np.uint16],
+    method: Method,
+    request: Request,
+    report: Report,
 ) -> tuple[Consensus, bool]:
     from stagewise._grid import TOLERANCE, Grid, to_grid
 
@@ -99,7 +88,7 @@ def _solve_real(
             report(real(cost), real(bound), nodes)
 
         found, interrupted = _solve_whole(
-            grid.wins, candidates, request, grid.tolerance, report_real
+            grid.wins, candidates, method, request, grid.tolerance, report_real
         )
         cost = float(np.tril(wins[np.ix_(found.order, found.order)], -1).sum())
         return replace(found, cost=cost, lower_bound=real(found.lower_bound)), interrupted
@@ -110,7 +99,7 @@ def _solve_real(
     grid = to_grid(wins)
     best, interrupted = on_grid(grid)
     # A finished search leaves a gap only if a few huge margins made the grid too coarse.
-    while request.method == "exact" and not (is_proved() or interrupted or request.clock.expired):
+    while method == "exact" and not (is_proved() or interrupted or request.expired):
         coarse, grid = grid, to_grid(wins, best.cost - grid.offset)
         if not grid.unit < coarse.unit:
             break
@@ -122,5 +111,5 @@ def _solve_real(
         )
     bound = min(best.lower_bound, best.cost)
     return replace(
-        best, lower_bound=bound, optimal=is_proved(), seconds=request.clock.elapsed
+        best, lower_bound=bound, optimal=is_proved(), seconds=request.elapsed
     ), interrupted

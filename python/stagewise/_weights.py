@@ -53,6 +53,11 @@ def checked_weights(values: NDArray[Any], where: Callable[[int], str]) -> Weight
     return np.require(values, np.int64, ["C", "A"])
 
 
+def summable(wins: Weights) -> Weights:
+    """Counted wins, if their sum over all pairs does not overflow either."""
+    return checked_weights(wins, lambda _: "summed over all pairs")
+
+
 def overflow(where: str) -> InputError:
     return InputError(
         f"{where}: the weights are so large that their sum would overflow; scale them down"

@@ -12,6 +12,7 @@ pub mod pairs;
 mod part;
 mod progress;
 mod solve;
+pub mod stages;
 
 pub use components::components;
 pub use insertion::InsertionSearch;

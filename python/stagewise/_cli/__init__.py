@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from stagewise import __version__
-from stagewise._cli import consensus
+from stagewise._cli import consensus, models
 from stagewise._cli.output import complain
 from stagewise._errors import InputError, Notice
 
@@ -20,6 +20,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command("consensus")(consensus.command)
+app.command("fit")(models.fit)
+app.command("sample")(models.sample)
 
 
 def _show_version(wanted: bool) -> None:

@@ -8,9 +8,10 @@ import typer
 from stagewise._cli import options
 from stagewise._cli.output import print_json, print_lines, table
 from stagewise._consensus import consensus
-from stagewise._errors import InputError, Interrupted, counted, shown
+from stagewise._errors import Interrupted, counted, shown
+from stagewise._options import Request
 from stagewise._readers import read
-from stagewise._solver import Consensus, Method, Request
+from stagewise._solver import Consensus, Method
 
 
 def command(
@@ -31,15 +32,14 @@ def command(
     Example: stagewise consensus votes.soc --time-limit 10 --json
     """
     # A mistyped option is reported before a long file is read, and not blamed on the file.
-    Request(method, time_limit, jobs, seed)
+    Request(time_limit, jobs, seed)
     data = read(file, layout=layout, unranked=unranked)
     try:
-        best = consensus(data, method, time_limit=time_limit, n_jobs=jobs, random_state=seed)
+        with options.blaming(file):
+            best = consensus(data, method, time_limit=time_limit, n_jobs=jobs, random_state=seed)
     except Interrupted as interruption:
         _print(interruption.result, json)
         raise typer.Exit(130) from None
-    except InputError as error:
-        raise InputError(f"{file}: {error}") from None
     _print(best, json)
 
 

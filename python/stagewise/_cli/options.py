@@ -1,11 +1,24 @@
 """The arguments that commands share, so that each is spelled one way."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from stagewise import _rankings, _readers
+from stagewise._errors import InputError
+
+
+@contextmanager
+def blaming(file: Path) -> Iterator[None]:
+    """Name the file in an error about the data that came from it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from None
+
 
 File = Annotated[
     Path,

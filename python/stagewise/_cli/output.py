@@ -26,7 +26,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
     """Aligned lines. Names go in the last column, which has no width to keep."""
     cells = [header, *([str(cell) for cell in row] for row in rows)]
     widths = [max(len(row[column]) for row in cells) for column in range(len(header) - 1)]
-    return ["  ".join([*map(str.rjust, row, widths), row[-1]]) for row in cells]
+    return ["  ".join([*map(str.rjust, row, widths), row[-1]]).rstrip(" ") for row in cells]
 
 
 def _write(stream: TextIO, lines: Iterable[str]) -> None:

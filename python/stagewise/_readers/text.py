@@ -14,15 +14,19 @@ _WHOLE = re.compile(r"[+-]?[0-9]{1,300}")
 _REAL = re.compile(r"[+-]?(([0-9]++\.?[0-9]*+|\.[0-9]++)(e[+-]?[0-9]++)?|nan|inf|infinity)", re.I)
 
 
-def read_lines(file: Path) -> list[Line]:
-    """The lines that are not blank; there is at least one."""
+def read_text(file: Path) -> str:
     try:
         text = _core.decode_text(file.read_bytes())
     except OSError as error:
         raise InputError(f"cannot read the file: {error.strerror}") from error
     if "\0" in text:
         raise InputError("this is not a text file, or it is UTF-16 without a byte-order mark")
-    stripped = map(str.strip, io.StringIO(text, newline=None))
+    return text
+
+
+def read_lines(file: Path) -> list[Line]:
+    """The lines that are not blank; there is at least one."""
+    stripped = map(str.strip, io.StringIO(read_text(file), newline=None))
     lines = [line for line in enumerate(stripped, 1) if line[1]]
     if not lines:
         raise InputError("the file is empty")

@@ -1,0 +1,142 @@
+//! The anytime search: ever tighter bounds and wider passes, until one of them is a proof.
+
+use stagewise_codes::{Stop, Stopped};
+
+use super::descent::{descend, total_cost};
+use super::lagrangian::Ascent;
+use super::recursion::{MAX_RECURSION_ITEMS, cheapest_ordering};
+use super::{Profile, StageCost, beam};
+use crate::Item;
+
+/// The most items in one search.
+pub const MAX_STAGE_ITEMS: usize = 1000;
+
+/// A set is not expanded unless it may lead to a gain of more than this.
+const LEAST_GAIN: f64 = 1e-7;
+
+/// Up to this many items, recursion over all sets is over before a bound could be found.
+const FEW_ITEMS: usize = 16;
+
+/// The most sets kept in one pass, over all its stages.
+const MOST_SETS: usize = 1 << 25;
+
+/// How far a search over stages has come.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct StageStanding {
+    /// The cost of the best ordering found.
+    pub cost: f64,
+    /// No ordering costs less, even allowing for rounding and interpolation.
+    pub bound: f64,
+    /// The sets or prefixes expanded.
+    pub nodes: u64,
+}
+
+/// The best ordering found, and what is proved about it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct StageSolution {
+    /// Every item, in the order of the stages.
+    pub order: Vec<Item>,
+    /// After a proof, the bound is within `1e-7 + 3e-10 * n` of the cost.
+    pub standing: StageStanding,
+}
+
+/// Finds the cheapest ordering of at least one item, starting from `start`.
+///
+/// It ends with a proof, when stopped, or when the widest pass that memory allows proves nothing.
+/// Unless it is stopped, the solution is the same on any number of threads.
+///
+/// ```
+/// use stagewise_codes::Stop;
+/// use stagewise_search::stages::{FreeTheta, shortest_path};
+///
+/// let q = [0.0, 0.2, 0.9, 0.8, 0.0, 0.9, 0.1, 0.1, 0.0];
+/// let best = shortest_path(&FreeTheta::new(3, &q), vec![0, 1, 2], &Stop::default(), &|_| ());
+/// assert_eq!(best.order, [1, 0, 2]);
+/// assert!(best.standing.cost - best.standing.bound < 1e-6);
+/// ```
+pub fn shortest_path(
+    cost: &impl StageCost,
+    mut start: Vec<Item>,
+    stop: &Stop,
+    report: &dyn Fn(StageStanding),
+) -> StageSolution {
+    let best = StageStanding { cost: descend(cost, &mut start, stop), bound: 0.0, nodes: 0 };
+    let mut search = Search { cost, stop, report, order: start, best };
+    // Being stopped leaves the search as it stood, which is the answer then.
+    search.run().unwrap_or_default();
+    StageSolution { standing: search.standing(), order: search.order }
+}
+
+struct Search<'a, C> {
+    cost: &'a C,
+    stop: &'a Stop,
+    report: &'a dyn Fn(StageStanding),
+    order: Vec<Item>,
+    /// The bound here makes no allowance for error.
+    best: StageStanding,
+}
+
+impl<C: StageCost> Search<'_, C> {
+    fn run(&mut self) -> Result<(), Stopped> {
+        let n = self.cost.n();
+        if n <= FEW_ITEMS {
+            return self.recurse();
+        }
+        let mut ascent = Ascent::new(self.cost, &self.order);
+        let (mut steps, mut width, widest) = (16, 64, MOST_SETS / n);
+        loop {
+            for _ in 0..steps {
+                if self.raise_bound(ascent.best.total())? {
+                    return Ok(());
+                }
+                ascent.step(self.cost, self.best.cost, self.stop);
+            }
+            let pass = beam::pass(self.cost, &ascent.best, self.cutoff(), width, self.stop)?;
+            self.best.nodes += pass.states;
+            if let Some(mut order) = pass.order {
+                descend(self.cost, &mut order, self.stop);
+                self.offer(order);
+            }
+            if self.raise_bound(pass.bound)? || width == widest {
+                return Ok(());
+            }
+            // A set costs a pass some twenty times what it costs the recursion.
+            if n <= MAX_RECURSION_ITEMS && (width * n) << 10 >= 1 << n {
+                return self.recurse();
+            }
+            (steps, width) = (steps * 2, widest.min(width * 4));
+        }
+    }
+
+    fn recurse(&mut self) -> Result<(), Stopped> {
+        (self.report)(self.standing());
+        self.offer(cheapest_ordering(self.cost, self.stop)?);
+        self.best.nodes += 1 << self.cost.n();
+        self.best.bound = self.best.cost;
+        Ok(())
+    }
+
+    fn offer(&mut self, order: Vec<Item>) {
+        let cost = total_cost(self.cost, &order);
+        if cost < self.best.cost {
+            (self.best.cost, self.order) = (cost, order);
+        }
+    }
+
+    fn cutoff(&self) -> f64 {
+        self.best.cost - LEAST_GAIN
+    }
+
+    /// Says whether the search is over.
+    fn raise_bound(&mut self, bound: f64) -> Result<bool, Stopped> {
+        self.best.bound = self.best.bound.max(bound);
+        (self.report)(self.standing());
+        self.stop.check().map(|()| self.best.bound >= self.cutoff())
+    }
+
+    fn standing(&self) -> StageStanding {
+        let StageStanding { cost, bound, .. } = self.best;
+        let error = self.cost.n() as f64 * (Profile::ERROR + 1e-14 * cost);
+        StageStanding { bound: (bound.min(cost) - error).max(0.0), ..self.best }
+    }
+}

@@ -1,0 +1,274 @@
+"""What the Mallows family shares: a centre, and independent stages that each have a theta."""
+
+from abc import abstractmethod
+from collections.abc import Hashable, Iterable
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
+
+from stagewise import _core
+from stagewise._errors import InputError, Interrupted
+from stagewise._labels import Items, distinct_items
+from stagewise._models import centers, family_format, geometric, notices, probabilities
+from stagewise._models.base import Data, RankingModel
+from stagewise._models.centers import Found, Problem
+from stagewise._models.saving import Document
+from stagewise._models.top_lists import TopLists
+from stagewise._options import RandomState, Request, check_count, seed_from, thread_count
+from stagewise._progress import status_line
+from stagewise._rankings import Rankings, as_rankings
+from stagewise._theta import Floats, weighted
+
+MAX_SAMPLED_ENTRIES = 10**9
+MAX_PROBABILITY_ITEMS = 2000
+
+
+class StagewiseModel(RankingModel):
+    """A ballot's probability is proportional to ``exp(-sum(theta[j] * code[j]))``."""
+
+    _code: ClassVar[Literal["v", "position"]] = "position"
+    _shares_theta: ClassVar[bool] = False
+
+    center_: list[Any]
+    """The most probable ordering."""
+    theta_: Any
+    """How strongly ballots agree with it: a float, or an array with one for each stage."""
+    theta_standard_error_: Any
+    """Given the centre, from the Fisher information. It is 0 for a theta held fixed."""
+    log_likelihood_: float
+    log_likelihood_bound_: float | None
+    """No centre and theta do better; ``None`` if no bound is known."""
+    optimal_: bool
+    """Whether the likelihood is proved to be the greatest, given what was held fixed."""
+    nodes_: int
+    """The size of the search."""
+    ballot_length_: int
+    """The length of the longest ballot fitted."""
+
+    def __init__(
+        self,
+        center: Iterable[Hashable] | None = None,
+        theta: ArrayLike | None = None,
+        *,
+        time_limit: float | None = 60,
+        n_jobs: int | None = None,
+        random_state: RandomState = 0,
+        progress: bool = True,
+    ) -> None:
+        self.center = center
+        self.theta = theta
+        self.time_limit = time_limit
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.progress = progress
+
+    @classmethod
+    def from_parameters(cls, center: Iterable[Hashable], theta: ArrayLike) -> Self:
+        """A model ready to score and sample, without any data."""
+        model = cls()
+        model.center_ = list(_checked_center(center))
+        model.theta_ = model._public(model._checked_theta(theta, len(model.center_), None))
+        return model
+
+    def fit(self, data: Data, y: None = None) -> Self:
+        """Find the centre and theta of greatest likelihood, or whichever is not held fixed.
+
+        A fit that is not proved has ``optimal_ = False``, and warns why. Ctrl-C raises
+        :class:`Interrupted`, whose ``result`` is this model with the best fit so far.
+        """
+        request = Request(self.time_limit, self.n_jobs, self.random_state)
+        center = None if self.center is None else _checked_center(self.center)
+        lists = self._top_lists(as_rankings(data, self._unranked), center).counting()
+        if center is None:
+            lists = self._candidates(lists)
+        n, length = len(lists.items), len(lists.reach)
+        choices = self._choices(n, self._stage_count(n, length))
+        reach = lists.reach[: len(choices)]
+        held = None if self.theta is None else self._checked_theta(self.theta, n, len(choices))
+        fixed = None if held is None else self._by_stage(held, len(choices))
+
+        found = Found(list(range(n)), True, None)
+        if center is None and len(choices):
+            if not self._shares_theta and fixed is not None and np.isinf(fixed).any():
+                raise InputError("theta must be finite unless the centre is held fixed too")
+            with status_line(self.progress) as show:
+                found = self._find_center(Problem(lists, choices, fixed, request, show))
+            lists = lists.reordered(found.order)
+        codes = _core.encode(lists.ballots, self._code, request.threads)
+        sums = lists.stage_sums(codes)[: len(choices)]
+
+        theta, error = (
+            self._estimate(choices, reach, sums) if held is None else (held, np.zeros_like(held))
+        )
+        self.center_ = list(center or lists.items)
+        self.theta_, self.theta_standard_error_ = self._public(theta), self._public(error)
+        by_stage = self._by_stage(theta, len(choices))
+        self.log_likelihood_ = geometric.log_likelihood(choices, by_stage, reach, sums)
+        self.log_likelihood_bound_ = _bound(found, self.log_likelihood_)
+        self.optimal_, self.nodes_, self.ballot_length_ = found.optimal, found.nodes, length
+        if found.interrupted:
+            raise Interrupted(self)
+        if held is None and len(choices):
+            notices.explain_theta(
+                theta, self._shares_theta, self.center_ if self._code == "v" else None
+            )
+        if not found.optimal:
+            notices.explain_no_proof(
+                self.log_likelihood_, self.log_likelihood_bound_, request, self._code == "v"
+            )
+        return self
+
+    def score_samples(self, data: Data) -> Floats:
+        """Each ballot's log-probability, whatever its weight."""
+        check_is_fitted(self)
+        lists = self._top_lists(as_rankings(data, self._unranked), tuple(self.center_))
+        length = len(lists.reach)
+        theta = self._by_stage(self.theta_, length)
+        codes = _core.encode(lists.ballots, self._code, thread_count(self.n_jobs))
+        ln_z = np.cumsum(
+            np.append(0, geometric.ln_z(self._choices(len(self.center_), length), theta))
+        )
+        distance = lists.ballot_sums(weighted(lists.per_entry(theta), codes))
+        scores: Floats = 0.0 - distance - ln_z[lists.ballots.lengths]
+        return scores
+
+    def sample(
+        self, size: int = 1, random_state: RandomState = None, *, length: int | None = None
+    ) -> Rankings:
+        """Independent, exact draws. A seed gives the same ballots on any number of threads.
+
+        Args:
+            size: The number of ballots.
+            random_state: The seed; a fresh one by default.
+            length: The number of items on each. By default it is as many as theta describes.
+        """
+        check_is_fitted(self)
+        size = check_count("the size", size)
+        length = self._usual_length() if length is None else check_count("the length", length)
+        drawn = max(length, len(self.center_) if self._code == "v" else 0)
+        if size * drawn > MAX_SAMPLED_ENTRIES:
+            raise InputError(
+                f"{size:,} ballots of {drawn:,} items are more than the limit of "
+                f"{MAX_SAMPLED_ENTRIES:,} entries; draw them in batches"
+            )
+        return self._draw(size, length, seed_from(random_state), thread_count(self.n_jobs))
+
+    def rank_probabilities(self) -> Floats:
+        """``[i, r]``: the exact chance that ``center_[i]`` has rank ``r + 1``."""
+        ranks = probabilities.ranks_by_position(self._stage_probabilities())
+        # The V code of an ordering is the position code of its inverse.
+        return ranks.T if self._code == "v" else ranks
+
+    @abstractmethod
+    def pair_probabilities(self) -> Floats:
+        """``[a, b]``: the exact chance that ``center_[a]`` comes before ``center_[b]``."""
+
+    @abstractmethod
+    def _top_lists(self, data: Rankings, center: Items | None) -> TopLists:
+        """The data, checked, with items numbered by their place in ``center`` if given."""
+
+    def _candidates(self, lists: TopLists) -> TopLists:
+        """The lists over just the items that a fitted centre holds."""
+        return lists
+
+    @abstractmethod
+    def _stage_count(self, n: int, length: int) -> int:
+        """The stages with a choice, on a ballot of this length."""
+
+    @abstractmethod
+    def _choices(self, n: int, stages: int) -> Floats: ...
+
+    @abstractmethod
+    def _checked_theta(self, theta: ArrayLike, n: int, stages: int | None) -> Floats:
+        """The user's theta, for data (if any) that reaches ``stages``. Shared, it is 0-d."""
+
+    @abstractmethod
+    def _by_stage(self, theta: Any, stages: int) -> Floats:
+        """Theta for any number of stages."""
+
+    @abstractmethod
+    def _find_center(self, problem: Problem) -> Found: ...
+
+    @abstractmethod
+    def _usual_length(self) -> int: ...
+
+    @abstractmethod
+    def _draw(self, size: int, length: int, seed: int, threads: int) -> Rankings: ...
+
+    def _public(self, values: Floats) -> Any:
+        return float(values) if self._shares_theta else values
+
+    def _estimate(self, choices: Floats, reach: Floats, sums: Floats) -> tuple[Floats, Floats]:
+        """Theta and its standard error."""
+        if self._shares_theta:
+            theta = np.array(geometric.fit_shared(choices, reach, float(sums.sum())))
+        else:
+            theta = geometric.fit_each(choices, sums / reach)
+        information = reach * geometric.variance(choices, theta)
+        with np.errstate(divide="ignore"):
+            return theta, 1 / np.sqrt(information.sum() if self._shares_theta else information)
+
+    def _stage_probabilities(self, stages: int | None = None) -> Floats:
+        check_is_fitted(self)
+        n = len(self.center_)
+        if n > MAX_PROBABILITY_ITEMS:
+            raise InputError(
+                f"exact probabilities take up to {MAX_PROBABILITY_ITEMS:,} items, not {n:,}; "
+                "estimate them from sample()"
+            )
+        stages = n if stages is None else stages
+        each = zip(self._choices(n, stages), self._by_stage(self.theta_, stages), strict=True)
+        return np.array([geometric.probabilities(k, theta, n) for k, theta in each])
+
+    def _free_parameters(self) -> int:
+        return int(np.size(self.theta_)) if self.theta is None else 0
+
+    def _to_document(self) -> Document:
+        return family_format.to_document(self)
+
+    @classmethod
+    def _from_document(cls, document: Document) -> Self:
+        return family_format.from_document(cls, document)
+
+
+class RestartingModel(StagewiseModel):
+    """A model with a theta for each position, whose search alternates from several starts."""
+
+    def __init__(
+        self,
+        center: Iterable[Hashable] | None = None,
+        theta: ArrayLike | None = None,
+        *,
+        n_init: int = 10,
+        time_limit: float | None = 60,
+        n_jobs: int | None = None,
+        random_state: RandomState = 0,
+        progress: bool = True,
+    ) -> None:
+        super().__init__(
+            center,
+            theta,
+            time_limit=time_limit,
+            n_jobs=n_jobs,
+            random_state=random_state,
+            progress=progress,
+        )
+        self.n_init = n_init
+
+    def _find_center(self, problem: Problem) -> Found:
+        return centers.with_theta_by_position(problem, check_count("n_init", self.n_init))
+
+
+def _bound(found: Found, log_likelihood: float) -> float | None:
+    """The search's bound, which rounding must not put below what was reached."""
+    if found.bound is None:
+        return log_likelihood if found.optimal else None
+    return max(found.bound + 0.0, log_likelihood)
+
+
+def _checked_center(center: Iterable[Hashable]) -> Items:
+    if not (items := distinct_items(center, "the centre")):
+        raise InputError("the centre is empty")
+    return items

@@ -1,0 +1,93 @@
+"""One stage's distribution: ``P(v)`` proportional to ``exp(-theta * v)`` for ``v`` below ``k``.
+
+Arguments broadcast. Theta may be 0 or infinite.
+"""
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.optimize.elementwise import find_root
+
+from stagewise._theta import Floats, weighted
+
+ENDLESS = 1e30
+"""A number of choices that no allowed theta can tell from infinity."""
+
+# exp(-theta) is exactly 0 from here on, and a finite theta keeps 0 * inf out of the formulas.
+_CERTAIN = 800.0
+
+# Below this k * theta the closed forms cancel, and series take over.
+_SERIES_BELOW = 0.02
+
+# A mean this close to the uniform one differs from it by rounding alone.
+_UNIFORM = 1 - 1e-13
+
+
+def ln_z(k: Floats, theta: Floats) -> Floats:
+    """The logarithm of the normalising sum."""
+    theta = np.clip(theta, 1e-300, _CERTAIN)
+    beyond_first: Floats = np.exp(-theta) * np.expm1(-(k - 1) * theta) / np.expm1(-theta)
+    return np.log1p(beyond_first)
+
+
+def mean(k: Floats, theta: Floats) -> Floats:
+    theta = np.minimum(theta, _CERTAIN)
+    series = (k - 1) / 2 - theta * (k**2 - 1) / 12 + theta**3 * (k**4 - 1) / 720
+    with np.errstate(all="ignore"):
+        closed = 1 / np.expm1(theta) - k / np.expm1(k * theta)
+    return np.where(k * theta < _SERIES_BELOW, series, closed)
+
+
+def variance(k: Floats, theta: Floats) -> Floats:
+    theta = np.minimum(theta, _CERTAIN)
+    series = (k**2 - 1) / 12 - theta**2 * (k**4 - 1) / 240
+    with np.errstate(all="ignore"):
+        closed = (0.5 / np.sinh(theta / 2)) ** 2 - (0.5 * k / np.sinh(k * theta / 2)) ** 2
+    return np.where(k * theta < _SERIES_BELOW, series, closed)
+
+
+def probabilities(k: float, theta: float, count: int) -> Floats:
+    """Of the values 0 to ``count - 1``."""
+    values, thetas = np.arange(count), np.full(count, theta)
+    with np.errstate(under="ignore"):
+        return np.exp(-weighted(thetas, values) - ln_z(np.full(count, k), thetas)) * (values < k)
+
+
+def log_likelihood(k: Floats, theta: Floats, reach: Floats, sums: Floats) -> float:
+    """Of stages that ``reach`` ballots pass, whose codes add up to ``sums``."""
+    return 0.0 - float(weighted(theta, sums).sum() + reach @ ln_z(k, theta))
+
+
+def fit_each(k: Floats, means: Floats) -> Floats:
+    """The maximum-likelihood theta of each stage."""
+    with np.errstate(divide="ignore", over="ignore"):
+        # Truncation only lowers the mean, so the untruncated solution lies above the root.
+        theta = np.where(means < (k - 1) / 2 * _UNIFORM, np.log1p(1 / means), 0.0)
+    unsolved = (theta > 0) & (mean(k, theta) < means * _UNIFORM) & np.isfinite(theta)
+    if unsolved.any():
+        upper = theta[unsolved]
+        theta[unsolved] = find_root(
+            _relative_excess,
+            (np.zeros_like(upper), upper),
+            args=(k[unsolved], means[unsolved]),
+        ).x
+    return theta
+
+
+def _relative_excess(theta: Floats, k: Floats, target: Floats) -> Floats:
+    return mean(k, theta) / target - 1
+
+
+def fit_shared(k: Floats, reach: Floats, total: float) -> float:
+    """The maximum-likelihood theta of stages that share one, from the sum of all their codes."""
+
+    def excess(theta: float) -> float:
+        return float(reach @ mean(k, np.full(len(k), theta))) - total
+
+    if total == 0:
+        return np.inf
+    if total >= float(reach @ (k - 1)) / 2 * _UNIFORM:
+        return 0.0
+    upper = float(np.log1p(float(reach.sum()) / total))
+    if upper == np.inf or excess(upper) >= total * (_UNIFORM - 1):
+        return upper
+    return float(brentq(excess, 0, upper, xtol=1e-300, rtol=1e-14, maxiter=500))

@@ -1,0 +1,60 @@
+"""Plain explanations of a fit that needs one."""
+
+from typing import Any
+
+import numpy as np
+
+from stagewise._errors import NotProvedWarning, notify, quoted
+from stagewise._options import Request
+from stagewise._theta import Floats
+
+_MOST_NAMED = 6
+
+
+def explain_theta(theta: Floats, is_shared: bool, stage_items: list[Any] | None) -> None:
+    """Explain a theta at either end of its range. Stages concern items, or else positions."""
+    if np.isinf(theta).all():
+        notify(
+            "every ballot agrees with the centre, so theta is unbounded and the log-likelihood is 0"
+        )
+    elif is_shared and theta == 0:
+        notify("theta is 0: the ballots agree no more than random ones, so the centre says nothing")
+    elif not is_shared:
+        if (certain := np.flatnonzero(np.isinf(theta))).size:
+            notify(
+                f"theta is unbounded at {_stages(certain, stage_items)}: "
+                "no ballot departs from the centre there"
+            )
+        if (uniform := np.flatnonzero(theta == 0)).size:
+            subject = "the centre" if stage_items is None else "its item's place"
+            notify(
+                f"theta is 0 at {_stages(uniform, stage_items)}: "
+                f"such a stage says nothing about {subject}"
+            )
+
+
+def explain_no_proof(
+    log_likelihood: float, bound: float | None, request: Request, is_gmm: bool
+) -> None:
+    if request.expired:
+        cause = f"the time limit of {request.time_limit:g} s was reached"
+    elif is_gmm:
+        cause = "the search reached its memory limit"
+    else:
+        cause = "the search ended at a local optimum"
+    limit = "" if bound is None else f", and none is above {bound:.3f}"
+    notify(
+        f"{cause}, so the fit is not proved optimal: "
+        f"its log-likelihood is {log_likelihood:.3f}{limit}",
+        NotProvedWarning,
+    )
+
+
+def _stages(stages: np.ndarray[Any, Any], items: list[Any] | None) -> str:
+    names = [
+        f"{at + 1}" if items is None else f"{at + 1} ({quoted(items[at])})"
+        for at in stages[:_MOST_NAMED]
+    ]
+    more = f" and {len(stages) - _MOST_NAMED} more" if len(stages) > _MOST_NAMED else ""
+    noun = ("position" if items is None else "stage") + "s" * (len(stages) > 1)
+    return f"{noun} {', '.join(names)}{more}"

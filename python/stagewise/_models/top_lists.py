@@ -1,0 +1,148 @@
+"""Rankings as the stagewise models take them: strict lists of each ballot's best items."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stagewise import _core
+from stagewise._ballots import Ballots
+from stagewise._errors import InputError, counted
+from stagewise._labels import Items
+from stagewise._rankings import check_matrix_size
+from stagewise._theta import Floats
+from stagewise._weights import Weights, summable
+
+
+@dataclass(frozen=True)
+class TopLists:
+    """Weighted ballots without ties. Whatever a ballot does not list is worse than what it does."""
+
+    items: Items
+    ballots: Ballots
+    weights: Weights
+
+    @cached_property
+    def reach(self) -> Floats:
+        """The weight of the ballots that fill each position."""
+        by_length = np.bincount(self.ballots.lengths, self.weights)
+        return np.cumsum(by_length[:0:-1], dtype=np.float64)[::-1]
+
+    @cached_property
+    def _positions(self) -> NDArray[np.int64]:
+        starts = np.repeat(self.ballots.offsets[:-1], self.ballots.lengths)
+        return np.arange(len(starts)) - starts
+
+    @property
+    def _is_rectangular(self) -> bool:
+        return len(self.ballots.entries) == len(self.ballots) * len(self.reach)
+
+    def counting(self) -> "TopLists":
+        """Only the ballots that have weight and list something."""
+        counts = (self.weights > 0) & (self.ballots.lengths > 0)
+        if not counts.any():
+            raise InputError("no ballot puts one item above another")
+        kept = np.flatnonzero(counts)
+        return (
+            self
+            if counts.all()
+            else TopLists(self.items, self.ballots.take(kept), self.weights[kept])
+        )
+
+    def listed_only(self) -> "TopLists":
+        """Without the items that no ballot lists."""
+        is_listed = np.zeros(len(self.items), bool)
+        is_listed[self.ballots.entries] = True
+        return self if is_listed.all() else self.reordered(np.flatnonzero(is_listed).tolist())
+
+    def reordered(self, order: list[int]) -> "TopLists":
+        """With the items numbered by their place in ``order``, which holds all the listed ones."""
+        place = np.zeros(len(self.items), np.uint32)
+        place[order] = np.arange(len(order))
+        items = tuple(self.items[at] for at in order)
+        return TopLists(items, self.ballots.renumbered(len(order), place), self.weights)
+
+    def completed(self, model: str) -> "TopLists":
+        """With every item on every ballot. A ballot may leave out only its last."""
+        n, ballots = len(self.items), self.ballots
+        if (is_short := ballots.lengths < n - 1).any():
+            raise InputError(
+                f"{model} needs complete ballots without ties, but {_some(is_short)} several items "
+                "tied or unranked at the end; mallows and gmm-positions take such top-t ballots"
+            )
+        if not (is_short := ballots.lengths < n).any():
+            return self
+        listed = np.diff(
+            np.concatenate([[0], np.cumsum(ballots.entries, dtype=np.int64)])[ballots.offsets]
+        )
+        missing = n * (n - 1) // 2 - listed[is_short]
+        entries = np.insert(ballots.entries, ballots.offsets[1:][is_short], missing)
+        return replace(self, ballots=Ballots.from_rows(n, entries.reshape(-1, n)))
+
+    def wins(self, threads: int) -> Weights:
+        """The matrix R, before division by the total weight."""
+        check_matrix_size(len(self.items))
+        return summable(_core.count_wins(self.ballots, self.weights, True, threads))
+
+    def wins_by_position(self, theta: Floats, threads: int) -> Floats:
+        """The sum of ``theta[j] * R_j``. Only the one matrix is stored."""
+        check_matrix_size(len(self.items))
+        weights = self.weights.astype(np.float64, copy=False)
+        return _core.count_wins_by_place(self.ballots, weights, theta.tolist(), threads)
+
+    def stage_sums(self, codes: NDArray[np.uint32]) -> Floats:
+        """The weighted sum of the codes at each position."""
+        if self._is_rectangular:
+            sums: Floats = np.einsum("b,bj->j", self.weights.astype(np.float64), self._rows(codes))
+            return sums
+        entry_weights = np.repeat(self.weights.astype(np.float64), self.ballots.lengths)
+        return np.bincount(self._positions, codes * entry_weights).astype(np.float64, copy=False)
+
+    def per_entry(self, by_position: Floats) -> Floats:
+        """One value for each position, laid out as the entries are."""
+        return by_position[self._positions]
+
+    def ballot_sums(self, per_entry: Floats) -> Floats:
+        owners = np.repeat(np.arange(len(self.ballots)), self.ballots.lengths)
+        return np.bincount(owners, per_entry, len(self.ballots)).astype(np.float64, copy=False)
+
+    def _rows(self, values: NDArray[Any]) -> NDArray[Any]:
+        return values.reshape(len(self.ballots), len(self.reach))
+
+
+def without_last_ties(ballots: Ballots, model: str) -> Ballots:
+    """Drop a ballot's last group if it ties all the remaining items; refuse other ties."""
+    tied = ballots.tied
+    if not tied.size:
+        return ballots
+    next_is_tied = np.append(tied[1:], False)
+    is_allowed = np.zeros(len(tied), bool)
+    is_allowed[ballots.offsets[1:][ballots.lengths == ballots.n_items] - 1] = True
+    owners = np.repeat(np.arange(len(ballots)), ballots.lengths)
+    is_bad = np.bincount(owners[tied & ~next_is_tied & ~is_allowed], minlength=len(ballots)) > 0
+    if is_bad.any():
+        raise InputError(
+            f"{model} cannot take ties, and {_some(is_bad)} a tie above other items; "
+            "consensus takes any ties, and mallows and gmm-positions take "
+            "one tie of all the remaining items"
+        )
+    is_kept = ~(tied | next_is_tied)
+    lengths = np.bincount(owners[is_kept], minlength=len(ballots))
+    return Ballots.from_lengths(ballots.n_items, ballots.entries[is_kept], lengths)
+
+
+def refuse_subsets(is_partial: NDArray[np.bool_], model: str) -> None:
+    if is_partial.any():
+        raise InputError(
+            f"{model} cannot take ballots over subsets: unranked items are ignored, and "
+            f"{_some(is_partial)} some; consensus takes subsets, and with unranked 'last' "
+            "mallows, gmm-positions and infinite take them as top-t ballots"
+        )
+
+
+def _some(is_meant: NDArray[np.bool_]) -> str:
+    others = int(is_meant.sum()) - 1
+    first = f"ballot {is_meant.argmax() + 1}"
+    return f"{first} and {counted(others, 'other')} have" if others else f"{first} has"

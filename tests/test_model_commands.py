@@ -1,0 +1,85 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import stagewise as sw
+from stagewise._models import MODELS, model_class
+from stagewise._writers import item_names
+
+FLAVOURS = Path(__file__).parents[1] / "examples/flavours.soc"
+
+
+@pytest.mark.filterwarnings("ignore::stagewise.Notice")
+@pytest.mark.parametrize("name", MODELS)
+def test_a_saved_fit_samples_ballots_that_consensus_reads(cli, name, tmp_path):
+    saved, drawn, data = tmp_path / "model.json", tmp_path / "drawn.soc", sw.read(FLAVOURS)
+    result = json.loads(cli("fit", name, FLAVOURS, "--json", "--save", saved).stdout)
+    model = model_class(name)().fit(data)
+    assert (result["model"], result["center"], result["optimal"]) == (
+        name,
+        model.center_,
+        model.optimal_,
+    )
+    assert (result["log_likelihood"], result["bic"]) == pytest.approx(
+        (model.log_likelihood_, model.bic(data))
+    )
+    assert result["log_likelihood_bound"] == model.log_likelihood_bound_
+
+    assert cli("sample", saved, "--size", 500, "--seed", 1, "-o", drawn).returncode == 0
+    best = json.loads(cli("consensus", drawn, "--json").stdout)
+    assert best["cost"] == sw.consensus(model.sample(500, 1)).cost
+
+
+def test_sampling_from_given_parameters_writes_to_standard_output(cli, write):
+    done = cli(
+        "sample", "mallows", "--center", 'é, "b, c",a', "--theta", "inf", "--size", 4, "--length", 2
+    )
+    data = sw.read(write(done.stdout), unranked="last")
+    assert (list(data), data.total_weight, len(data.items)) == ([["é", "b, c"]], 4, 3)
+
+
+def test_an_unbounded_theta_is_null_and_explained(cli, write):
+    done = cli("fit", "gmm", write("3: 2,1,3\n"), "--json")
+    result = json.loads(done.stdout, parse_constant=pytest.fail)
+    assert (result["theta"], result["log_likelihood"]) == ([None, None], 0)
+    assert "unbounded" in done.stderr
+
+
+def test_parameters_can_be_held_fixed(cli, write):
+    done = cli(
+        "fit",
+        "gmm-positions",
+        write("3: 2,1,3\n1: 1,3,2\n"),
+        "--center",
+        "1,2,3",
+        "--theta",
+        "0.5,2",
+    )
+    assert "0.5           fixed" in done.stdout
+    assert "for the given centre and theta" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["fit", "mellows", FLAVOURS], "one of mallows, gmm"),
+        (["fit", "mallows", FLAVOURS, "--theta", "-1"], "negative"),
+        (["fit", "mallows", FLAVOURS, "--theta", "x"], "--theta takes numbers"),
+        (["fit", "mallows", FLAVOURS, "--save", FLAVOURS], "would overwrite the ballots"),
+        (["fit", "mallows", FLAVOURS, "--save", FLAVOURS / "x"], "cannot write"),
+        (["sample", "mallows", "--theta", "1"], "both --center and --theta"),
+        (["sample", FLAVOURS], "line 1: this is not a whole saved model"),
+    ],
+)
+def test_mistakes_get_one_message_and_exit_2(cli, arguments, message):
+    done = cli(*arguments)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert message in done.stderr
+
+
+def test_written_names_stay_distinct_or_are_refused():
+    assert item_names(("unseen 1", sw.Unseen(1))) == ["unseen 1", "_unseen 1"]
+    for items in [(7, "7"), ("a\n1: 2",), (" a",)]:
+        with pytest.raises(sw.InputError):
+            item_names(items)
