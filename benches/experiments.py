@@ -119,10 +119,9 @@ EXPERIMENTS = [
 
 def tabulate(title: str, setting: str, values: Sequence[float], runs: list[list[Trial]]) -> None:
     def row(value: float, trials: list[Trial]) -> list[object]:
-        versus = [
-            f"{mean(t.gain[name] for t in trials):.2g}% / {mean(t.distance[name] for t in trials):.0f}"
-            for name in HEURISTICS
-        ]
+        gains = [mean(t.gain[name] for t in trials) for name in HEURISTICS]
+        distances = [mean(t.distance[name] for t in trials) for name in HEURISTICS]
+        versus = map("{:.2g}% / {:.0f}".format, gains, distances)
         proved = f"{sum(t.proved for t in trials)} of {len(trials)}"
         nodes, seconds = median(t.nodes for t in trials), median(t.seconds for t in trials)
         return [value, proved, f"{nodes:,.0f}", seconds, *versus]
