@@ -54,7 +54,7 @@ fn phases(criterion: &mut Criterion) {
 }
 
 fn methods(criterion: &mut Criterion) {
-    let banded = noisy_margins(500, 11, 200.0);
+    let banded = noisy_margins(500, 11, 80.0);
     let weak = noisy_margins(60, 25, 1000.0);
     let cases = [
         ("borda/500", Method::Borda, &banded),

@@ -170,5 +170,5 @@ if __name__ == "__main__":
         runs = [[trial(value, seed) for seed in range(arguments.seeds)] for value in values]
         tabulate(title, setting, values, runs)
         draw(axes, title, setting, values, runs)
-    figure.legend(*grid[0, 2].get_legend_handles_labels(), loc="outside lower center", ncols=5)
+    figure.legend(*grid[0, 2].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     figure.savefig(arguments.plot, dpi=80)
