@@ -7,6 +7,7 @@ mod ballots;
 mod codes;
 mod consensus;
 mod errors;
+mod matching;
 mod stages;
 mod text;
 mod workers;
@@ -23,6 +24,14 @@ mod _core {
     use crate::stages::{search_gmm, search_positions, stage_costs};
     #[pymodule_export]
     use crate::text::decode_text;
+    #[pymodule_export]
+    use crate::errors::MatchingFailure;
+    #[pymodule_export]
+    use crate::matching::{bethe_bounds, edge_marginals, huber_law_bounds, log_permanents, sample_matchings};
+    #[pymodule_export]
+    const MAX_MARGINAL_SIZE: usize = stagewise_matching::MAX_MARGINAL_SIZE;
+    #[pymodule_export]
+    const MAX_PERMANENT_SIZE: usize = stagewise_matching::MAX_PERMANENT_SIZE;
 
     #[pymodule_export]
     const MAX_MATRIX_ITEMS: usize = stagewise_search::MAX_ITEMS;

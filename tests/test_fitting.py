@@ -222,7 +222,12 @@ def test_estimators_follow_scikit_learns_conventions(name):
             "last",
             "gmm needs complete.*mallows and gmm-positions take",
         ),
-        (sw.GeneralizedMallows(), [[1, 2, 3], [1], [2]], "last", "ballot 2 and 1 other have"),
+        (
+            sw.GeneralizedMallows(),
+            [[1, 2, 3], [1], [2]],
+            "last",
+            "ballot 2 and 1 other listed ballot have",
+        ),
         (sw.Mallows(), [[1, 2, 3, 4], [1, {2, 3}]], "last", "mallows cannot take ties"),
         (
             sw.Mallows(),
@@ -278,3 +283,41 @@ def test_the_apa_election_has_its_reference_centres_and_standard_error(real_data
     assert complete.theta_standard_error_ == pytest.approx(0.006484, abs=1e-6)
     everyone = sw.Mallows().fit(sw.read(real_data / "studies/apa-all.soi", unranked="last"))
     assert (complete.center_, everyone.center_) == (list("ACEDB"), list("CAEDB"))
+
+
+FOUR = [list("abcd"), list("bacd"), list("acdb"), list("dabc")]
+
+
+def test_a_centre_item_that_the_data_lacks_gets_a_notice():
+    with pytest.warns(sw.Notice, match="the centre has 'e', which the data lacks"):
+        sw.Mallows(center=list("abcde")).fit(FOUR)
+
+
+def test_a_huge_fixed_theta_is_still_proved_and_an_infinite_one_explained():
+    assert sw.GeneralizedMallows(theta=1e9).fit(FOUR).optimal_
+    with pytest.warns(sw.Notice, match="the likelihood is 0"):
+        assert sw.Mallows(theta=np.inf).fit(FOUR).log_likelihood_ == -np.inf
+
+
+def test_the_time_limit_ends_any_number_of_starts():
+    with pytest.warns(sw.NotProvedWarning, match="time limit"):
+        sw.InfiniteGeneralizedMallows(n_init=10**15, time_limit=0.1).fit(FOUR[:3] + [list("dcba")])
+
+
+def test_an_infinite_model_reads_a_final_tie_alike_beside_any_ballots():
+    model = sw.InfiniteMallows().fit(FOUR)
+    with pytest.warns(sw.Notice, match="final tie"):
+        scores = model.score_samples([["a", {"x", "y"}], ["b"], ["a"]])
+    assert scores[0] == scores[2]
+
+
+def test_bic_counts_what_the_fit_estimated_whatever_is_set_later():
+    model = sw.Mallows().fit(FOUR)
+    assert model.bic(FOUR) == model.set_params(theta=1).bic(FOUR)
+
+
+@quietly
+@pytest.mark.parametrize("name", MODELS)
+def test_a_vanishing_weight_keeps_the_likelihood_finite(name):
+    data = sw.Rankings.from_orderings(FOUR[:2], [1, 1e-320])
+    assert model_class(name)().fit(data).log_likelihood_ == pytest.approx(0)

@@ -66,7 +66,7 @@ def test_parameters_can_be_held_fixed(cli, write):
         (["fit", "mellows", FLAVOURS], "one of mallows, gmm"),
         (["fit", "mallows", FLAVOURS, "--theta", "-1"], "negative"),
         (["fit", "mallows", FLAVOURS, "--theta", "x"], "--theta takes numbers"),
-        (["fit", "mallows", FLAVOURS, "--save", FLAVOURS], "would overwrite the ballots"),
+        (["fit", "mallows", FLAVOURS, "--save", FLAVOURS], "would overwrite the input"),
         (["fit", "mallows", FLAVOURS, "--save", FLAVOURS / "x"], "cannot write"),
         (["sample", "mallows", "--theta", "1"], "both --center and --theta"),
         (["sample", FLAVOURS], "line 1: this is not a whole saved model"),
@@ -83,3 +83,9 @@ def test_written_names_stay_distinct_or_are_refused():
     for items in [(7, "7"), ("a\n1: 2",), (" a",)]:
         with pytest.raises(sw.InputError):
             item_names(items)
+
+
+def test_a_sample_never_replaces_its_model(cli, tmp_path):
+    sw.Mallows.from_parameters([1, 2], 1).save(tmp_path / "model.json")
+    assert cli("sample", tmp_path / "model.json", "-o", tmp_path / "model.json").returncode == 2
+    assert sw.load(tmp_path / "model.json").theta_ == 1

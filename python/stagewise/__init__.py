@@ -6,11 +6,11 @@ An *ordering* lists items best first; *ranks* give each item's place, 1 being be
 import importlib
 from typing import TYPE_CHECKING
 
-from stagewise import _core, codes
+from stagewise import _core, codes, matching, metrics
 from stagewise._consensus import consensus, linear_ordering
-from stagewise._errors import InputError, Interrupted, Notice, NotProvedWarning
+from stagewise._errors import InputError, Interrupted, LimitError, Notice, NotProvedWarning
 from stagewise._labels import Unseen
-from stagewise._models import MODELS as _MODELS
+from stagewise._models import SAVED as _SAVED
 from stagewise._rankings import Rankings
 from stagewise._readers import read
 from stagewise._solver import Consensus
@@ -25,7 +25,10 @@ __all__ = [
     "InfiniteMallows",
     "InputError",
     "Interrupted",
+    "LimitError",
     "Mallows",
+    "MatchRanker",
+    "Matcher",
     "NotProvedWarning",
     "Notice",
     "PositionalMallows",
@@ -36,15 +39,17 @@ __all__ = [
     "kendall_distance",
     "linear_ordering",
     "load",
+    "matching",
+    "metrics",
     "read",
 ]
 
 # These take a second to import, which a consensus should not pay for.
-_LAZY = {name: f"_models.{module}" for module, name in _MODELS.values()} | {
-    "load": "_models.saving"
-}
+_LAZY = {name: module for module, name in _SAVED.values()} | {"load": "_models.saving"}
 
 if TYPE_CHECKING:
+    from stagewise._matching.matcher import Matcher
+    from stagewise._matching.ranker import MatchRanker
     from stagewise._models.finite import GeneralizedMallows, Mallows, PositionalMallows
     from stagewise._models.infinite import InfiniteGeneralizedMallows, InfiniteMallows
     from stagewise._models.saving import load

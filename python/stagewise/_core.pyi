@@ -4,9 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stagewise._ballots import Ballots
+from stagewise._matching.batch import Job
 from stagewise._options import Request
 from stagewise._weights import Weights
 
+MAX_MARGINAL_SIZE: int
+MAX_PERMANENT_SIZE: int
 MAX_MATRIX_ITEMS: int
 MAX_POSITION_ITEMS: int
 MAX_STAGE_ITEMS: int
@@ -53,3 +56,15 @@ def search_positions(
     report: Callable[[float, float, int], None],
 ) -> tuple[list[int], tuple[float, float, int], BaseException | None]: ...
 def stage_costs(choices: int, means: list[float]) -> list[float]: ...
+
+class MatchingFailure(Exception): ...
+
+def log_permanents(job: Job) -> list[float]: ...
+def edge_marginals(
+    job: Job, bethe_rounds: int | None
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
+def bethe_bounds(job: Job) -> list[tuple[float, float]]: ...
+def huber_law_bounds(job: Job) -> list[float]: ...
+def sample_matchings(
+    job: Job, method: str, size: int, budget: int
+) -> list[tuple[NDArray[np.int32], float, float]]: ...

@@ -9,6 +9,10 @@ class InputError(ValueError):
     """The data or an option cannot be used. The message names the cause."""
 
 
+class LimitError(InputError):
+    """A method cannot finish within its size limit, budget or time. The message says what can."""
+
+
 class Notice(UserWarning):
     """The answer stands, but rests on something that the user should know."""
 

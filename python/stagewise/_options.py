@@ -61,6 +61,10 @@ class Request:
         self._start = time.perf_counter()
 
     @property
+    def cores(self) -> int:
+        return self.threads or os.cpu_count() or 1
+
+    @property
     def elapsed(self) -> float:
         return time.perf_counter() - self._start
 

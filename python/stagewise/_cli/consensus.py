@@ -11,6 +11,7 @@ from stagewise._consensus import consensus
 from stagewise._errors import Interrupted, counted, shown
 from stagewise._options import Request
 from stagewise._readers import read
+from stagewise._readers.text import naming
 from stagewise._solver import Consensus, Method
 
 
@@ -35,7 +36,7 @@ def command(
     Request(time_limit, jobs, seed)
     data = read(file, layout=layout, unranked=unranked)
     try:
-        with options.blaming(file):
+        with naming(file):
             best = consensus(data, method, time_limit=time_limit, n_jobs=jobs, random_state=seed)
     except Interrupted as interruption:
         _print(interruption.result, json)

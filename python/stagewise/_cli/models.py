@@ -16,6 +16,7 @@ from stagewise._errors import InputError, Interrupted, counted, quoted
 from stagewise._models import MODELS, model_class
 from stagewise._options import Request
 from stagewise._readers import read
+from stagewise._readers.text import naming
 
 if TYPE_CHECKING:
     from stagewise._models.family import StagewiseModel
@@ -56,12 +57,11 @@ def fit(
     estimator = model_class(model.lower())(
         _names(center), _numbers(theta), time_limit=time_limit, n_jobs=jobs, random_state=seed
     )
-    if save and save.exists() and file.exists() and save.samefile(file):
-        raise InputError(f"{save}: saving the model here would overwrite the ballots")
+    options.refuse_overwriting(file, save)
     data = read(file, layout=layout, unranked=unranked or estimator._unranked)
     start = time.perf_counter()
     try:
-        with options.blaming(file):
+        with naming(file):
             estimator.fit(data)
     except Interrupted:
         _print(estimator, data.total_weight, time.perf_counter() - start, json)
@@ -102,7 +102,6 @@ def sample(
     Example: stagewise sample mallows --center a,b,c --theta 0.5 --size 1000 -o votes.soc
     """
     from stagewise._files import write_whole
-    from stagewise._models.saving import load
     from stagewise._writers import sample_as_preflib
 
     names, numbers = _names(center), _numbers(theta)
@@ -111,7 +110,8 @@ def sample(
     elif (
         center is None and theta is None and (model.lower() not in MODELS or Path(model).is_file())
     ):
-        source = load(model)
+        options.refuse_overwriting(Path(model), output)
+        source = options.loaded(Path(model), MODELS, "a model of ballots")
     else:
         raise InputError(
             "give a saved model alone, or a model's name with both --center and --theta"
@@ -165,7 +165,7 @@ def _print(model: "StagewiseModel", total_weight: float, seconds: float, json: b
 
 def _parameters(model: "StagewiseModel") -> list[str]:
     def cells(theta: float, error: float) -> list[str]:
-        if model.theta is not None:
+        if "theta" in model._held:
             return [f"{theta:.6g}", "fixed"]
         return ["unbounded", "none"] if math.isinf(theta) else [f"{theta:.4f}", f"{error:.4f}"]
 
@@ -192,11 +192,7 @@ def _parameters(model: "StagewiseModel") -> list[str]:
 
 def _summary(model: "StagewiseModel", bic: float, seconds: float) -> list[str]:
     if model.optimal_:
-        held = [
-            name
-            for name, value in [("centre", model.center), ("theta", model.theta)]
-            if value is not None
-        ]
+        held = [name.replace("center", "centre") for name in model._held]
         verdict = "proved optimal" + (f" for the given {' and '.join(held)}" if held else "")
     elif model.log_likelihood_bound_ is None:
         verdict = "not proved; the best local optimum found"

@@ -1,9 +1,8 @@
 """The arguments that commands share, so that each is spelled one way."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,13 +10,18 @@ from stagewise import _rankings, _readers
 from stagewise._errors import InputError
 
 
-@contextmanager
-def blaming(file: Path) -> Iterator[None]:
-    """Name the file in an error about the data that came from it."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{file}: {error}") from None
+def refuse_overwriting(source: Path, output: Path | None) -> None:
+    if output and output.exists() and source.exists() and output.samefile(source):
+        raise InputError(f"{output}: writing here would overwrite the input")
+
+
+def loaded(file: Path, names: Collection[str], what: str) -> Any:
+    """A saved model, which must be of one of the named kinds."""
+    from stagewise._models.saving import load
+
+    if (model := load(file))._name not in names:
+        raise InputError(f"{file}: this is a saved {model._name}, not {what}")
+    return model
 
 
 File = Annotated[

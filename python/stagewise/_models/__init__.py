@@ -1,7 +1,7 @@
-"""Ranking models. Their modules import scikit-learn and scipy, so they load only when needed."""
+"""Ranking models. Estimators import scikit-learn and scipy, so they load only when needed."""
 
 import importlib
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from stagewise._options import check_choice
 
@@ -9,17 +9,27 @@ if TYPE_CHECKING:
     from stagewise._models.family import StagewiseModel
 
 MODELS = {
-    "mallows": ("finite", "Mallows"),
-    "gmm": ("finite", "GeneralizedMallows"),
-    "gmm-positions": ("finite", "PositionalMallows"),
-    "infinite": ("infinite", "InfiniteMallows"),
-    "infinite-gmm": ("infinite", "InfiniteGeneralizedMallows"),
+    "mallows": ("_models.finite", "Mallows"),
+    "gmm": ("_models.finite", "GeneralizedMallows"),
+    "gmm-positions": ("_models.finite", "PositionalMallows"),
+    "infinite": ("_models.infinite", "InfiniteMallows"),
+    "infinite-gmm": ("_models.infinite", "InfiniteGeneralizedMallows"),
 }
-"""Each model's module and class, by its name in commands and files."""
+"""Each model of ballots' module and class, by its name in commands and files."""
+
+SAVED = MODELS | {
+    "matcher": ("_matching.matcher", "Matcher"),
+    "ranker": ("_matching.ranker", "MatchRanker"),
+}
+"""The same for every estimator."""
+
+
+def saved_class(name: str) -> Any:
+    module, title = SAVED[name]
+    return getattr(importlib.import_module(f"stagewise.{module}"), title)
 
 
 def model_class(name: str) -> "type[StagewiseModel]":
     check_choice("the model", name, list(MODELS))
-    module, title = MODELS[name]
-    found: type[StagewiseModel] = getattr(importlib.import_module(f"{__name__}.{module}"), title)
+    found: type[StagewiseModel] = saved_class(name)
     return found

@@ -78,7 +78,7 @@ def with_theta_by_item(problem: Problem) -> Found:
     order, (cost, bound, nodes), raised = _core.search_gmm(
         q, problem.theta, start, problem.request, report
     )
-    return Found(order, cost - bound <= TOLERANCE, -bound * total, nodes, was_interrupted(raised))
+    return Found(order, _is_proof(cost, bound), -bound * total, nodes, was_interrupted(raised))
 
 
 def with_theta_by_position(problem: Problem, starts: int) -> Found:
@@ -109,8 +109,13 @@ def proved_if_few(problem: Problem, local: Found) -> Found:
     )
     bound_in_all = -bound * float(reach[0])
     return Found(
-        order, cost - bound <= TOLERANCE, bound_in_all, local.nodes + nodes, was_interrupted(raised)
+        order, _is_proof(cost, bound), bound_in_all, local.nodes + nodes, was_interrupted(raised)
     )
+
+
+def _is_proof(cost: float, bound: float) -> bool:
+    # Only a huge fixed theta makes a cost so large that its rounding passes the tolerance.
+    return cost - bound <= max(TOLERANCE, 1e-10 * cost)
 
 
 def _by_consensus(
@@ -136,6 +141,8 @@ def _alternate(problem: Problem, starts: int) -> Found:
         for start, theta in zip(
             range(1, starts + 1), _starting_thetas(len(choices), request.seed), strict=False
         ):
+            if scores and (interrupted or request.expired):
+                break
             previous = -np.inf
             while not (scores and (interrupted or request.expired)):
                 best_yet = f", log-likelihood {max(scores.values()):.3f}" if scores else ""

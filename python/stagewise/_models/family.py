@@ -1,5 +1,6 @@
 """What the Mallows family shares: a centre, and independent stages that each have a theta."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Hashable, Iterable
 from typing import Any, ClassVar, Literal, Self
@@ -47,6 +48,9 @@ class StagewiseModel(RankingModel):
     ballot_length_: int
     """The length of the longest ballot fitted."""
 
+    _held: list[str]
+    """Which of ``center`` and ``theta`` the fit held fixed."""
+
     def __init__(
         self,
         center: Iterable[Hashable] | None = None,
@@ -68,6 +72,7 @@ class StagewiseModel(RankingModel):
     def from_parameters(cls, center: Iterable[Hashable], theta: ArrayLike) -> Self:
         """A model ready to score and sample, without any data."""
         model = cls()
+        model._held = []
         model.center_ = list(_checked_center(center))
         model.theta_ = model._public(model._checked_theta(theta, len(model.center_), None))
         return model
@@ -80,7 +85,10 @@ class StagewiseModel(RankingModel):
         """
         request = Request(self.time_limit, self.n_jobs, self.random_state)
         center = None if self.center is None else _checked_center(self.center)
-        lists = self._top_lists(as_rankings(data, self._unranked), center).counting()
+        data = as_rankings(data, self._unranked)
+        lists = self._top_lists(data, center).counting()
+        if center is not None and self._unranked is None:
+            notices.explain_absent(center, data.items)
         if center is None:
             lists = self._candidates(lists)
         n, length = len(lists.items), len(lists.reach)
@@ -108,12 +116,15 @@ class StagewiseModel(RankingModel):
         self.log_likelihood_ = geometric.log_likelihood(choices, by_stage, reach, sums)
         self.log_likelihood_bound_ = _bound(found, self.log_likelihood_)
         self.optimal_, self.nodes_, self.ballot_length_ = found.optimal, found.nodes, length
+        self._held = [name for name in ("center", "theta") if getattr(self, name) is not None]
         if found.interrupted:
             raise Interrupted(self)
         if held is None and len(choices):
             notices.explain_theta(
                 theta, self._shares_theta, self.center_ if self._code == "v" else None
             )
+        if self.log_likelihood_ == -np.inf:
+            notices.explain_impossible()
         if not found.optimal:
             notices.explain_no_proof(
                 self.log_likelihood_, self.log_likelihood_bound_, request, self._code == "v"
@@ -122,7 +133,7 @@ class StagewiseModel(RankingModel):
 
     def score_samples(self, data: Data) -> Floats:
         """Each ballot's log-probability, whatever its weight."""
-        check_is_fitted(self)
+        check_is_fitted(self, "center_")
         lists = self._top_lists(as_rankings(data, self._unranked), tuple(self.center_))
         length = len(lists.reach)
         theta = self._by_stage(self.theta_, length)
@@ -144,7 +155,7 @@ class StagewiseModel(RankingModel):
             random_state: The seed; a fresh one by default.
             length: The number of items on each. By default it is as many as theta describes.
         """
-        check_is_fitted(self)
+        check_is_fitted(self, "center_")
         size = check_count("the size", size)
         length = self._usual_length() if length is None else check_count("the length", length)
         drawn = max(length, len(self.center_) if self._code == "v" else 0)
@@ -211,7 +222,7 @@ class StagewiseModel(RankingModel):
             return theta, 1 / np.sqrt(information.sum() if self._shares_theta else information)
 
     def _stage_probabilities(self, stages: int | None = None) -> Floats:
-        check_is_fitted(self)
+        check_is_fitted(self, "center_")
         n = len(self.center_)
         if n > MAX_PROBABILITY_ITEMS:
             raise InputError(
@@ -223,7 +234,7 @@ class StagewiseModel(RankingModel):
         return np.array([geometric.probabilities(k, theta, n) for k, theta in each])
 
     def _free_parameters(self) -> int:
-        return int(np.size(self.theta_)) if self.theta is None else 0
+        return int(np.size(self.theta_)) if "theta" not in self._held else 0
 
     def _to_document(self) -> Document:
         return family_format.to_document(self)
@@ -265,7 +276,10 @@ def _bound(found: Found, log_likelihood: float) -> float | None:
     """The search's bound, which rounding must not put below what was reached."""
     if found.bound is None:
         return log_likelihood if found.optimal else None
-    return max(found.bound + 0.0, log_likelihood)
+    is_rounding = found.bound < log_likelihood and math.isclose(
+        found.bound, log_likelihood, abs_tol=1e-12
+    )
+    return log_likelihood if is_rounding else found.bound + 0.0
 
 
 def _checked_center(center: Iterable[Hashable]) -> Items:

@@ -1,10 +1,8 @@
 """The Mallows family's entries in a saved model."""
 
-import numbers
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from stagewise._errors import InputError
 from stagewise._models.saving import (
@@ -13,6 +11,8 @@ from stagewise._models.saving import (
     label_from_json,
     label_to_json,
     null_as_unbounded,
+    options_from_json,
+    options_to_json,
     unbounded_as_null,
 )
 from stagewise._options import check_count
@@ -36,16 +36,12 @@ _FIT = {
 
 
 def to_document(model: "StagewiseModel") -> Document:
-    options = BaseEstimator.get_params(model)
-    held = [name for name in _PARAMETERS if options.pop(name) is not None]
-    if not isinstance(model.random_state, numbers.Integral):
-        options["random_state"] = None
     fit = {name: unbounded_as_null(getattr(model, f"{name}_", None)) for name in _FIT}
     return {
         "center": [label_to_json(item) for item in model.center_],
         "theta": unbounded_as_null(model.theta_),
-        "held_fixed": held,
-        "options": {name: unbounded_as_null(value) for name, value in options.items()},
+        "held_fixed": model._held,
+        "options": options_to_json(model, but=_PARAMETERS),
         "fit": fit if hasattr(model, "optimal_") else None,
     }
 
@@ -53,10 +49,9 @@ def to_document(model: "StagewiseModel") -> Document:
 def from_document(kind: type[Model], document: Document) -> Model:
     center = [label_from_json(item) for item in field(document, "center", list)]
     theta = null_as_unbounded(field(document, "theta", _NUMBER if kind._shares_theta else list))
-    model = kind.from_parameters(center, theta)
-    options, held = field(document, "options", dict), field(document, "held_fixed", list)
-    for name in (BaseEstimator.get_params(model).keys() - _PARAMETERS) & options.keys():
-        setattr(model, name, field(options, name, _NUMBER))
+    model = options_from_json(kind.from_parameters(center, theta), document, but=_PARAMETERS)
+    held = field(document, "held_fixed", list)
+    model._held = [name for name in _PARAMETERS if name in held]
     model.center = center if "center" in held else None
     model.theta = theta if "theta" in held else None
     if (fit := field(document, "fit", dict | None)) is not None:

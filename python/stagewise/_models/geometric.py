@@ -61,8 +61,8 @@ def fit_each(k: Floats, means: Floats) -> Floats:
     """The maximum-likelihood theta of each stage."""
     with np.errstate(divide="ignore", over="ignore"):
         # Truncation only lowers the mean, so the untruncated solution lies above the root.
-        theta = np.where(means < (k - 1) / 2 * _UNIFORM, np.log1p(1 / means), 0.0)
-    unsolved = (theta > 0) & (mean(k, theta) < means * _UNIFORM) & np.isfinite(theta)
+        theta = np.where(means < (k - 1) / 2 * _UNIFORM, _untruncated(1.0, means), 0.0)
+    unsolved = (theta > 0) & (mean(k, theta) < means * _UNIFORM) & (theta < 700)
     if unsolved.any():
         upper = theta[unsolved]
         theta[unsolved] = find_root(
@@ -70,6 +70,12 @@ def fit_each(k: Floats, means: Floats) -> Floats:
             (np.zeros_like(upper), upper),
             args=(k[unsolved], means[unsolved]),
         ).x
+    return theta
+
+
+def _untruncated(count: float, total: Floats) -> Floats:
+    """``ln(1 + count / total)``, in a form that a tiny total cannot overflow."""
+    theta: Floats = np.logaddexp(0, np.log(count) - np.log(total))
     return theta
 
 
@@ -87,7 +93,7 @@ def fit_shared(k: Floats, reach: Floats, total: float) -> float:
         return np.inf
     if total >= float(reach @ (k - 1)) / 2 * _UNIFORM:
         return 0.0
-    upper = float(np.log1p(float(reach.sum()) / total))
-    if upper == np.inf or excess(upper) >= total * (_UNIFORM - 1):
+    upper = float(_untruncated(float(reach.sum()), np.array(total)))
+    if upper > 700 or excess(upper) >= total * (_UNIFORM - 1):
         return upper
     return float(brentq(excess, 0, upper, xtol=1e-300, rtol=1e-14, maxiter=500))

@@ -35,7 +35,9 @@ class _InfiniteModel(StagewiseModel):
     def _top_lists(self, data: Rankings, center: Items | None) -> TopLists:
         if data.unranked == "ignore":
             refuse_subsets(data._ballots.lengths < len(data.items), self._name)
-        ballots = without_last_ties(data._ballots, self._name)
+        ballots = without_last_ties(data._ballots, self._name, is_endless=True)
+        if data._ballots.tied.size:
+            notify("the items in a ballot's final tie count as not listed on it")
         if center is None:
             return TopLists(data.items, ballots, data._weights)
         place = {item: at for at, item in enumerate(center)}

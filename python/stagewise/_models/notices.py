@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from stagewise._errors import NotProvedWarning, notify, quoted
+from stagewise._labels import Items
 from stagewise._options import Request
 from stagewise._theta import Floats
 
@@ -31,6 +32,19 @@ def explain_theta(theta: Floats, is_shared: bool, stage_items: list[Any] | None)
                 f"theta is 0 at {_stages(uniform, stage_items)}: "
                 f"such a stage says nothing about {subject}"
             )
+
+
+def explain_absent(center: Items, items: Items) -> None:
+    known = set(items)
+    if absent := [item for item in center if item not in known]:
+        more = f" and {len(absent) - 1} more" if len(absent) > 1 else ""
+        notify(
+            f"the centre has {quoted(absent[0])}{more}, which the data lacks; every ballot counts as leaving such an item last"
+        )
+
+
+def explain_impossible() -> None:
+    notify("the likelihood is 0: some ballot departs from the centre where theta is infinite")
 
 
 def explain_no_proof(

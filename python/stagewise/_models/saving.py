@@ -2,24 +2,24 @@
 
 import json
 import math
+import numbers
 import os
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar
 
 from stagewise._errors import InputError, quoted
 from stagewise._files import write_whole
 from stagewise._labels import Unseen, plain
-from stagewise._models import model_class
+from stagewise._models import SAVED, saved_class
+from stagewise._options import check_choice
 from stagewise._readers.text import read_text
-
-if TYPE_CHECKING:
-    from stagewise._models.family import StagewiseModel
 
 FORMAT = "stagewise-model"
 VERSION = 1
 
 Document = dict[str, Any]
+Estimator = TypeVar("Estimator")
 
 
 def write_model(path: str | os.PathLike[str], name: str, document: Document) -> None:
@@ -27,8 +27,8 @@ def write_model(path: str | os.PathLike[str], name: str, document: Document) -> 
     write_whole(path, [json.dumps(whole, indent=1, allow_nan=False), "\n"])
 
 
-def load(path: str | os.PathLike[str]) -> "StagewiseModel":
-    """Read a model that ``model.save`` or ``stagewise fit --save`` wrote. The file is only data.
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a model that ``model.save`` or ``--save`` wrote. The file is only data.
 
     Raises:
         InputError: If the file is not such a model, is damaged, or is from a newer release.
@@ -46,7 +46,7 @@ def load(path: str | os.PathLike[str]) -> "StagewiseModel":
         raise InputError(f"{os.fspath(path)}: {error}") from None
 
 
-def _restore(document: object) -> "StagewiseModel":
+def _restore(document: object) -> Any:
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise InputError("this is not a saved stagewise model")
     if (version := field(document, "version", int)) != VERSION:
@@ -54,7 +54,8 @@ def _restore(document: object) -> "StagewiseModel":
         raise InputError(
             f"format version {version} is from {origin}; this one reads version {VERSION}"
         )
-    return model_class(field(document, "model", str))._from_document(document)
+    check_choice("the model", name := field(document, "model", str), list(SAVED))
+    return saved_class(name)._from_document(document)
 
 
 def field(document: Document, key: str, kind: Any) -> Any:
@@ -64,6 +65,25 @@ def field(document: Document, key: str, kind: Any) -> Any:
     if not isinstance(document[key], kind):
         raise InputError(f"the saved model's {key!r} cannot be {quoted(document[key])}")
     return document[key]
+
+
+def options_to_json(model: Any, but: Collection[str] = ()) -> Document:
+    """An estimator's arguments. A generator has no stored form, and becomes a fresh seed."""
+    options = {name: value for name, value in model.get_params().items() if name not in but}
+    if not isinstance(options["random_state"], numbers.Integral):
+        options["random_state"] = None
+    return {
+        name: value if isinstance(value, str) else unbounded_as_null(value)
+        for name, value in options.items()
+    }
+
+
+def options_from_json(model: Estimator, document: Document, but: Collection[str] = ()) -> Estimator:
+    options = field(document, "options", dict)
+    for name in (vars(model).keys() & options.keys()).difference(but):
+        if not name.endswith("_"):
+            setattr(model, name, field(options, name, str | int | float | None))
+    return model
 
 
 def unbounded_as_null(value: Any) -> Any:

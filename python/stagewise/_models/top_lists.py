@@ -112,14 +112,17 @@ class TopLists:
         return values.reshape(len(self.ballots), len(self.reach))
 
 
-def without_last_ties(ballots: Ballots, model: str) -> Ballots:
-    """Drop a ballot's last group if it ties all the remaining items; refuse other ties."""
+def without_last_ties(ballots: Ballots, model: str, is_endless: bool = False) -> Ballots:
+    """Drop a ballot's last group if it ties all the remaining items; refuse other ties.
+
+    Among endless items no tie holds them all, so there any last group goes.
+    """
     tied = ballots.tied
     if not tied.size:
         return ballots
     next_is_tied = np.append(tied[1:], False)
     is_allowed = np.zeros(len(tied), bool)
-    is_allowed[ballots.offsets[1:][ballots.lengths == ballots.n_items] - 1] = True
+    is_allowed[ballots.offsets[1:][(ballots.lengths == ballots.n_items) | is_endless] - 1] = True
     owners = np.repeat(np.arange(len(ballots)), ballots.lengths)
     is_bad = np.bincount(owners[tied & ~next_is_tied & ~is_allowed], minlength=len(ballots)) > 0
     if is_bad.any():
@@ -145,4 +148,6 @@ def refuse_subsets(is_partial: NDArray[np.bool_], model: str) -> None:
 def _some(is_meant: NDArray[np.bool_]) -> str:
     others = int(is_meant.sum()) - 1
     first = f"ballot {is_meant.argmax() + 1}"
-    return f"{first} and {counted(others, 'other')} have" if others else f"{first} has"
+    return (
+        f"{first} and {counted(others, 'other listed ballot')} have" if others else f"{first} has"
+    )

@@ -8,7 +8,7 @@ from stagewise._errors import InputError
 from stagewise._options import check_choice
 from stagewise._rankings import Rankings, Unranked
 from stagewise._readers import matrix, preflib
-from stagewise._readers.text import read_lines
+from stagewise._readers.text import naming, read_lines
 
 Layout = Literal["orderings", "matrix"]
 
@@ -31,12 +31,10 @@ def read(
     if unranked is not None:
         check_choice("unranked", unranked, get_args(Unranked))
     file = Path(path)
-    try:
+    with naming(file):
         lines = read_lines(file)
         if layout == "orderings" or (layout is None and preflib.is_preflib(file, lines)):
             return preflib.parse(file, lines, unranked)
         if layout == "matrix" or matrix.is_matrix(lines):
             return matrix.parse(lines, unranked)
         raise InputError("this is neither a PrefLib file nor a matrix that starts with its size")
-    except InputError as error:
-        raise InputError(f"{file}: {error}") from error.__cause__

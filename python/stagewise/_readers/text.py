@@ -2,6 +2,8 @@
 
 import io
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from stagewise import _core
@@ -12,6 +14,15 @@ Line = tuple[int, str]
 
 _WHOLE = re.compile(r"[+-]?[0-9]{1,300}")
 _REAL = re.compile(r"[+-]?(([0-9]++\.?[0-9]*+|\.[0-9]++)(e[+-]?[0-9]++)?|nan|inf|infinity)", re.I)
+
+
+@contextmanager
+def naming(file: Path) -> Iterator[None]:
+    """Name the file in an error about it, or about the data that came from it."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{file}: {error}") from error.__cause__
 
 
 def read_text(file: Path) -> str:

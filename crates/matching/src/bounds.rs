@@ -1,0 +1,63 @@
+//! Upper bounds on the permanent that are a product over rows, and that nest: however the first
+//! column is given away, the bounds of what is left add up to no more than the whole one.
+
+use std::f64::consts::E;
+
+use crate::square::Block;
+
+/// One row's factor in a bound.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum RowBound {
+    /// A function of the row's sum, for entries of at most 1 (Huber and Law, 2008).
+    HuberLaw,
+    /// A weighted sum of the sorted row (Harviainen and Koivisto, 2023). It is never larger.
+    Sorted,
+}
+
+/// The weights of a row's largest, second largest, ... entries in [`RowBound::Sorted`].
+fn sorted_weights(n: usize) -> Vec<f64> {
+    let mut g = E;
+    let next = |_| {
+        let step = 1.0 + 0.5 / g + 0.6 / (g * g);
+        g += step;
+        step / E
+    };
+    std::iter::once(1.0).chain((1..n).map(next)).collect()
+}
+
+impl RowBound {
+    /// Scales and orders a block so that the bound is tight. The distribution stays the same.
+    pub(crate) fn prepare(self, block: &mut Block) {
+        block.balance();
+        if self == Self::Sorted {
+            // Taking the columns with the fewest likely rows first measures a third faster.
+            let n = block.n();
+            let purity = |column: usize| block.weights.iter().skip(column).step_by(n).map(|w| w * w).sum::<f64>();
+            let mut order: Vec<(f64, usize)> = (0..n).map(|column| (purity(column), column)).collect();
+            order.sort_by(|a, b| b.0.total_cmp(&a.0));
+            block.reorder_columns(&order.into_iter().map(|(_, column)| column).collect::<Vec<_>>());
+        }
+        block.divide_rows(|row| row.iter().copied().fold(0.0, f64::max));
+    }
+
+    /// Entry `[j * n + i]` is row `i`'s factor over the columns from `j` on, for `j` up to `n`.
+    pub(crate) fn factors(self, block: &Block) -> Vec<f64> {
+        let n = block.n();
+        let (mut factors, by_rank) = (vec![0.0; (n + 1) * n], sorted_weights(n));
+        for (row, weights) in block.weights.chunks_exact(n).enumerate() {
+            let (mut sum, mut sorted) = (0.0, Vec::new());
+            for column in (0..=n).rev() {
+                let entry = weights.get(column).copied().unwrap_or(0.0);
+                factors[column * n + row] = if self == Self::HuberLaw {
+                    sum += entry;
+                    if sum >= 1.0 { (sum + sum.ln() / 2.0 + E - 1.0) / E } else { (1.0 + (E - 1.0) * sum) / E }
+                } else {
+                    sorted.insert(sorted.partition_point(|&larger| larger > entry), entry);
+                    sorted.iter().zip(&by_rank).map(|(entry, weight)| entry * weight).sum()
+                };
+            }
+        }
+        factors
+    }
+}
+

@@ -1,0 +1,155 @@
+//! Matchings between a few nodes and many, by recursion over the sets of the few.
+
+use multiversion::multiversion;
+use rayon::prelude::*;
+use stagewise_codes::random::Generator;
+use stagewise_codes::{Stop, Stopped};
+
+use crate::scaling::Scaled;
+use crate::subsets::{choose, members};
+
+/// The most sums in one table: 512 MB.
+const MOST_SUMS: usize = 1 << 26;
+
+/// Sets in one task, which fit the first-level cache.
+const TASK_BITS: usize = 11;
+
+/// One of the many nodes.
+#[derive(Debug, Clone)]
+pub struct Node {
+    /// Its edges to the few.
+    pub weights: Vec<f64>,
+    /// The weight of leaving it out.
+    pub skip: f64,
+}
+
+/// For each count `i` of the many and each set of the few, the total weight of the ways in which
+/// exactly that set is settled by the first `i`, or left unmatched.
+#[derive(Debug)]
+pub struct Layers {
+    nodes: Vec<Node>,
+    /// Each node's partners, heaviest first, so that a draw touches few sums.
+    partners: Vec<Vec<usize>>,
+    layers: Vec<Vec<f64>>,
+}
+
+impl Layers {
+    /// The number of sums for `few` and `many` nodes, if they fit.
+    pub fn size(few: usize, many: usize) -> Option<usize> {
+        1usize.checked_shl(few as u32)?.checked_mul(many + 1).filter(|&sums| sums <= MOST_SUMS)
+    }
+
+    /// The table whose few nodes are the problem's rows.
+    pub fn over_rows(scaled: &Scaled, stop: &Stop) -> Result<Self, Stopped> {
+        let node = |(column, &skip): (usize, &f64)| Node {
+            weights: scaled.weights.iter().copied().skip(column).step_by(scaled.columns).collect(),
+            skip,
+        };
+        Self::new(&scaled.row_skips, scaled.column_skips.iter().enumerate().map(node).collect(), stop)
+    }
+
+    /// `skips` holds the weight of leaving each of the few out. O(many × few × 2^few).
+    pub fn new(skips: &[f64], nodes: Vec<Node>, stop: &Stop) -> Result<Self, Stopped> {
+        let mut layers = vec![vec![1.0]];
+        for skip in skips {
+            let with_this: Vec<f64> = layers[0].iter().map(|weight| weight * skip).collect();
+            layers[0].extend(with_this);
+        }
+        for (at, node) in nodes.iter().enumerate() {
+            stop.check()?;
+            layers.push(next_layer(&layers[at], node));
+        }
+        let heaviest_first = |node: &Node| {
+            let mut partners: Vec<usize> = (0..skips.len()).collect();
+            partners.sort_by(|&a, &b| node.weights[b].total_cmp(&node.weights[a]));
+            partners
+        };
+        Ok(Self { partners: nodes.iter().map(heaviest_first).collect(), nodes, layers })
+    }
+
+    /// The total weight of all matchings.
+    pub fn total(&self) -> f64 {
+        self.layers[self.nodes.len()][self.everything()]
+    }
+
+    /// Each edge's probability, with a row for each of the few.
+    pub fn marginals(&self, stop: &Stop) -> Result<Vec<f64>, Stopped> {
+        let (few, many) = (self.everything().count_ones() as usize, self.nodes.len());
+        let mut edges = vec![0.0; few * many];
+        // The weight, over the total, with which the later nodes match exactly each set.
+        let mut later = vec![0.0; self.everything() + 1];
+        later[0] = self.total().recip();
+        for (at, node) in self.nodes.iter().enumerate().rev() {
+            stop.check()?;
+            for (partner, weight) in node.weights.iter().enumerate() {
+                // Reading `later` backwards pairs each set with its complement.
+                let halves = self.layers[at].chunks_exact(2 << partner).zip(later.rchunks_exact(2 << partner));
+                let without = |(earlier, later): (&[f64], &[f64])| {
+                    earlier.iter().zip(later[..1 << partner].iter().rev()).map(|(a, b)| a * b).sum::<f64>()
+                };
+                edges[partner * many + at] = weight * halves.map(without).sum::<f64>();
+            }
+            later = next_layer(&later, node);
+        }
+        Ok(edges)
+    }
+
+    /// Draws a matching, and tells `settle` each of the many nodes and its partner, if it has one.
+    pub fn draw(&self, rng: &mut Generator, mut settle: impl FnMut(usize, Option<usize>)) {
+        let mut set = self.everything();
+        for (at, node) in self.nodes.iter().enumerate().rev() {
+            let earlier = &self.layers[at];
+            let free = self.partners[at].iter().filter(|&&partner| set >> partner & 1 == 1);
+            let matched = free.map(|&partner| (Some(partner), node.weights[partner] * earlier[set ^ 1 << partner]));
+            let options = std::iter::once((None, node.skip * earlier[set])).chain(matched);
+            let partner = choose(options, self.layers[at + 1][set], rng).flatten();
+            set ^= partner.map_or(0, |partner| 1 << partner);
+            settle(at, partner);
+        }
+    }
+
+    fn everything(&self) -> usize {
+        self.layers[0].len() - 1
+    }
+}
+
+fn next_layer(earlier: &[f64], node: &Node) -> Vec<f64> {
+    let mut layer = vec![0.0; earlier.len()];
+    if layer.len() <= 4 << TASK_BITS {
+        fill(&mut layer, 0, earlier, node);
+    } else {
+        let tasks = layer.par_chunks_mut(1 << TASK_BITS).enumerate();
+        tasks.for_each(|(task, sums)| fill(sums, task << TASK_BITS, earlier, node));
+    }
+    layer
+}
+
+/// Fills the sums of the sets from `first` on, which differ from it in their low bits alone.
+#[multiversion(targets("x86_64+avx2"))]
+fn fill(sums: &mut [f64], first: usize, earlier: &[f64], node: &Node) {
+    #[inline(always)]
+    fn add(sums: &mut [f64], weight: f64, terms: &[f64]) {
+        sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += weight * term);
+    }
+    #[inline(always)]
+    fn add_halves(sums: &mut [f64], weight: f64, terms: &[f64], half: usize) {
+        for (sums, terms) in sums.chunks_exact_mut(2 * half).zip(terms.chunks_exact(2 * half)) {
+            add(&mut sums[half..], weight, terms);
+        }
+    }
+    let same = &earlier[first..][..sums.len()];
+    add(sums, node.skip, same);
+    for (partner, &weight) in node.weights[..same.len().ilog2() as usize].iter().enumerate() {
+        // A constant length lets the compiler unroll the shortest loops.
+        match partner {
+            0 => add_halves(sums, weight, same, 1),
+            1 => add_halves(sums, weight, same, 2),
+            2 => add_halves(sums, weight, same, 4),
+            3 => add_halves(sums, weight, same, 8),
+            _ => add_halves(sums, weight, same, 1 << partner),
+        }
+    }
+    for partner in members(first) {
+        add(sums, node.weights[partner], &earlier[first ^ 1 << partner..]);
+    }
+}

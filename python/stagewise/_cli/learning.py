@@ -1,0 +1,69 @@
+"""What ``stagewise match`` and ``stagewise rank`` share."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from stagewise._cli.output import print_json, print_lines, table
+from stagewise._errors import counted
+
+if TYPE_CHECKING:
+    from stagewise._matching.learner import Learner
+
+Save = Annotated[Path, typer.Option(metavar="OUT", help="Write the trained model here.")]
+Saved = Annotated[
+    Path, typer.Argument(metavar="MODEL", help="A file that train saved.", readable=False)
+]
+Kernel = Annotated[
+    Literal["linear", "rbf", "laplacian", "poly"],
+    typer.Option(help="All but linear give a non-linear model.", case_sensitive=False),
+]
+Inference = Annotated[
+    Literal["auto", "exact", "huber-law", "deep-rejection", "bethe"],
+    typer.Option(help="Where the gradient comes from.", case_sensitive=False),
+]
+
+
+def print_model(model: "Learner", names: Sequence[str], json: bool) -> None:
+    weights = (
+        dict(zip(names, model.coef_.tolist(), strict=True)) if model.kernel == "linear" else None
+    )
+    if json:
+        state = {
+            "inference": model.inference_,
+            "converged": model.converged_,
+            "steps": model.n_iter_,
+        }
+        print_json(
+            {
+                "alpha": model.alpha,
+                "kernel": model.kernel,
+                **state,
+                "weights": weights,
+                "intercept": model.intercept_,
+            }
+        )
+        return
+    lines = []
+    if weights:
+        rows = [[f"{weight:.4g}", name] for name, weight in weights.items()]
+        rows += [[f"{model.intercept_:.4g}", "(any pair)"]] if model.intercept_ else []
+        lines = [*table(["Weight", "Feature"], rows), ""]
+    ending = "converged" if model.converged_ else "not converged"
+    print_lines(
+        [
+            *lines,
+            f"Trained with alpha {model.alpha:g}, inference {model.inference_}: {ending} in {counted(model.n_iter_, 'step')}",
+        ]
+    )
+
+
+def print_figures(figures: Mapping[str, float], json: bool) -> None:
+    if json:
+        print_json(figures)
+    else:
+        print_lines(
+            table(["Value", "Measure"], ([f"{value:.4f}", name] for name, value in figures.items()))
+        )

@@ -1,0 +1,210 @@
+"""``stagewise rank``."""
+
+from pathlib import Path
+from statistics import fmean
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from stagewise import metrics
+from stagewise._cli import learning, options
+from stagewise._cli.output import print_json, print_lines, table
+from stagewise._errors import InputError
+from stagewise._progress import status_line
+from stagewise._readers.text import naming
+
+if TYPE_CHECKING:
+    from stagewise._matching.ranker import MatchRanker
+    from stagewise._readers.letor import Documents
+
+app = typer.Typer(
+    no_args_is_help=True, rich_markup_mode=None, help="Learn to rank documents, from LETOR files."
+)
+
+_ALPHAS = [0.003, 0.01, 0.03, 0.1, 0.3]
+_CUTOFFS = (1, 3, 5, 10)
+
+File = Annotated[
+    Path,
+    typer.Argument(
+        metavar="FILE", help="Lines of 'grade qid:N 1:value 2:value ...'.", readable=False
+    ),
+]
+Alpha = Annotated[
+    list[float] | None,
+    typer.Option(
+        metavar="A",
+        help="The weight of the prior. Repeat it to choose on validation data, which by default chooses from 0.003 to 0.3.",
+    ),
+]
+Convention = Annotated[
+    metrics.Convention,
+    typer.Option(help="NDCG's discount; published LETOR tables use letor.", case_sensitive=False),
+]
+
+
+@app.command()
+def train(
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="One or more LETOR files.")
+    ],
+    save: learning.Save,
+    validation: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Choose alpha by NDCG@10 on this file.")
+    ] = None,
+    alpha: Alpha = None,
+    kernel: learning.Kernel = "linear",
+    inference: learning.Inference = "auto",
+    time_limit: options.TimeLimit = 600,
+    jobs: options.Jobs = None,
+    seed: options.Seed = 0,
+    json: options.Json = False,
+) -> None:
+    """Learn a score that puts each query's best documents first.
+
+    Example: stagewise rank train train.txt --validation vali.txt --save ranker.json
+    """
+    if validation is None and len(alpha or []) > 1:
+        raise InputError("choosing among several values of alpha needs --validation")
+    for file in [*files, *filter(None, [validation])]:
+        options.refuse_overwriting(file, save)
+    settings = {
+        "kernel": kernel,
+        "inference": inference,
+        "time_limit": time_limit,
+        "n_jobs": jobs,
+        "random_state": seed,
+    }
+    model = _best_model(files, [validation] if validation else [], alpha, settings)
+    model.save(save)
+    learning.print_model(model, [str(at + 1) for at in range(model.n_features_in_)], json)
+
+
+@app.command()
+def predict(saved: learning.Saved, file: File, json: options.Json = False) -> None:
+    """Print one score for each document, in the file's order, as LETOR's own tools read them.
+
+    Example: stagewise rank predict ranker.json test.txt > scores.txt
+    """
+    scores, documents = _scored(options.loaded(saved, ["ranker"], "a ranker"), file)
+    if json:
+        print_json({"qid": documents.qid.tolist(), "scores": scores})
+    else:
+        print_lines(map(repr, scores))
+
+
+@app.command()
+def evaluate(
+    saved: learning.Saved,
+    file: File,
+    convention: Convention = "standard",
+    json: options.Json = False,
+) -> None:
+    """Give NDCG, precision and MAP.
+
+    Example: stagewise rank evaluate ranker.json test.txt --convention letor
+    """
+    learning.print_figures(
+        _figures(options.loaded(saved, ["ranker"], "a ranker"), file, convention), json
+    )
+
+
+@app.command()
+def folds(
+    folder: Annotated[
+        Path, typer.Argument(metavar="FOLDER", help="Holds Fold1, Fold2, ..., or S1.txt to S5.txt.")
+    ],
+    alpha: Alpha = None,
+    kernel: learning.Kernel = "linear",
+    inference: learning.Inference = "auto",
+    convention: Convention = "standard",
+    time_limit: options.TimeLimit = 600,
+    jobs: options.Jobs = None,
+    seed: options.Seed = 0,
+    json: options.Json = False,
+) -> None:
+    """On each fold, train, choose alpha on the validation file, and report the test figures.
+
+    Example: stagewise rank folds TD2003/QueryLevelNorm --convention letor
+    """
+    from stagewise._readers.letor import find_folds
+
+    settings = {
+        "kernel": kernel,
+        "inference": inference,
+        "time_limit": time_limit,
+        "n_jobs": jobs,
+        "random_state": seed,
+        "progress": False,
+    }
+    results: dict[str, dict[str, float]] = {}
+    with status_line() as show:
+        for name, (training, validation, test) in find_folds(folder).items():
+            model = _best_model(
+                training,
+                validation,
+                alpha,
+                settings,
+                lambda text, name=name: show(f"{name}, {text}"),
+            )
+            results[name] = {"alpha": model.alpha, **_figures(model, test[0], convention)}
+    keys = list(next(iter(results.values())))[1:]
+    mean = {key: fmean(result[key] for result in results.values()) for key in keys}
+    if json:
+        print_json({"convention": convention, "folds": results, "mean": mean})
+        return
+    rows = [
+        [
+            name,
+            f"{result['alpha']:g}" if "alpha" in result else "",
+            *(f"{result[key]:.4f}" for key in keys),
+        ]
+        for name, result in [*results.items(), ("Mean", mean)]
+    ]
+    print_lines(table(["Fold", "alpha", *keys], rows))
+
+
+def _best_model(
+    training: list[Path],
+    validation: list[Path],
+    alphas: list[float] | None,
+    settings: dict[str, Any],
+    show: Any = None,
+) -> "MatchRanker":
+    from stagewise._matching.ranker import MatchRanker
+    from stagewise._readers.letor import read_documents
+
+    values = alphas or (_ALPHAS if validation else [MatchRanker().alpha])
+    models = [MatchRanker(alpha, **settings) for alpha in values]
+    for model in models:
+        model._request()
+    documents = read_documents(*training)
+    held_out = read_documents(*validation) if validation else None
+    if held_out:
+        documents = documents.widened(held_out.features.shape[1])
+    with naming(training[0]):
+        for model in models:
+            if show:
+                show(f"alpha {model.alpha:g}")
+            model.fit(*documents)
+    if held_out is None:
+        return models[0]
+    widened = held_out.widened(documents.features.shape[1])
+    return max(models, key=lambda model: model.score(*widened))
+
+
+def _scored(model: "MatchRanker", file: Path) -> tuple[list[float], "Documents"]:
+    from stagewise._readers.letor import read_documents
+
+    documents = read_documents(file).widened(model.n_features_in_)
+    with naming(file):
+        return model.predict(documents.features).tolist(), documents
+
+
+def _figures(model: "MatchRanker", file: Path, convention: metrics.Convention) -> dict[str, float]:
+    scores, (_, grades, qid) = _scored(model, file)
+    return (
+        {f"ndcg@{k}": metrics.ndcg(grades, scores, qid, k, convention) for k in _CUTOFFS}
+        | {f"p@{k}": metrics.precision(grades, scores, qid, k) for k in _CUTOFFS}
+        | {"map": metrics.mean_average_precision(grades, scores, qid)}
+    )

@@ -1,0 +1,1 @@
+"""Learned matching: inference in Rust, and training on top of it."""

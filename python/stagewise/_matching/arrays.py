@@ -1,0 +1,36 @@
+"""Checking the arrays of scores and features that users give."""
+
+from typing import Any
+
+import numpy as np
+
+from stagewise._errors import InputError
+from stagewise._theta import Floats
+
+# Sums and squares of larger values overflow.
+_LARGEST = 1e150
+
+
+def as_floats(values: Any, what: str, dimensions: int, shape: str, may_forbid: bool) -> Floats:
+    """Finite numbers; with ``may_forbid``, also -inf."""
+    try:
+        given = np.asarray(values.toarray() if hasattr(values, "toarray") else values)
+        array = given.astype(np.float64, copy=False) if given.dtype.kind in "biufO" else None
+    except (TypeError, ValueError, OverflowError):
+        array = None
+    if array is None:
+        raise InputError(f"{what} must be an array of numbers, of shape {shape}")
+    if array.ndim != dimensions:
+        raise InputError(f"{what} must have shape {shape}, not {array.shape}")
+    least = -np.inf if may_forbid else -_LARGEST
+    if array.size and not (array.min() >= least and array.max() <= _LARGEST):
+        at = np.argwhere(~((array >= least) & (array <= _LARGEST)))[0].tolist()
+        value = array[tuple(at)]
+        cause = "NaN" if np.isnan(value) else f"{value:+g}"
+        hint = (
+            "; only -inf, which forbids an edge, may be infinite"
+            if may_forbid and value == np.inf
+            else ""
+        )
+        raise InputError(f"{what} hold {cause} at {at}{hint}")
+    return array

@@ -1,0 +1,187 @@
+"""What the matcher and the ranker share: a score that is linear in mapped features."""
+
+import numbers
+import os
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.kernel_approximation import Nystroem
+from sklearn.metrics.pairwise import pairwise_kernels
+from sklearn.utils.validation import check_is_fitted
+
+from stagewise._errors import InputError, Interrupted, NotProvedWarning, notify, quoted
+from stagewise._matching.arrays import as_floats
+from stagewise._matching.estimates import METHODS
+from stagewise._matching.training import Task, Trainer
+from stagewise._models.saving import (
+    Document,
+    field,
+    options_from_json,
+    options_to_json,
+    write_model,
+)
+from stagewise._options import RandomState, Request, check_choice, check_count
+from stagewise._progress import status_line
+from stagewise._theta import Floats
+
+KERNELS = ("linear", "rbf", "laplacian", "poly")
+
+_ROWS_PER_BLOCK = 10_000
+
+
+class Learner(BaseEstimator):
+    _name: ClassVar[str]
+
+    alpha: float
+    inference: str
+    kernel: str
+    gamma: float | None
+    n_components: int
+    n_samples: int
+    max_iter: int
+    time_limit: float | None
+    n_jobs: int | None
+    random_state: RandomState
+    progress: bool
+
+    coef_: Floats
+    """The weight of each feature; with a kernel, of the kernel's value at each landmark."""
+    intercept_: float
+    inference_: str
+    """Where the gradient came from: ``exact``, ``huber-law``, ``deep-rejection`` or ``bethe``."""
+    converged_: bool
+    n_iter_: int
+    n_features_in_: int
+    landmarks_: Floats | None
+    """The training rows that a kernel compares with."""
+    scale_: Floats | None
+    """What each feature is multiplied by before a kernel sees it."""
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write JSON for :func:`stagewise.load`. A failure leaves an earlier file whole."""
+        check_is_fitted(self, "coef_")
+        learned = {name: np.asarray(getattr(self, f"{name}_")).tolist() for name in self._learned()}
+        write_model(path, self._name, {"options": options_to_json(self), **learned})
+
+    @classmethod
+    def _learned(cls) -> dict[str, Any]:
+        """The saved attributes, with their types in JSON."""
+        return {
+            "coef": list,
+            "intercept": int | float,
+            "inference": str,
+            "converged": bool,
+            "n_iter": int,
+            "n_features_in": int,
+            "landmarks": list | None,
+            "scale": list | None,
+        }
+
+    @classmethod
+    def _from_document(cls, document: Document) -> Self:
+        model = options_from_json(cls(), document)
+        model._request()
+        for name, kind in cls._learned().items():
+            setattr(model, f"{name}_", field(document, name, kind))
+        check_choice("the saved inference", model.inference_, METHODS[1:])
+        model.coef_ = as_floats(model.coef_, "the saved coefficients", 1, "(features,)", False)
+        model.intercept_ = float(
+            as_floats([model.intercept_], "the saved intercept", 1, "(1,)", False)[0]
+        )
+        width = (model.n_features_in_,)
+        if model.kernel == "linear":
+            fits = model.coef_.shape == width and model.landmarks_ is None
+        else:
+            model.landmarks_ = as_floats(
+                model.landmarks_, "the saved landmarks", 2, "(rows, features)", False
+            )
+            model.scale_ = as_floats(model.scale_, "the saved scales", 1, "(features,)", False)
+            fits = (
+                model.landmarks_.shape == model.coef_.shape + width and model.scale_.shape == width
+            )
+        if not fits:
+            raise InputError("the saved model's arrays do not fit each other")
+        return model
+
+    def _request(self) -> Request:
+        """Checks the options, and starts the clock."""
+        for name, value in [
+            ("alpha", self.alpha),
+            ("gamma", 1 if self.gamma is None else self.gamma),
+        ]:
+            if not (isinstance(value, numbers.Real) and 0 <= value < 1e150):
+                raise InputError(
+                    f"{name} must be a finite number of 0 or more, not {quoted(value)}"
+                )
+        check_choice("inference", self.inference, METHODS)
+        check_choice("kernel", self.kernel, KERNELS)
+        for name in ("n_components", "n_samples", "max_iter"):
+            check_count(name, getattr(self, name))
+        return Request(self.time_limit, self.n_jobs, self.random_state)
+
+    def _train(
+        self, rows: Floats, scale: Floats, request: Request, task_for: Callable[[Floats], Task]
+    ) -> Self:
+        """Fit to the rows times ``scale``. A task may add one coefficient, the intercept."""
+        if self.kernel == "linear":
+            mapped, landmarks, unmap = rows * scale, None, np.diag(scale)
+        else:
+            # With this scale, gamma = 1 is the inverse of the rows' total variance.
+            scale = scale / (np.sqrt(rows.var(axis=0) @ scale**2) or 1)
+            nystroem = Nystroem(
+                self.kernel,
+                n_components=min(self.n_components, len(rows)),
+                random_state=request.seed % 2**32,
+                **self._kernel_options(len(scale)),
+            )
+            mapped = nystroem.fit_transform(rows * scale)
+            landmarks, unmap = rows[nystroem.component_indices_], nystroem.normalization_.T
+        interrupted = False
+        with status_line(self.progress) as show:
+            trainer = Trainer(task_for(mapped), float(self.alpha), self.max_iter, show)
+            try:
+                trainer.train(self.inference, self.n_samples)
+            except KeyboardInterrupt:
+                interrupted = True
+        coef, intercept = np.split(trainer.coef, [mapped.shape[1]])
+        self.coef_, self.intercept_ = unmap @ coef, float(intercept.sum())
+        self.landmarks_, self.scale_ = landmarks, None if landmarks is None else scale
+        self.inference_, self.converged_ = trainer.inference, trainer.converged and not interrupted
+        self.n_iter_, self.n_features_in_ = trainer.iterations, rows.shape[1]
+        if interrupted:
+            raise Interrupted(self)
+        if not self.converged_:
+            cause = (
+                f"reached its time limit of {request.time_limit:g} s"
+                if request.expired
+                else "did not converge"
+            )
+            notify(
+                f"training {cause} after {self.n_iter_} steps; the model is the best so far",
+                NotProvedWarning,
+            )
+        return self
+
+    def _kernel_options(self, width: int) -> dict[str, Any]:
+        gamma = 0.5 if self.gamma is None else self.gamma
+        if self.kernel == "poly":
+            return {"gamma": gamma, "degree": 2, "coef0": 1}
+        # The L1 distance of rows of unit variance grows with the root of their width.
+        return {"gamma": gamma / np.sqrt(width) if self.kernel == "laplacian" else gamma}
+
+    def _score(self, rows: Floats, where: str) -> Floats:
+        if rows.shape[1] != self.n_features_in_:
+            raise InputError(
+                f"{where}there are {rows.shape[1]} features, but the model has {self.n_features_in_}"
+            )
+        if self.landmarks_ is None or self.scale_ is None or not len(rows):
+            return rows @ self.coef_ + self.intercept_ if len(rows) else np.zeros(0)
+        landmarks, options = self.landmarks_ * self.scale_, self._kernel_options(rows.shape[1])
+        blocks = np.array_split(rows, len(rows) // _ROWS_PER_BLOCK + 1)
+        scores = [
+            pairwise_kernels(block * self.scale_, landmarks, self.kernel, **options) @ self.coef_
+            for block in blocks
+        ]
+        return np.concatenate(scores) + self.intercept_

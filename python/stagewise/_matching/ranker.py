@@ -1,0 +1,167 @@
+"""Ranking as matching."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from stagewise._errors import InputError
+from stagewise._matching.arrays import as_floats
+from stagewise._matching.batch import Batch, Integers, Names
+from stagewise._matching.learner import Learner
+from stagewise._matching.queries import checked_grades, rows_by_query
+from stagewise._matching.training import Task
+from stagewise._options import RandomState, check_count
+from stagewise._theta import Floats
+from stagewise.metrics import ndcg
+
+_USUAL_LISTS_A_QUERY = (5, 500)
+_USUAL_LISTS_IN_ALL = 100_000
+_MOST_EDGES = 10**8
+
+# A list's gains span at most this, as those of grades 0 to 2 do, or high grades would swamp all.
+_WIDEST_GAINS = 3
+
+
+class MatchRanker(Learner):
+    """Learns to rank documents, as a matching of documents to positions.
+
+    Document i at position j scores ``s(x_i) * w_j`` with ``w`` falling, so the best matching is a
+    sort by ``s``. Training uses short lists drawn from each query, in which a position's weight is
+    the gain, ``2^grade - 1``, of the document that belongs there. Each feature is divided by its
+    range first, so the prior does not depend on its unit.
+
+    Args:
+        alpha: The weight of the Gaussian prior against the mean log-likelihood a list.
+        n_lists: Lists from each query; by default 500, or fewer to keep to 100,000 in all.
+        list_size: Documents on each list.
+
+    The other arguments are those of :class:`Matcher`.
+
+    >>> X, grades, qid = [[0.9], [0.2], [0.1], [0.7]], [2, 0, 0, 1], ["a", "b", "a", "b"]
+    >>> np.argsort(-MatchRanker().fit(X, grades, qid=qid).predict(X)).tolist()
+    [0, 3, 1, 2]
+    """
+
+    _name = "ranker"
+
+    def __init__(
+        self,
+        alpha: float = 0.01,
+        *,
+        n_lists: int | None = None,
+        list_size: int = 4,
+        inference: str = "auto",
+        kernel: str = "linear",
+        gamma: float | None = None,
+        n_components: int = 200,
+        n_samples: int = 20,
+        max_iter: int = 500,
+        time_limit: float | None = 600,
+        n_jobs: int | None = None,
+        random_state: RandomState = 0,
+        progress: bool = True,
+    ) -> None:
+        self.alpha = alpha
+        self.n_lists = n_lists
+        self.list_size = list_size
+        self.inference = inference
+        self.kernel = kernel
+        self.gamma = gamma
+        self.n_components = n_components
+        self.n_samples = n_samples
+        self.max_iter = max_iter
+        self.time_limit = time_limit
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.progress = progress
+
+    def fit(self, X: Any, y: Any, qid: Any = None) -> Self:
+        """Train on one row a document, with its grade (0 for not relevant) and its query.
+
+        A query's rows need not be adjacent. Queries with only one grade teach nothing.
+        """
+        request, rows = self._request(), _checked_features(X)
+        grades = checked_grades(y, len(rows))
+        queries = [query for query in rows_by_query(qid, len(rows)) if np.ptp(grades[query]) > 0]
+        if not queries:
+            raise InputError(
+                "no query has documents of different grades, so there is nothing to learn"
+            )
+        # Putting each query's rows in a fixed order makes the result independent of the given one.
+        queries = [query[np.lexsort([*rows[query].T, grades[query]])] for query in queries]
+        lists = self._draw_lists(queries, grades, request.seed)
+        used = np.concatenate(queries)
+        rows, gains = rows[used], _position_weights(grades[used][lists])
+        batch = Batch(
+            np.full((len(lists), 2), self.list_size),
+            False,
+            request,
+            lambda _: Names("a training list"),
+        )
+
+        def task_for(mapped: Floats) -> Task:
+            mapped -= mapped.mean(axis=0)
+
+            def scores(coef: Floats) -> Floats:
+                edges: Floats = (mapped @ coef)[lists][:, :, np.newaxis] * gains[:, np.newaxis, :]
+                return edges.ravel()
+
+            def feature_sums(edges: Floats) -> Floats:
+                by_entry = np.einsum("lij,lj->li", edges.reshape(*lists.shape, -1), gains)
+                sums: Floats = np.bincount(lists.ravel(), by_entry.ravel(), len(mapped)) @ mapped
+                return sums
+
+            truth = np.tile(np.eye(self.list_size).ravel(), len(lists))
+            curvature = mapped.T @ mapped / len(mapped) * (gains**2).sum(axis=1).mean()
+            return Task(batch, scores, feature_sums, truth, curvature)
+
+        ranges = np.ptp(rows, axis=0)
+        return self._train(rows, 1 / np.where(ranges > 1e-150, ranges, 1), request, task_for)
+
+    def predict(self, X: Any) -> Floats:
+        """One score a row; higher is better."""
+        check_is_fitted(self, "coef_")
+        return self._score(_checked_features(X), "")
+
+    def score(self, X: Any, y: Any, qid: Any = None) -> float:
+        """The standard NDCG at 10."""
+        return ndcg(y, self.predict(X), qid)
+
+    def _draw_lists(self, queries: list[Any], grades: Floats, seed: int) -> Integers:
+        """One list a row, of places in the joined queries. Each has at least two grades."""
+        size = check_count("list_size", self.list_size, 2)
+        usual = int(np.clip(_USUAL_LISTS_IN_ALL // len(queries), *_USUAL_LISTS_A_QUERY))
+        count = usual if self.n_lists is None else check_count("n_lists", self.n_lists)
+        if count * len(queries) * size**2 > _MOST_EDGES:
+            raise InputError(
+                f"{count * len(queries):,} lists of {size} are past the limit of {_MOST_EDGES:,} edges; lower n_lists or list_size"
+            )
+        rng, lists, first = np.random.Generator(np.random.PCG64(seed)), [], 0
+        for query in queries:
+            _, level, sizes = np.unique(grades[query], return_inverse=True, return_counts=True)
+            # Halfway between drawing documents evenly, which seldom meets a rare grade, and grades.
+            odds = sizes[level] ** -0.5
+            drawn = np.empty((0, size), np.int64)
+            while len(drawn) < count:
+                more = rng.choice(len(query), (2 * count, size), p=odds / odds.sum())
+                drawn = np.concatenate([drawn, more[np.ptp(level[more], axis=1) > 0]])
+            lists.append(first + drawn[:count])
+            first += len(query)
+        return np.concatenate(lists)
+
+
+def _position_weights(grades: Floats) -> Floats:
+    """Each list's gains, less their mean, which no matching's probability depends on."""
+    top = grades.max(axis=1, keepdims=True)
+    relative = np.expm1(np.log(2) * (grades - top))
+    spread = -relative.min(axis=1, keepdims=True)
+    gains: Floats = relative * np.minimum(np.exp2(np.minimum(top, 100)), _WIDEST_GAINS / spread)
+    return gains - gains.mean(axis=1, keepdims=True)
+
+
+def _checked_features(X: Any) -> Floats:
+    rows = as_floats(X, "the features", 2, "(documents, features)", may_forbid=False)
+    if not rows.shape[1]:
+        raise InputError("there are no features")
+    return rows
