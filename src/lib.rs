@@ -21,13 +21,15 @@ mod _core {
     #[pymodule_export]
     use crate::consensus::solve;
     #[pymodule_export]
+    use crate::errors::MatchingFailure;
+    #[pymodule_export]
+    use crate::matching::{
+        bethe_bounds, edge_marginals, huber_law_bounds, log_permanents, sample_matchings,
+    };
+    #[pymodule_export]
     use crate::stages::{search_gmm, search_positions, stage_costs};
     #[pymodule_export]
     use crate::text::decode_text;
-    #[pymodule_export]
-    use crate::errors::MatchingFailure;
-    #[pymodule_export]
-    use crate::matching::{bethe_bounds, edge_marginals, huber_law_bounds, log_permanents, sample_matchings};
     #[pymodule_export]
     const MAX_MARGINAL_SIZE: usize = stagewise_matching::MAX_MARGINAL_SIZE;
     #[pymodule_export]

@@ -28,20 +28,34 @@ pub struct Job<'py> {
 
 impl Job<'_> {
     /// Works on the problems in parallel. The first failure is raised with its problem's index.
-    fn run<T: Send>(&self, work: impl Fn(usize, &Problem, &Stop) -> Result<T, MatchingError> + Sync) -> PyResult<Vec<T>> {
+    fn run<T: Send>(
+        &self,
+        work: impl Fn(usize, &Problem, &Stop) -> Result<T, MatchingError> + Sync,
+    ) -> PyResult<Vec<T>> {
         let (mut rest, mut problems) = (row_major(&self.log_weights)?, Vec::new());
         for shape in row_major(&self.shapes)?.chunks_exact(2) {
             let (rows, columns) = (shape[0] as usize, shape[1] as usize);
-            let log_weights = rest.split_off(..rows * columns).ok_or_else(|| PyValueError::new_err("too few weights"))?;
+            let log_weights = rest
+                .split_off(..rows * columns)
+                .ok_or_else(|| PyValueError::new_err("too few weights"))?;
             problems.push(Problem { rows, columns, log_weights, unmatched: self.unmatched });
         }
         let (stop, tick) = (self.request.stop(), &self.tick);
         let each = |(at, problem)| {
             let checked = if at % 64 == 63 { stop.check() } else { Ok(()) };
-            checked.map_err(MatchingError::from).and_then(|()| work(at, problem, &stop)).map_err(|error| (at, error))
+            checked
+                .map_err(MatchingError::from)
+                .and_then(|()| work(at, problem, &stop))
+                .map_err(|error| (at, error))
         };
         let all = || problems.par_iter().enumerate().map(each).collect::<Vec<_>>();
-        let finished = workers::run(self.log_weights.py(), self.request.threads, &stop, |py| tick.call0(py).map(drop), all)?;
+        let finished = workers::run(
+            self.log_weights.py(),
+            self.request.threads,
+            &stop,
+            |py| tick.call0(py).map(drop),
+            all,
+        )?;
         match finished.raised {
             Some(raised) => Err(raised),
             None => finished.value.into_iter().collect::<Result<_, _>>().map_err(matching_failure),
@@ -59,7 +73,10 @@ pub fn log_permanents(job: Job<'_>) -> PyResult<Vec<f64>> {
 
 /// Each problem's log permanent, and all the marginals end to end: exact, or Bethe's.
 #[pyfunction]
-pub fn edge_marginals(job: Job<'_>, bethe_rounds: Option<usize>) -> PyResult<(Floats<'_>, Floats<'_>)> {
+pub fn edge_marginals(
+    job: Job<'_>,
+    bethe_rounds: Option<usize>,
+) -> PyResult<(Floats<'_>, Floats<'_>)> {
     let found = job.run(|_, problem, stop| match bethe_rounds {
         Some(rounds) => stagewise_matching::bethe(problem, rounds, stop),
         None => stagewise_matching::marginals(problem, stop),
@@ -79,7 +96,9 @@ pub fn bethe_bounds(job: Job<'_>) -> PyResult<Vec<(f64, f64)>> {
 /// Huber and Law's bound on each log permanent, for a test to hold against the permanent.
 #[pyfunction]
 pub fn huber_law_bounds(job: Job<'_>) -> PyResult<Vec<f64>> {
-    job.run(|_, problem, stop| stagewise_matching::log_upper_bound(problem, RowBound::HuberLaw, stop))
+    job.run(|_, problem, stop| {
+        stagewise_matching::log_upper_bound(problem, RowBound::HuberLaw, stop)
+    })
 }
 
 /// One problem's draws, its estimated log permanent and that estimate's variance.
@@ -87,7 +106,12 @@ type Drawn<'py> = (Bound<'py, PyArray1<i32>>, f64, f64);
 
 /// `size` draws from each problem, each within `budget`.
 #[pyfunction]
-pub fn sample_matchings<'py>(job: Job<'py>, method: &str, size: usize, budget: u64) -> PyResult<Vec<Drawn<'py>>> {
+pub fn sample_matchings<'py>(
+    job: Job<'py>,
+    method: &str,
+    size: usize,
+    budget: u64,
+) -> PyResult<Vec<Drawn<'py>>> {
     let sampler = match method {
         "auto" => Sampler::Auto,
         "exact" => Sampler::Subsets,
@@ -97,7 +121,17 @@ pub fn sample_matchings<'py>(job: Job<'py>, method: &str, size: usize, budget: u
     };
     let (py, seed) = (job.log_weights.py(), job.request.seed);
     let drawn = job.run(|at, problem, stop| {
-        stagewise_matching::sample(problem, sampler, size, stream(seed, at as u64).next_u64(), budget, stop)
+        stagewise_matching::sample(
+            problem,
+            sampler,
+            size,
+            stream(seed, at as u64).next_u64(),
+            budget,
+            stop,
+        )
     })?;
-    Ok(drawn.into_iter().map(|each| (each.columns.into_pyarray(py), each.log_z, each.variance)).collect())
+    Ok(drawn
+        .into_iter()
+        .map(|each| (each.columns.into_pyarray(py), each.log_z, each.variance))
+        .collect())
 }

@@ -5,6 +5,7 @@ import itertools
 from collections import Counter
 
 import numpy as np
+from scipy.special import softmax
 
 
 def cost_of(wins, order):
@@ -130,3 +131,36 @@ def greatest_log_likelihood(model, ballots, weights, items, theta=None):
         else:
             best = max(best, sum(_best_over_theta((stage,)) for stage in stages))
     return best
+
+
+def matchings(log_weights, unmatched=False):
+    """Every matching of positive weight, as each row's column or -1, with its log weight."""
+    rows, columns = np.shape(log_weights)
+    found = {}
+    for match in itertools.product(range(-1, columns), repeat=rows):
+        pairs = [(row, column) for row, column in enumerate(match) if column >= 0]
+        is_matching = len({column for _, column in pairs}) == len(pairs)
+        weight = sum(log_weights[row][column] for row, column in pairs)
+        if is_matching and (unmatched or len(pairs) == min(rows, columns)) and weight > -np.inf:
+            found[match] = weight
+    return found
+
+
+def edge_probabilities(log_weights, unmatched=False):
+    found, edges = matchings(log_weights, unmatched), np.zeros(np.shape(log_weights))
+    for match, chance in zip(found, softmax(list(found.values())), strict=True):
+        for row, column in enumerate(match):
+            edges[row, column] += chance * (column >= 0)
+    return edges
+
+
+def log_permanent_by_recursion(log_weights):
+    """Of a square matrix, never leaving the log domain."""
+    sums = {0: 0.0}
+    for row in log_weights:
+        earlier, sums = sums, {}
+        for (used, total), (column, weight) in itertools.product(earlier.items(), enumerate(row)):
+            if not used >> column & 1:
+                key = used | 1 << column
+                sums[key] = np.logaddexp(sums.get(key, -np.inf), total + weight)
+    return sums.popitem()[1]

@@ -301,7 +301,7 @@ def test_a_huge_fixed_theta_is_still_proved_and_an_infinite_one_explained():
 
 def test_the_time_limit_ends_any_number_of_starts():
     with pytest.warns(sw.NotProvedWarning, match="time limit"):
-        sw.InfiniteGeneralizedMallows(n_init=10**15, time_limit=0.1).fit(FOUR[:3] + [list("dcba")])
+        sw.InfiniteGeneralizedMallows(n_init=10**15, time_limit=0.1).fit([*FOUR[:3], list("dcba")])
 
 
 def test_an_infinite_model_reads_a_final_tie_alike_beside_any_ballots():

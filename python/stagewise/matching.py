@@ -173,9 +173,9 @@ def estimate_marginals(
     ):
         edges, used = estimate_edges(batch, flat, method, size)
     if used in SAMPLERS:
-        # Two added successes and failures keep the error of an edge that was never drawn above 0.
-        share = (edges * size + 2) / (size + 4)
-        error = np.sqrt(share * (1 - share) / (size + 4))
+        # Without four added successes and failures, a seldom drawn edge would look too certain.
+        share = (edges * size + 4) / (size + 8)
+        error = np.sqrt(share * (1 - share) / (size + 8))
     else:
         error = np.maximum(edges, 1 - edges) * (used == "bethe")
     return Estimate(batch.matrix(edges, 0), batch.matrix(error * (flat > -np.inf), 0), used)

@@ -43,7 +43,13 @@ pub fn log_bethe_permanent(block: &Block, stop: &Stop) -> Result<f64, Stopped> {
     Ok(propagate(&block.weights, &none, &none, MOST_ROUNDS, stop)?.log_z)
 }
 
-fn propagate(weights: &[f64], row_skips: &[f64], column_skips: &[f64], rounds: usize, stop: &Stop) -> Result<Marginals, Stopped> {
+fn propagate(
+    weights: &[f64],
+    row_skips: &[f64],
+    column_skips: &[f64],
+    rounds: usize,
+    stop: &Stop,
+) -> Result<Marginals, Stopped> {
     let columns = column_skips.len();
     if weights.is_empty() {
         return Ok(Marginals { log_z: 0.0, edges: Vec::new() });
@@ -59,7 +65,9 @@ fn propagate(weights: &[f64], row_skips: &[f64], column_skips: &[f64], rounds: u
     let (mut row_totals, mut column_totals) = (vec![0.0; rows], vec![0.0; columns]);
     for round in 1.. {
         let mut moved: f64 = 0.0;
-        for (row, (weights, beliefs)) in weights.chunks_exact(columns).zip(found.edges.chunks_exact_mut(columns)).enumerate() {
+        for (row, (weights, beliefs)) in
+            weights.chunks_exact(columns).zip(found.edges.chunks_exact_mut(columns)).enumerate()
+        {
             let incoming = weights.iter().zip(&to_rows[row * columns..]);
             terms.iter_mut().zip(incoming).for_each(|(term, (weight, odds))| *term = weight * odds);
             row_totals[row] = sum_others(&terms, row_skips[row], &mut others);

@@ -32,8 +32,11 @@ impl RowBound {
         if self == Self::Sorted {
             // Taking the columns with the fewest likely rows first measures a third faster.
             let n = block.n();
-            let purity = |column: usize| block.weights.iter().skip(column).step_by(n).map(|w| w * w).sum::<f64>();
-            let mut order: Vec<(f64, usize)> = (0..n).map(|column| (purity(column), column)).collect();
+            let purity = |column: usize| {
+                block.weights.iter().skip(column).step_by(n).map(|w| w * w).sum::<f64>()
+            };
+            let mut order: Vec<(f64, usize)> =
+                (0..n).map(|column| (purity(column), column)).collect();
             order.sort_by(|a, b| b.0.total_cmp(&a.0));
             block.reorder_columns(&order.into_iter().map(|(_, column)| column).collect::<Vec<_>>());
         }
@@ -50,7 +53,11 @@ impl RowBound {
                 let entry = weights.get(column).copied().unwrap_or(0.0);
                 factors[column * n + row] = if self == Self::HuberLaw {
                     sum += entry;
-                    if sum >= 1.0 { (sum + sum.ln() / 2.0 + E - 1.0) / E } else { (1.0 + (E - 1.0) * sum) / E }
+                    if sum >= 1.0 {
+                        (sum + sum.ln() / 2.0 + E - 1.0) / E
+                    } else {
+                        (1.0 + (E - 1.0) * sum) / E
+                    }
                 } else {
                     sorted.insert(sorted.partition_point(|&larger| larger > entry), entry);
                     sorted.iter().zip(&by_rank).map(|(entry, weight)| entry * weight).sum()
@@ -60,4 +67,3 @@ impl RowBound {
         factors
     }
 }
-

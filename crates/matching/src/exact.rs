@@ -71,17 +71,24 @@ pub fn marginals(problem: &Problem, stop: &Stop) -> Result<Marginals, MatchingEr
     let (Problem { rows, columns, .. }, scaled) = (*problem, Scaled::new(problem, stop)?);
     if problem.is_perfect() && rows <= SMALL {
         let sums = SubsetSums::new(rows, &scaled.weights, stop)?;
-        return Ok(Marginals { log_z: scaled.log_scale + sums.total().ln(), edges: sums.marginals(stop)? });
+        return Ok(Marginals {
+            log_z: scaled.log_scale + sums.total().ln(),
+            edges: sums.marginals(stop)?,
+        });
     }
     let Plan::Blocks(blocks, mut log_z) = Plan::new(problem, &scaled, MAX_MARGINAL_SIZE)? else {
         let layers = Layers::over_rows(&scaled, stop)?;
-        return Ok(Marginals { log_z: scaled.log_scale + layers.total().ln(), edges: layers.marginals(stop)? });
+        return Ok(Marginals {
+            log_z: scaled.log_scale + layers.total().ln(),
+            edges: layers.marginals(stop)?,
+        });
     };
     let mut edges = vec![0.0; rows * columns];
     for block in blocks {
         let sums = SubsetSums::new(block.n(), &block.weights, stop)?;
         log_z += sums.total().ln();
-        for (&row, chances) in block.rows.iter().zip(sums.marginals(stop)?.chunks_exact(block.n())) {
+        for (&row, chances) in block.rows.iter().zip(sums.marginals(stop)?.chunks_exact(block.n()))
+        {
             for (&column, &chance) in block.columns.iter().zip(chances) {
                 if row < rows && column < columns {
                     edges[row * columns + column] = chance;

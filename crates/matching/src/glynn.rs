@@ -24,8 +24,11 @@ pub fn permanent(n: usize, weights: &[f64], stop: &Stop) -> Result<f64, Stopped>
         .collect();
     let varying = n - LEAST_SIZE;
     let task_rows = varying.min(TASK_ROWS);
-    let task = |task: usize| stop.check().map(|()| sum_terms(other_rows, &lane_sums, task << task_rows, task_rows));
-    let sums: Vec<f64> = (0..1usize << (varying - task_rows)).into_par_iter().map(task).collect::<Result<_, _>>()?;
+    let task = |task: usize| {
+        stop.check().map(|()| sum_terms(other_rows, &lane_sums, task << task_rows, task_rows))
+    };
+    let sums: Vec<f64> =
+        (0..1usize << (varying - task_rows)).into_par_iter().map(task).collect::<Result<_, _>>()?;
     Ok(sums.iter().sum::<f64>() / (1u64 << (n - 1)) as f64)
 }
 
@@ -34,7 +37,10 @@ fn sign(negated: usize) -> f64 {
 }
 
 fn signed_sum(n: usize, rows: &[f64], column: usize, negated: usize) -> f64 {
-    rows.chunks_exact(n).enumerate().map(|(row, weights)| sign(negated >> row & 1) * weights[column]).sum()
+    rows.chunks_exact(n)
+        .enumerate()
+        .map(|(row, weights)| sign(negated >> row & 1) * weights[column])
+        .sum()
 }
 
 // Lanes are independent and nothing is fused, so every target gives the same bits.

@@ -45,7 +45,11 @@ impl Layers {
             weights: scaled.weights.iter().copied().skip(column).step_by(scaled.columns).collect(),
             skip,
         };
-        Self::new(&scaled.row_skips, scaled.column_skips.iter().enumerate().map(node).collect(), stop)
+        Self::new(
+            &scaled.row_skips,
+            scaled.column_skips.iter().enumerate().map(node).collect(),
+            stop,
+        )
     }
 
     /// `skips` holds the weight of leaving each of the few out. O(many × few × 2^few).
@@ -83,9 +87,15 @@ impl Layers {
             stop.check()?;
             for (partner, weight) in node.weights.iter().enumerate() {
                 // Reading `later` backwards pairs each set with its complement.
-                let halves = self.layers[at].chunks_exact(2 << partner).zip(later.rchunks_exact(2 << partner));
+                let halves = self.layers[at]
+                    .chunks_exact(2 << partner)
+                    .zip(later.rchunks_exact(2 << partner));
                 let without = |(earlier, later): (&[f64], &[f64])| {
-                    earlier.iter().zip(later[..1 << partner].iter().rev()).map(|(a, b)| a * b).sum::<f64>()
+                    earlier
+                        .iter()
+                        .zip(later[..1 << partner].iter().rev())
+                        .map(|(a, b)| a * b)
+                        .sum::<f64>()
                 };
                 edges[partner * many + at] = weight * halves.map(without).sum::<f64>();
             }
@@ -100,7 +110,9 @@ impl Layers {
         for (at, node) in self.nodes.iter().enumerate().rev() {
             let earlier = &self.layers[at];
             let free = self.partners[at].iter().filter(|&&partner| set >> partner & 1 == 1);
-            let matched = free.map(|&partner| (Some(partner), node.weights[partner] * earlier[set ^ 1 << partner]));
+            let matched = free.map(|&partner| {
+                (Some(partner), node.weights[partner] * earlier[set ^ 1 << partner])
+            });
             let options = std::iter::once((None, node.skip * earlier[set])).chain(matched);
             let partner = choose(options, self.layers[at + 1][set], rng).flatten();
             set ^= partner.map_or(0, |partner| 1 << partner);

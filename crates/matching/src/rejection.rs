@@ -29,8 +29,11 @@ impl<'a> Rejection<'a> {
     /// For a block that `bound` has prepared.
     pub fn new(block: &'a Block, bound: RowBound) -> Self {
         let n = block.n();
-        let factors: Vec<f64> = bound.factors(block).into_iter().map(|factor| factor.max(LEAST_FACTOR)).collect();
-        let step = |at: usize| (factors[at + n] / factors[at], block.weights[at % n * n + at / n] / factors[at + n]);
+        let factors: Vec<f64> =
+            bound.factors(block).into_iter().map(|factor| factor.max(LEAST_FACTOR)).collect();
+        let step = |at: usize| {
+            (factors[at + n] / factors[at], block.weights[at % n * n + at / n] / factors[at + n])
+        };
         Self { block, steps: (0..n * n).map(step).collect(), factors, deep: None, depth: 0 }
     }
 
@@ -61,7 +64,13 @@ impl<'a> Rejection<'a> {
 
     /// Writes each row's column if the pass finishes. `left` is scratch space, and `work` grows by
     /// about the nanoseconds that the pass takes.
-    pub fn pass(&self, columns: &mut [u16], left: &mut Vec<u16>, work: &mut u64, rng: &mut Generator) -> bool {
+    pub fn pass(
+        &self,
+        columns: &mut [u16],
+        left: &mut Vec<u16>,
+        work: &mut u64,
+        rng: &mut Generator,
+    ) -> bool {
         let n = columns.len();
         left.clear();
         match &self.deep {
@@ -102,17 +111,28 @@ mod tests {
         for case in 0..400 {
             let n = 2 + case % 7;
             let power = [0, 1, 3, 20][case % 4];
-            let mut entry = |at: usize| rng.random::<f64>().powi(power) * f64::from(at.is_multiple_of(n + 1) || rng.random_bool(0.7));
+            let mut entry = |at: usize| {
+                rng.random::<f64>().powi(power)
+                    * f64::from(at.is_multiple_of(n + 1) || rng.random_bool(0.7))
+            };
             let weights = (0..n * n).map(&mut entry).collect();
-            let mut block = Block { weights, rows: (0..n).collect(), columns: (0..n).collect(), log_scale: 0.0 };
+            let mut block = Block {
+                weights,
+                rows: (0..n).collect(),
+                columns: (0..n).collect(),
+                log_scale: 0.0,
+            };
             block.divide_rows(|row| row.iter().copied().fold(0.0, f64::max));
             for bound in [RowBound::HuberLaw, RowBound::Sorted] {
                 let sampler = Rejection::new(&block, bound);
                 for set in 1..1usize << n {
                     let column = n - set.count_ones() as usize;
-                    let steps = || crate::subsets::members(set).map(|row| sampler.steps[column * n + row]);
-                    let alive = crate::subsets::members(set).all(|row| sampler.factors[column * n + row] > 1e-60);
-                    let total = steps().map(|step| step.0).product::<f64>() * steps().map(|step| step.1).sum::<f64>();
+                    let steps =
+                        || crate::subsets::members(set).map(|row| sampler.steps[column * n + row]);
+                    let alive = crate::subsets::members(set)
+                        .all(|row| sampler.factors[column * n + row] > 1e-60);
+                    let total = steps().map(|step| step.0).product::<f64>()
+                        * steps().map(|step| step.1).sum::<f64>();
                     assert!(!alive || total <= 1.0 + 1e-12, "{bound:?}: {total}");
                 }
             }

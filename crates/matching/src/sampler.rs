@@ -73,7 +73,8 @@ pub fn sample(
     let Plan::Blocks(blocks, log_scale) = plan else {
         let layers = Layers::over_rows(&scaled, stop)?;
         draw_all(&mut samples.columns, rows, seed, stop, |own, rng| {
-            layers.draw(rng, |column, row| row.into_iter().for_each(|row| own[row] = column as i32));
+            layers
+                .draw(rng, |column, row| row.into_iter().for_each(|row| own[row] = column as i32));
         })?;
         return Ok(Samples { log_z: scaled.log_scale + layers.total().ln(), ..samples });
     };
@@ -82,14 +83,16 @@ pub fn sample(
     let mut seeds = stream(seed, 0);
     for mut block in blocks {
         let (n, seed) = (block.n(), seeds.next_u64());
-        let by_subsets = n == 1 || sampler == Sampler::Subsets || (sampler == Sampler::Auto && n <= 18);
+        let by_subsets =
+            n == 1 || sampler == Sampler::Subsets || (sampler == Sampler::Auto && n <= 18);
         let drawn = if by_subsets {
             let (sums, mut drawn) = (SubsetSums::new(n, &block.weights, stop)?, vec![0; size * n]);
             draw_all(&mut drawn, n, seed, stop, |own, rng| sums.draw(own, rng))?;
             samples.log_z += sums.total().ln();
             drawn
         } else {
-            let bound = if sampler == Sampler::HuberLaw { RowBound::HuberLaw } else { RowBound::Sorted };
+            let bound =
+                if sampler == Sampler::HuberLaw { RowBound::HuberLaw } else { RowBound::Sorted };
             bound.prepare(&mut block);
             let tally = reject(&block, bound, size, seed, &mut budget, stop)?;
             samples.log_z += block.log_scale + tally.log_permanent();
@@ -108,7 +111,11 @@ pub fn sample(
 }
 
 /// The logarithm of the bound that a sampler starts from, after its scaling.
-pub fn log_upper_bound(problem: &Problem, bound: RowBound, stop: &Stop) -> Result<f64, MatchingError> {
+pub fn log_upper_bound(
+    problem: &Problem,
+    bound: RowBound,
+    stop: &Stop,
+) -> Result<f64, MatchingError> {
     let (blocks, log_scale) = blocks(&Scaled::new(problem, stop)?)?;
     let of_block = |mut block: Block| {
         bound.prepare(&mut block);
@@ -124,11 +131,13 @@ fn draw_all<T: Send>(
     stop: &Stop,
     draw: impl Fn(&mut [T], &mut Generator) + Sync,
 ) -> Result<(), Stopped> {
-    draws.par_chunks_mut(DRAWS_PER_TASK * length.max(1)).enumerate().try_for_each(|(task, draws)| {
-        let mut rng = stream(seed, task as u64);
-        draws.chunks_exact_mut(length).for_each(|own| draw(own, &mut rng));
-        stop.check()
-    })
+    draws.par_chunks_mut(DRAWS_PER_TASK * length.max(1)).enumerate().try_for_each(
+        |(task, draws)| {
+            let mut rng = stream(seed, task as u64);
+            draws.chunks_exact_mut(length).for_each(|own| draw(own, &mut rng));
+            stop.check()
+        },
+    )
 }
 
 /// The passes over one block so far.
@@ -157,15 +166,27 @@ impl Tally {
 ///
 /// Which passes are made depends on how many finished before, never on what they drew, so the
 /// draws stay exact and independent as the depth changes.
-fn reject(block: &Block, bound: RowBound, size: usize, seed: u64, budget: &mut u64, stop: &Stop) -> Result<Tally, MatchingError> {
+fn reject(
+    block: &Block,
+    bound: RowBound,
+    size: usize,
+    seed: u64,
+    budget: &mut u64,
+    stop: &Stop,
+) -> Result<Tally, MatchingError> {
     let n = block.n();
     let mut sampler = Rejection::new(block, bound);
     let mut tally = Tally { log_bound: sampler.log_bound(), ..Tally::default() };
-    let deepest = if bound == RowBound::Sorted { (n - 1).min((MOST_DEEP_SUMS / (n + 1)).ilog2() as usize) } else { 0 };
+    let deepest = if bound == RowBound::Sorted {
+        (n - 1).min((MOST_DEEP_SUMS / (n + 1)).ilog2() as usize)
+    } else {
+        0
+    };
     let (mut work_per_task, mut work_at_depth, mut log_bethe) = (2000, 0, None);
     for wave in 0.. {
         let tasks = (0..TASKS_PER_WAVE).into_par_iter().map(|task| {
-            let (mut rng, mut own, mut left) = (stream(seed, wave * TASKS_PER_WAVE + task), vec![0; n], Vec::new());
+            let (mut rng, mut own, mut left) =
+                (stream(seed, wave * TASKS_PER_WAVE + task), vec![0; n], Vec::new());
             let (mut drawn, mut passes, mut work) = (Vec::new(), 0, 0);
             // A number of passes, not of steps: a pass that finishes takes longer than most.
             for _ in 0..work_per_task / (40 * n as u64) + 1 {
@@ -176,7 +197,8 @@ fn reject(block: &Block, bound: RowBound, size: usize, seed: u64, budget: &mut u
             }
             (drawn, passes, work)
         });
-        let (worth, mut work_now, mut passes_now) = ((tally.log_bound - sampler.log_bound()).exp(), 0, 0);
+        let (worth, mut work_now, mut passes_now) =
+            ((tally.log_bound - sampler.log_bound()).exp(), 0, 0);
         for (drawn, passes, work) in tasks.collect::<Vec<(Vec<u16>, u64, u64)>>() {
             tally.accepted += (drawn.len() / n) as u64;
             tally.drawn.extend(drawn);
@@ -199,9 +221,12 @@ fn reject(block: &Block, bound: RowBound, size: usize, seed: u64, budget: &mut u
         let observed_rate = (tally.accepted + 1) as f64 / tally.exposure * worth;
         let depth = deepest.min(sampler.depth().max(2) + 2);
         let table_work = ((n as u64) << depth) * WORK_PER_SUM;
-        let can_deepen = depth > sampler.depth() && table_work <= *budget / 2;
-        if can_deepen && work_at_depth > table_work / 8 && work_left(observed_rate) > 2.0 * table_work as f64 {
-            // Being stopped here is reported below, with the acceptance rate.
+        let can_deepen = depth > sampler.depth() && table_work <= *budget / 2 && !stop.is_due();
+        if can_deepen
+            && work_at_depth > table_work / 8
+            && work_left(observed_rate) > 2.0 * table_work as f64
+        {
+            // Being stopped here is reported after the next wave, with the acceptance rate.
             sampler.deepen(depth, stop).unwrap_or_default();
             (*budget, work_at_depth) = (*budget - table_work, 0);
             continue;
@@ -209,12 +234,22 @@ fn reject(block: &Block, bound: RowBound, size: usize, seed: u64, budget: &mut u
 
         let is_spent = *budget == 0 || stop.is_due();
         if is_spent || (!can_deepen && work_at_depth > MOST_WORK_PER_TASK) {
-            let log_bethe = *log_bethe.get_or_insert_with(|| log_bethe_permanent(block, stop).unwrap_or(f64::NAN));
+            let log_bethe = *log_bethe
+                .get_or_insert_with(|| log_bethe_permanent(block, stop).unwrap_or(f64::NAN));
             let predicted_log_rate = log_bethe - sampler.log_bound();
             // The Bethe value is seldom below the permanent by a factor of more than a few n.
-            let generous_rate = if tally.accepted >= 10 { 3.0 * observed_rate } else { (predicted_log_rate.exp() * 100.0 * n as f64).max(tally.accepted as f64 * observed_rate) };
+            let generous_rate = if tally.accepted >= 10 {
+                3.0 * observed_rate
+            } else {
+                (predicted_log_rate.exp() * 100.0 * n as f64)
+                    .max(tally.accepted as f64 * observed_rate)
+            };
             if is_spent || work_left(generous_rate) > *budget as f64 {
-                return Err(MatchingError::Budget { accepted: tally.accepted, passes: tally.passes, predicted_log_rate });
+                return Err(MatchingError::Budget {
+                    accepted: tally.accepted,
+                    passes: tally.passes,
+                    predicted_log_rate,
+                });
             }
         }
     }

@@ -29,14 +29,16 @@ impl Scaled {
     pub fn new(problem: &Problem, stop: &Stop) -> Result<Self, MatchingError> {
         let Problem { rows, columns, log_weights, unmatched } = *problem;
         assert!(rows <= columns && log_weights.len() == rows * columns);
-        let Assignment { mut row_prices, mut column_prices, best } = Assignment::solve(problem, stop)?;
+        let Assignment { mut row_prices, mut column_prices, best } =
+            Assignment::solve(problem, stop)?;
         for (price, private) in row_prices.iter_mut().zip(column_prices.drain(columns..)) {
             *price += private;
         }
         let mut weights = Vec::with_capacity(log_weights.len());
         for (row, (row_price, &own)) in row_prices.iter().zip(&best).enumerate() {
             let prices = log_weights[row * columns..][..columns].iter().zip(&column_prices);
-            weights.extend(prices.map(|(weight, price)| (weight - row_price - price).min(0.0).exp()));
+            weights
+                .extend(prices.map(|(weight, price)| (weight - row_price - price).min(0.0).exp()));
             // With huge log weights, rounding alone could make the best matching vanish.
             if own < columns {
                 weights[row * columns + own] = 1.0;
@@ -46,7 +48,8 @@ impl Scaled {
         let row_skips = (row_prices.iter().zip(&best))
             .map(|(price, &own)| if own < columns { skip(unmatched, price) } else { 1.0 })
             .collect();
-        let column_skips = column_prices.iter().map(|price| skip(!problem.is_perfect(), price)).collect();
+        let column_skips =
+            column_prices.iter().map(|price| skip(!problem.is_perfect(), price)).collect();
         let matched = best.iter().enumerate().filter(|&(_, &own)| own < columns);
         let log_scale = matched.map(|(row, own)| log_weights[row * columns + own]).sum();
         Ok(Self { rows, columns, weights, row_skips, column_skips, log_scale, best })
@@ -102,7 +105,8 @@ impl Assignment {
                     }
                 }
                 if nearest.0 == f64::INFINITY {
-                    let mut stuck: Vec<usize> = reached.iter().map(|&column| owner[column]).collect();
+                    let mut stuck: Vec<usize> =
+                        reached.iter().map(|&column| owner[column]).collect();
                     stuck.push(start);
                     stuck.sort_unstable();
                     return Err(MatchingError::NoMatching(stuck));

@@ -44,10 +44,12 @@ pub fn blocks(scaled: &Scaled) -> Result<(Vec<Block>, f64), MatchingError> {
     // An edge lies in a perfect matching if it closes a cycle with the edges of the best one.
     let block = |rows: Vec<usize>| {
         let columns: Vec<usize> = rows.iter().map(|&row| own[row]).collect();
-        let weights = rows.iter().flat_map(|&row| columns.iter().map(move |&column| weight(row, column)));
+        let weights =
+            rows.iter().flat_map(|&row| columns.iter().map(move |&column| weight(row, column)));
         Block { weights: weights.collect(), rows, columns, log_scale: 0.0 }
     };
-    let blocks = strong_components(n, |a, b| weight(a, own[b]) > 0.0).into_iter().map(block).collect();
+    let blocks =
+        strong_components(n, |a, b| weight(a, own[b]) > 0.0).into_iter().map(block).collect();
     let log_fillings: f64 = (1..=n - rows).map(|count| (count as f64).ln()).sum();
     Ok((blocks, scaled.log_scale - log_fillings))
 }
@@ -74,7 +76,11 @@ fn strong_components(n: usize, has_arc: impl Fn(usize, usize) -> bool) -> Vec<Ve
         if std::mem::take(&mut is_open[root]) {
             let (mut members, mut done) = (vec![root], 0);
             while let Some(&node) = members.get(done) {
-                members.extend((0..n).filter(|&other| has_arc(other, node) && std::mem::take(&mut is_open[other])));
+                members.extend(
+                    (0..n).filter(|&other| {
+                        has_arc(other, node) && std::mem::take(&mut is_open[other])
+                    }),
+                );
                 done += 1;
             }
             components.push(members);

@@ -16,7 +16,11 @@ pub fn members(mut set: usize) -> impl Iterator<Item = usize> {
 }
 
 /// One of the options, in proportion to weights that add up to `total`.
-pub fn choose<T>(options: impl Iterator<Item = (T, f64)>, total: f64, rng: &mut Generator) -> Option<T> {
+pub fn choose<T>(
+    options: impl Iterator<Item = (T, f64)>,
+    total: f64,
+    rng: &mut Generator,
+) -> Option<T> {
     let (mut left, mut chosen) = (total * rng.random::<f64>(), None);
     // If rounding leaves a remainder, the last possible option gets it.
     for (option, weight) in options.filter(|option| option.1 > 0.0) {

@@ -55,7 +55,8 @@ def print_model(model: "Learner", names: Sequence[str], json: bool) -> None:
     print_lines(
         [
             *lines,
-            f"Trained with alpha {model.alpha:g}, inference {model.inference_}: {ending} in {counted(model.n_iter_, 'step')}",
+            f"Trained with alpha {model.alpha:g}, inference {model.inference_}: {ending} in "
+            f"{counted(model.n_iter_, 'step')}",
         ]
     )
 

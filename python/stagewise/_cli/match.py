@@ -20,7 +20,8 @@ File = Annotated[
     Path,
     typer.Argument(
         metavar="FILE",
-        help="A CSV file with one allowed edge a line: example, row, column, match (1 or 0), then features.",
+        help="A CSV file with one allowed edge a line: example, row, column, match (1 or 0), then "
+        "features.",
         readable=False,
     ),
 ]

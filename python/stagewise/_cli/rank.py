@@ -34,7 +34,8 @@ Alpha = Annotated[
     list[float] | None,
     typer.Option(
         metavar="A",
-        help="The weight of the prior. Repeat it to choose on validation data, which by default chooses from 0.003 to 0.3.",
+        help="The weight of the prior. Repeat it to choose on validation data, which by default "
+        "chooses from 0.003 to 0.3.",
     ),
 ]
 Convention = Annotated[

@@ -43,19 +43,22 @@ class Example:
         if (is_outside := (given < -1) | (given >= columns)).any():
             row = is_outside.argmax()
             raise InputError(
-                f"{self.where}row {row} is matched to column {given[row]}, but there are {columns} columns"
+                f"{self.where}row {row} is matched to column {given[row]}, but there are {columns} "
+                "columns"
             )
         target = given.astype(np.int64)
         matched = np.flatnonzero(target >= 0)
         if (uses := np.bincount(target[matched])).max(initial=0) > 1:
             first, second = np.flatnonzero(target == uses.argmax())[:2]
             raise InputError(
-                f"{self.where}the match uses column {uses.argmax()} twice, for rows {first} and {second}"
+                f"{self.where}the match uses column {uses.argmax()} twice, for rows {first} and "
+                f"{second}"
             )
         if not (is_allowed := self.allowed[matched, target[matched]]).all():
             row = matched[is_allowed.argmin()]
             raise InputError(
-                f"{self.where}the match uses the forbidden edge from row {row} to column {target[row]}"
+                f"{self.where}the match uses the forbidden edge from row {row} to column "
+                f"{target[row]}"
             )
         return target
 
@@ -68,13 +71,13 @@ def checked_examples(features: Any, allowed: Any) -> list[Example]:
         if isinstance(features, Named)
         else lambda at: Names(f"example {at}")
     )
-    examples = []
+    examples: list[Example] = []
     for at, (each, mask) in enumerate(zip(given, masks, strict=True)):
         where = f"{name(at).example}: "
         array = as_floats(
             each, f"{where}the features", 3, "(rows, columns, features)", may_forbid=True
         )
-        is_allowed = (array > -1e150).all(axis=2)
+        is_allowed = np.asarray((array > -1e150).all(axis=2))
         if mask is not None:
             if (shape := np.shape(mask)) != is_allowed.shape:
                 raise InputError(

@@ -174,7 +174,8 @@ class Learner(BaseEstimator):
     def _score(self, rows: Floats, where: str) -> Floats:
         if rows.shape[1] != self.n_features_in_:
             raise InputError(
-                f"{where}there are {rows.shape[1]} features, but the model has {self.n_features_in_}"
+                f"{where}there are {rows.shape[1]} features, but the model has "
+                f"{self.n_features_in_}"
             )
         if self.landmarks_ is None or self.scale_ is None or not len(rows):
             return rows @ self.coef_ + self.intercept_ if len(rows) else np.zeros(0)
@@ -184,4 +185,5 @@ class Learner(BaseEstimator):
             pairwise_kernels(block * self.scale_, landmarks, self.kernel, **options) @ self.coef_
             for block in blocks
         ]
-        return np.concatenate(scores) + self.intercept_
+        joined: Floats = np.concatenate(scores)
+        return joined + self.intercept_

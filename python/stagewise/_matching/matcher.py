@@ -35,8 +35,8 @@ class Matcher(Learner):
             ``inference_`` says what it chose.
         unmatched: Whether any node may stay single, in which case an intercept is learned too.
             Otherwise the smaller side is wholly matched. ``"auto"`` follows the training matches.
-        kernel: ``"linear"``, ``"rbf"``, ``"laplacian"`` or ``"poly"`` (quadratic). Features are mapped
-            first, by Nystroem's method, so training stays convex.
+        kernel: ``"linear"``, ``"rbf"``, ``"laplacian"`` or ``"poly"`` (quadratic). Features are
+            mapped first, by Nystroem's method, so training stays convex.
         gamma: The kernel's sharpness, relative to the features' total variance; 0.5 by default.
         n_components: The number of landmarks of a kernel.
         n_samples: Samples of each example at each draw.
@@ -140,7 +140,8 @@ class Matcher(Learner):
         They are exact where the size allows. A notice says how any others were estimated.
         """
         request, examples = self._request(), checked_examples(features, allowed)
-        chances, used = [], Counter[str]()
+        chances: list[Floats] = []
+        used = Counter[str]()
         with status_line(self.progress) as show:
             for example in examples:
                 show(status := f"example {len(chances) + 1} of {len(examples)}")
@@ -157,7 +158,8 @@ class Matcher(Learner):
         }
         for method in sorted(used.keys() & ways):
             notify(
-                f"the probabilities of {counted(used[method], 'example')} are estimated by {ways[method]}"
+                f"the probabilities of {counted(used[method], 'example')} are estimated by "
+                f"{ways[method]}"
             )
         return chances
 
@@ -190,7 +192,8 @@ class Matcher(Learner):
         partial = [each for each, target in pairs if (target >= 0).sum() < min(each.allowed.shape)]
         if partial and not self.unmatched:
             raise InputError(
-                f"{partial[0].where}the match leaves nodes single on both sides, but unmatched is False"
+                f"{partial[0].where}the match leaves nodes single on both sides, but unmatched is "
+                "False"
             )
         return bool(partial if self.unmatched == "auto" else self.unmatched)
 

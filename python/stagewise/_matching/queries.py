@@ -18,7 +18,8 @@ def checked_grades(y: Any, count: int | None = None) -> Floats:
         raise InputError("there are no documents")
     if grades.min() < 0:
         raise InputError(
-            f"row {grades.argmin()} has grade {grades.min():g}, but grades start at 0, for not relevant"
+            f"row {grades.argmin()} has grade {grades.min():g}, but grades start at 0, for not "
+            "relevant"
         )
     return grades
 

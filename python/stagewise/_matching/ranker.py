@@ -135,7 +135,8 @@ class MatchRanker(Learner):
         count = usual if self.n_lists is None else check_count("n_lists", self.n_lists)
         if count * len(queries) * size**2 > _MOST_EDGES:
             raise InputError(
-                f"{count * len(queries):,} lists of {size} are past the limit of {_MOST_EDGES:,} edges; lower n_lists or list_size"
+                f"{count * len(queries):,} lists of {size} are past the limit of {_MOST_EDGES:,} "
+                "edges; lower n_lists or list_size"
             )
         rng, lists, first = np.random.Generator(np.random.PCG64(seed)), [], 0
         for query in queries:
@@ -157,7 +158,8 @@ def _position_weights(grades: Floats) -> Floats:
     relative = np.expm1(np.log(2) * (grades - top))
     spread = -relative.min(axis=1, keepdims=True)
     gains: Floats = relative * np.minimum(np.exp2(np.minimum(top, 100)), _WIDEST_GAINS / spread)
-    return gains - gains.mean(axis=1, keepdims=True)
+    gains -= gains.mean(axis=1, keepdims=True)
+    return gains
 
 
 def _checked_features(X: Any) -> Floats:

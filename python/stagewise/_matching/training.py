@@ -6,6 +6,7 @@ The objective is the mean of ``log permanent - score of the true matching``, plu
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
@@ -175,7 +176,7 @@ class Trainer:
         most_steps: int,
         samples: Reweighted | None = None,
     ) -> bool:
-        """L-BFGS from the current coefficients. Says whether the samples, if any, held throughout."""
+        """L-BFGS from the current coefficients. Says whether any samples held throughout."""
         trusted = True
 
         def whitened(point: Floats) -> tuple[float, Floats]:
@@ -200,7 +201,7 @@ class Trainer:
                 raise StopIteration
 
         self.converged = False
-        options = {"maxiter": most_steps, "ftol": tolerance, "gtol": 1e-7, "maxcor": 30}
+        options: Any = {"maxiter": most_steps, "ftol": tolerance, "gtol": 1e-7, "maxcor": 30}
         result = minimize(
             whitened,
             self._root @ self.coef,

@@ -39,7 +39,8 @@ def explain_absent(center: Items, items: Items) -> None:
     if absent := [item for item in center if item not in known]:
         more = f" and {len(absent) - 1} more" if len(absent) > 1 else ""
         notify(
-            f"the centre has {quoted(absent[0])}{more}, which the data lacks; every ballot counts as leaving such an item last"
+            f"the centre has {quoted(absent[0])}{more}, which the data lacks; every ballot counts "
+            "as leaving such an item last"
         )
 
 

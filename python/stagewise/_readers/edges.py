@@ -1,6 +1,7 @@
 """Matching examples as a table with one allowed edge a line."""
 
 import csv
+import itertools
 import math
 from array import array
 from collections.abc import Sequence
@@ -79,6 +80,10 @@ def read_edges(
 
 
 def _parse(lines: list[Line], needs_matches: bool, wanted: Sequence[str] | None) -> Edges:
+    titles = itertools.takewhile(
+        lambda line: not all(key in line[1].lower() for key in _KEYS), lines
+    )
+    lines = lines[len(list(titles)) :] or lines
     delimiter = csv.Sniffer().sniff(lines[0][1], ",;\t").delimiter
     table = csv.reader((text for _, text in lines), delimiter=delimiter, skipinitialspace=True)
     header = [name.strip() for name in next(table)]

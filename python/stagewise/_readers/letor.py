@@ -58,7 +58,8 @@ def _parse(lines: list[Line]) -> Documents:
         )
         number, text = lines[first]
         raise InputError(
-            f"line {number}: expected 'grade qid:N 1:value 2:value ...', with features numbered upwards from 1, not {quoted(text)}"
+            f"line {number}: expected 'grade qid:N 1:value 2:value ...', with features numbered "
+            f"upwards from 1, not {quoted(text)}"
         )
     features, grades, qid = documents
     is_null = np.array([":NULL" in text for _, text in lines])
@@ -87,7 +88,8 @@ def _load(lines: list[Line]) -> Documents | None:
         return None
     if features.shape[0] * features.shape[1] > MAX_VALUES:
         raise InputError(
-            f"{features.shape[0]:,} rows of {features.shape[1]:,} features are past the limit of {MAX_VALUES:,} values"
+            f"{features.shape[0]:,} rows of {features.shape[1]:,} features are past the limit of "
+            f"{MAX_VALUES:,} values"
         )
     return Documents(features.toarray(), grades, qid) if len(qid) == len(grades) else None
 

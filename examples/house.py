@@ -1,0 +1,88 @@
+"""Match landmarks between frames of the CMU house sequence, with and without learning.
+
+The folder holds house001.scf to house111.scf: 60 shape-context counts for each of 30 landmarks.
+Of the pairs of frames at one gap, every third trains, the next validates and the next tests.
+"""
+
+import argparse
+import time
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
+
+import stagewise as sw
+
+Describe = Callable[[NDArray, NDArray], NDArray]
+Split = tuple[list[NDArray], list[NDArray]]
+
+
+def squared_differences(here: NDArray, there: NDArray) -> NDArray:
+    return (here - there) ** 2
+
+
+def pooled_differences(here: NDArray, there: NDArray) -> NDArray:
+    """Differences of root counts: of the 5 rings by 12 sectors, and of coarser bins."""
+
+    def pooled(counts: NDArray) -> NDArray:
+        rings = counts.reshape(*counts.shape[:2], 5, 12)
+        discs = rings.cumsum(axis=2)
+        bins = np.concatenate([rings, discs, discs + np.roll(discs, 1, axis=3)], axis=2)
+        return np.sqrt(bins.reshape(*counts.shape[:2], -1))
+
+    return squared_differences(pooled(here), pooled(there))
+
+
+def splits(frames: list[NDArray], gap: int, describe: Describe) -> list[Split]:
+    rng, features, matches = np.random.default_rng(gap), [], []
+    for here, there in zip(frames, frames[gap:], strict=False):
+        # Row i is the same landmark in every frame, so unshuffled ties would leak the answer.
+        shuffle = rng.permutation(len(there))
+        features.append(describe(here[:, np.newaxis], there[np.newaxis, shuffle]))
+        matches.append(np.argsort(shuffle))
+    return [(features[first::3], matches[first::3]) for first in range(3)]
+
+
+def unlearned(test: Split) -> float:
+    found = [linear_sum_assignment(features.sum(axis=2))[1] for features in test[0]]
+    return float(np.mean(np.array(found) != test[1]))
+
+
+def learned(train: Split, validation: Split, test: Split, times: list[float]) -> float:
+    """The test error of the model that does best on validation; among equals, the most cautious."""
+    models = []
+    for alpha in (1, 0.1, 0.01):
+        start = time.perf_counter()
+        models.append(sw.Matcher(alpha, n_samples=300).fit(*train))
+        times.append(time.perf_counter() - start)
+    return 1 - max(models, key=lambda model: model.score(*validation)).score(*test)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--gaps", type=int, nargs="+", default=[30, 50, 70, 90])
+    parser.add_argument("--plot", type=Path, default=Path("house.png"))
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore", sw.Notice)
+    frames = [np.loadtxt(file) for file in sorted(arguments.folder.glob("house*.scf"))]
+    names = ["Equal weights", "Learned, 60 squared differences", "Learned, 180 pooled differences"]
+    print("| Gap |", " | ".join(names), "| Slowest fit (s) |\n|---|---|---|---|---|")
+    errors = []
+    for gap in arguments.gaps:
+        plain, pooled = (
+            splits(frames, gap, how) for how in (squared_differences, pooled_differences)
+        )
+        times: list[float] = []
+        errors.append([unlearned(plain[2]), learned(*plain, times), learned(*pooled, times)])
+        cells = " | ".join(f"{error:.1%}" for error in errors[-1])
+        print(f"| {gap} | {cells} | {max(times):.0f} |", flush=True)
+    figure, axes = plt.subplots(figsize=(6, 4), layout="constrained")
+    axes.plot(arguments.gaps, 100 * np.array(errors), "o-", label=names)
+    axes.set(xlabel="Frames apart", ylabel="Wrong landmarks (%)", title="CMU house, test pairs")
+    axes.legend()
+    figure.savefig(arguments.plot, dpi=90)
