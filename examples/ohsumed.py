@@ -41,8 +41,9 @@ def ridges(X: NDArray, y: NDArray, qid: NDArray) -> Iterator[Any]:
 
 def boosters(X: NDArray, y: NDArray, qid: NDArray) -> Iterator[Any]:
     sizes = [len(list(rows)) for _, rows in itertools.groupby(qid)]
-    for leaves, trees in itertools.product((3, 7, 31), (30, 100)):
-        model = LGBMRanker(num_leaves=leaves, n_estimators=trees, learning_rate=0.05, verbose=-1)
+    for leaves, trees, share in itertools.product((2, 4, 15), (50, 200), (0.2, 1)):
+        settings = {"num_leaves": leaves, "n_estimators": trees, "colsample_bytree": share}
+        model = LGBMRanker(learning_rate=0.03, min_child_samples=100, verbose=-1, **settings)
         yield model.fit(X, y, group=sizes).booster_
 
 
@@ -81,7 +82,7 @@ if __name__ == "__main__":
                 curve(models[np.argmax([sum(curve(m, validation)) for m in models])], test)
             )
         mean = np.mean(curves, axis=0)
-        cells = " | ".join(f"{mean[k - 1]:.3f}" for k in (1, 3, 5, 10))
+        cells = " | ".join(f"{mean[k - 1]:.4f}" for k in (1, 3, 5, 10))
         print(f"| {name} | {cells} | {max(seconds):.2f} |", flush=True)
         axes.plot(CUTOFFS, mean, "o-", label=name)
     axes.set(xlabel="k", ylabel="Standard NDCG@k", title="OHSUMED, mean of five test folds")
