@@ -2,6 +2,7 @@
 
 use numpy::{Element, IntoPyArray, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 use stagewise_codes::{BallotError, Ballots, Stop, Stopped, Unranked, Weight};
 
 use crate::arrays::row_major;
@@ -41,6 +42,20 @@ pub fn first_repeat(ballots: BallotArrays<'_>) -> PyResult<Option<(usize, u32)>>
         Err(BallotError::RepeatedItem { ballot, item }) => Ok(Some((ballot, item))),
         checked => checked.map(|_| None).map_err(bad_input),
     }
+}
+
+/// The judgements' positions by ballot and then by value, and the ballots' offsets.
+#[pyfunction]
+pub fn sort_judgements<'py>(
+    n_ballots: usize,
+    ballots: PyReadonlyArray1<'py, u32>,
+    values: PyReadonlyArray1<'py, f64>,
+) -> PyResult<Bound<'py, PyTuple>> {
+    let (py, ballots, values) = (ballots.py(), row_major(&ballots)?, row_major(&values)?);
+    let (order, offsets) = workers::finish(py, 0, |_| {
+        Ok(stagewise_codes::sort_judgements(n_ballots, ballots, values))
+    })?;
+    (order.into_pyarray(py), offsets.into_pyarray(py)).into_pyobject(py)
 }
 
 /// The matrix of pairwise wins, with the type of the weights.

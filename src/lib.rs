@@ -4,6 +4,7 @@
 
 mod arrays;
 mod ballots;
+mod cells;
 mod codes;
 mod consensus;
 mod errors;
@@ -15,7 +16,9 @@ mod workers;
 #[pyo3::pymodule]
 mod _core {
     #[pymodule_export]
-    use crate::ballots::{count_wins, count_wins_by_place, first_repeat};
+    use crate::ballots::{count_wins, count_wins_by_place, first_repeat, sort_judgements};
+    #[pymodule_export]
+    use crate::cells::{sheet_cells, sheets_with_cells, split_cells};
     #[pymodule_export]
     use crate::codes::{decode, encode, kendall_distance, sample, sample_endless};
     #[pymodule_export]
@@ -30,6 +33,8 @@ mod _core {
     use crate::stages::{search_gmm, search_positions, stage_costs};
     #[pymodule_export]
     use crate::text::decode_text;
+    #[pymodule_export]
+    const MAX_CELLS: usize = stagewise_cells::MAX_CELLS;
     #[pymodule_export]
     const MAX_MARGINAL_SIZE: usize = stagewise_matching::MAX_MARGINAL_SIZE;
     #[pymodule_export]

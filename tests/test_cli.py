@@ -38,6 +38,7 @@ def test_json_has_every_key_and_names_matrix_items_from_one(cli):
         "lower_bound": 12,
         "optimal": True,
         "nodes": 1,
+        "mean_rank": None,
     }
 
 
@@ -45,8 +46,8 @@ def test_a_time_limit_is_an_answer_that_says_what_it_is(cli, write):
     done = cli("consensus", write(as_lolib(tournament(120, 0)), "m"), "--time-limit", 0.6)
     assert done.returncode == 0
     assert "not proved; no ordering costs less than" in done.stdout
-    assert done.stderr.startswith("notice: the time limit of 0.6 s")
-    assert done.stderr.count("\n") == 1, "progress goes only to a terminal"
+    assert "\nnotice: the time limit of 0.6 s" in done.stderr
+    assert done.stderr.count("\n") == 2, "progress goes only to a terminal"
 
 
 def test_unranked_changes_the_answer_and_its_default_gets_a_notice(cli, write):
@@ -60,8 +61,7 @@ def test_unranked_changes_the_answer_and_its_default_gets_a_notice(cli, write):
         "1",
         "3",
     ]
-    assert "unranked" in default.stderr
-    assert last.stderr == ignore.stderr == ""
+    assert ["notice" in done.stderr for done in (default, last, ignore)] == [True, False, False]
 
 
 @pytest.mark.parametrize(
@@ -84,21 +84,22 @@ def test_bad_usage_exits_with_2(cli, flags):
 
 def test_names_stay_text_in_the_table(cli, write):
     file = write("2\n1,[red]x[/red]\n2,\x1b[2Jé\n1,1,1\n1,1,2\n")
-    assert "1  [red]x[/red]\n   2  \\x1b[2Jé\n" in cli("consensus", file).stdout
+    assert "1.00  [red]x[/red]\n   2       2.00  \\x1b[2Jé\n" in cli("consensus", file).stdout
     assert "\\xe9" in cli("consensus", file, env={**os.environ, "PYTHONIOENCODING": "ascii"}).stdout
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 def test_a_closed_pipe_and_a_full_disk_give_no_traceback(cli):
+    read = "read: orderings (PrefLib): 21 ballots, 5 items\n"
     reader, writer = os.pipe()
     os.close(reader)
-    assert cli("consensus", EXAMPLES / "flavours.soc", stdout=writer).stderr == ""
+    assert cli("consensus", EXAMPLES / "flavours.soc", stdout=writer).stderr == read
     os.close(writer)
     with open("/dev/full", "w") as full:
         done = cli("consensus", EXAMPLES / "flavours.soc", stdout=full)
     assert (done.returncode, done.stderr) == (
         2,
-        "error: cannot write the output: No space left on device\n",
+        f"{read}error: cannot write the output: No space left on device\n",
     )
 
 

@@ -299,6 +299,7 @@ def test_a_huge_fixed_theta_is_still_proved_and_an_infinite_one_explained():
         assert sw.Mallows(theta=np.inf).fit(FOUR).log_likelihood_ == -np.inf
 
 
+@quietly
 def test_the_time_limit_ends_any_number_of_starts():
     with pytest.warns(sw.NotProvedWarning, match="time limit"):
         sw.InfiniteGeneralizedMallows(n_init=10**15, time_limit=0.1).fit([*FOUR[:3], list("dcba")])

@@ -120,9 +120,9 @@ def test_edges_read_alike_however_they_were_saved(write, saved):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (EDGES + "x,b,é,0,near\n", "line 5: 'gap' must be a finite number, not 'near'"),
-        (EDGES + "x,b,é,0\n", "line 5: 'gap' must be a finite number"),
-        (EDGES + "x,b,é,0,1,5\n", "line 5: there are 6 cells"),
+        (EDGES + "x,b,é,0,near\n", r"line 5, column 5 \('gap'\): 'near' is not a number"),
+        (EDGES + "x,b,é,0\n", r"line 5, column 5 \('gap'\): '' is not a number"),
+        (EDGES + "x,b,é,0,1,5\n", "line 5: there are more cells than columns"),
         (EDGES + "x,c,é,1,1\n", "line 5: column 'é' is matched on line 2 too"),
         (EDGES + "x,a,é,0,1\n", "line 5: this edge is on line 2 too"),
         (EDGES + "x,c,d,2,1\n", "line 5: match must be 1 or 0"),

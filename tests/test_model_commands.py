@@ -5,7 +5,7 @@ import pytest
 
 import stagewise as sw
 from stagewise._models import MODELS, model_class
-from stagewise._writers import item_names
+from stagewise._writers.names import item_names
 
 FLAVOURS = Path(__file__).parents[1] / "examples/flavours.soc"
 
@@ -74,13 +74,14 @@ def test_parameters_can_be_held_fixed(cli, write):
 )
 def test_mistakes_get_one_message_and_exit_2(cli, arguments, message):
     done = cli(*arguments)
-    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
-    assert message in done.stderr
+    said = [line for line in done.stderr.splitlines() if not line.startswith("read: ")]
+    assert (done.returncode, len(said)) == (2, 1)
+    assert message in said[0]
 
 
 def test_written_names_stay_distinct_or_are_refused():
     assert item_names(("unseen 1", sw.Unseen(1))) == ["unseen 1", "_unseen 1"]
-    for items in [(7, "7"), ("a\n1: 2",), (" a",)]:
+    for items in [(7, "7"), ("",), (" a",)]:
         with pytest.raises(sw.InputError):
             item_names(items)
 

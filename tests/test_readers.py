@@ -150,7 +150,7 @@ BAD_MATRICES = [
     ("2\n0 1,5\n1 0\n", "line 2: the weight '1,5' is not a number"),
     (f"2\n0 1\n{2**63} 0\n", "line 3 .*overflow"),
     ("900000000\n0 1\n", "line 1: 900000000 items are more than"),
-    ("0 1\n1 0\n", "line 1: a matrix starts with its size"),
+    ("0 1 2\n1 0 2\n", "line 1: a matrix starts with its size"),
 ]
 
 

@@ -42,10 +42,12 @@ __all__ = [
     "matching",
     "metrics",
     "read",
+    "write",
 ]
 
-# These take a second to import, which a consensus should not pay for.
-_LAZY = {name: module for module, name in _SAVED.values()} | {"load": "_models.saving"}
+# The models take a second to import, which a consensus should not pay for.
+_LAZY = {name: module for module, name in _SAVED.values()}
+_LAZY |= {"load": "_models.saving", "write": "_writers"}
 
 if TYPE_CHECKING:
     from stagewise._matching.matcher import Matcher
@@ -53,6 +55,7 @@ if TYPE_CHECKING:
     from stagewise._models.finite import GeneralizedMallows, Mallows, PositionalMallows
     from stagewise._models.infinite import InfiniteGeneralizedMallows, InfiniteMallows
     from stagewise._models.saving import load
+    from stagewise._writers import write
 else:
 
     def __getattr__(name: str) -> object:

@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +9,7 @@ from stagewise._matching.batch import Job
 from stagewise._options import Request
 from stagewise._weights import Weights
 
+MAX_CELLS: int
 MAX_MARGINAL_SIZE: int
 MAX_PERMANENT_SIZE: int
 MAX_MATRIX_ITEMS: int
@@ -16,7 +18,17 @@ MAX_STAGE_ITEMS: int
 MAX_TOTAL: int
 VERSION: str
 
+_Grid: TypeAlias = tuple[
+    NDArray[np.uint32], NDArray[np.uint32], bytes, NDArray[np.uintp], NDArray[np.float64]
+]
+
 def decode_text(bytes: bytes) -> str: ...
+def split_cells(text: str, separator: int, quoting: bool) -> _Grid: ...
+def sheet_cells(bytes: bytes, name: str) -> _Grid: ...
+def sheets_with_cells(bytes: bytes) -> list[tuple[str, bool]]: ...
+def sort_judgements(
+    n_ballots: int, ballots: NDArray[np.uint32], values: NDArray[np.float64]
+) -> tuple[NDArray[np.uint32], NDArray[np.int64]]: ...
 def first_repeat(ballots: Ballots) -> tuple[int, int] | None: ...
 def count_wins(
     ballots: Ballots, weights: Weights, unranked_last: bool, threads: int

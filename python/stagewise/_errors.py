@@ -1,7 +1,9 @@
 """What the library raises and warns of."""
 
+import itertools
 import sys
 import warnings
+from collections.abc import Callable, Collection
 from typing import Any
 
 
@@ -54,6 +56,14 @@ def quoted(value: object) -> str:
     """A user's value for a message, cut short if it is long."""
     text = repr(value)
     return text if len(text) <= 60 else f"{text[:57]}..."
+
+
+def listed(values: Collection[Any], most: int = 4, show: Callable[[Any], str] = quoted) -> str:
+    """``'a', 'b' and 'c'``, cut short if there are many."""
+    texts = [show(value) for value in itertools.islice(values, most)]
+    if len(values) > most:
+        texts.append(f"{len(values) - most} more")
+    return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]])) or "none"
 
 
 def was_interrupted(raised: BaseException | None) -> bool:

@@ -3,31 +3,41 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 
-def write_whole(path: str | os.PathLike[str], pieces: Iterable[str]) -> None:
-    """Write UTF-8 text. If that fails or is interrupted, an earlier file stays as it was."""
+@contextmanager
+def drafted(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """A file to write, which takes the place of ``path`` only if the block ends without error."""
+    # A device or a pipe has no earlier content, and must not be replaced.
+    is_device = os.path.exists(path) and not os.path.isfile(path)
+    target = Path(os.path.realpath(path))
+    parent = None if is_device else target.parent
     try:
-        if os.path.exists(path) and not os.path.isfile(path):
-            # A device or a pipe has no earlier content, and must not be replaced.
-            with open(path, "w", encoding="utf-8", newline="\n") as device:
-                device.writelines(pieces)
-        else:
-            _replace(Path(os.path.realpath(path)), pieces)
+        # A file made in a temporary folder gets the usual permissions; a temporary file does not.
+        with tempfile.TemporaryDirectory(dir=parent, prefix=".stagewise-") as folder:
+            draft = Path(folder, "draft").with_suffix(Path(path).suffix)
+            yield draft
+            with draft.open("r+b") as file:
+                if is_device:
+                    with open(path, "wb") as device:
+                        shutil.copyfileobj(file, device)
+                    return
+                os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
 
 
-def _replace(target: Path, pieces: Iterable[str]) -> None:
-    # A file made in a temporary folder gets the usual permissions, which a temporary file does not.
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".stagewise-") as folder:
-        draft = Path(folder, "draft")
-        with draft.open("w", encoding="utf-8", newline="\n") as file:
-            file.writelines(pieces)
-            file.flush()
-            os.fsync(file.fileno())
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
+def write_whole(path: str | os.PathLike[str], pieces: Iterable[str]) -> None:
+    with drafted(path) as draft:
+        write_text(draft, pieces)
+
+
+def write_text(file: Path, pieces: Iterable[str]) -> None:
+    with file.open("w", encoding="utf-8", newline="\n") as stream:
+        stream.writelines(pieces)

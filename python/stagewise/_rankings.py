@@ -6,20 +6,40 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stagewise import _core
+from stagewise import _core, _frames
 from stagewise._ballots import Ballots
 from stagewise._errors import InputError, counted, notify, quoted
-from stagewise._labels import Items, index_orderings, sorted_if_possible
+from stagewise._judgements import (
+    Axis,
+    Best,
+    Values,
+    mean_ranks,
+    rank_ballots,
+    spread,
+    table_ballots,
+    tie_spans,
+)
+from stagewise._labels import Items, check_ordered, index_orderings, sorted_if_possible
 from stagewise._options import check_choice, thread_count
 from stagewise._weights import Weights, as_array, checked_weights
 
 Unranked = Literal["last", "ignore"]
 
+MAX_ITEMS = 1_000_000
+"""In a file."""
+
+_DEFAULTS = {
+    "last": "count as last there; set unranked to 'ignore' if they were not compared, "
+    "or to 'last' to confirm",
+    "ignore": "are not compared there; set unranked to 'last' if they are worse than the rest, "
+    "or to 'ignore' to confirm",
+}
+
 
 class Rankings:
     """Weighted ballots over labelled items: complete, top-t, over subsets or with ties.
 
-    Make one with :meth:`from_orderings` or :func:`stagewise.read`. It never changes, and its
+    Make one with a ``from_`` method or :func:`stagewise.read`. It never changes, and its
     memory follows the ballots' lengths. Iterating gives each ballot as ``from_orderings`` takes it.
     """
 
@@ -27,6 +47,7 @@ class Rankings:
     _ballots: Ballots
     _weights: Weights
     _unranked: Unranked
+    _reading: str | None = None
 
     def __init__(self, *_: object, **__: object) -> None:
         raise TypeError("make Rankings with Rankings.from_orderings() or stagewise.read()")
@@ -43,9 +64,10 @@ class Rankings:
         """Ballots that each list items best first.
 
         Args:
-            orderings: Lists of hashable labels, or an array with one ballot a row. A set or list
-                inside a ballot holds tied items. ``None`` and NaN are empty places.
-            weights: How much each ballot counts; 1 by default.
+            orderings: Lists of hashable labels, or an array or frame with one ballot a row. A set
+                or list inside a ballot holds tied items. ``None`` and NaN are empty places.
+            weights: How much each ballot counts, or the name of a frame's column that says so.
+                By default a column named ``count`` does, or else each counts once.
             unranked: Whether an item missing from a ballot is worse than those on it (``"last"``)
                 or was not compared (``"ignore"``). The default is ``"last"``, with a notice.
             items: All the items, if some appear on no ballot or any other is a mistake.
@@ -53,13 +75,101 @@ class Rankings:
         >>> Rankings.from_orderings([["a", {"b", "c"}], ["b", "a"]], [3, 2], unranked="last")
         <Rankings: 5 ballots, 3 items, with ties, unranked last>
         """
-        labels, ballots = index_orderings(orderings, items)
-        given = np.ones(len(ballots), np.int64) if weights is None else as_array(weights, "weights")
-        if given.shape != (len(ballots),):
+        if _frames.is_frame(orderings):
+            orderings, weights = _frames.orderings(orderings, weights)
+        return _built(*index_orderings(orderings, items), weights, unranked, "last")
+
+    @classmethod
+    def from_ranks(
+        cls,
+        ranks: Any,
+        weights: ArrayLike | None = None,
+        unranked: Unranked | None = None,
+        *,
+        items: Iterable[Hashable] | None = None,
+    ) -> "Rankings":
+        """Ballots that each give the items' places, 1 being best. Equal ranks tie.
+
+        Args:
+            ranks: An array or a frame with a ballot a row and an item a column, or a dictionary
+                for each ballot. ``None`` and NaN are unranked.
+            weights: As in :meth:`from_orderings`.
+            unranked: As in :meth:`from_orderings`.
+            items: An array's items, which are 0, 1, 2 and so on by default; or the columns of a
+                frame that are items.
+
+        >>> list(Rankings.from_ranks([[2, 1, 3], [1, 2, 3]], items=["a", "b", "c"]))
+        [['b', 'a', 'c'], ['a', 'b', 'c']]
+        """
+        labels, values, weights = _frames.numbers(ranks, weights, items, "rows", "ranks")
+        ballots = rank_ballots(
+            values,
+            lambda row, at: f"ballot {row + 1}, item {quoted(labels[at])}",
+            "for other numbers use from_scores, with best='low' if less is better",
+        )
+        return _built(labels, ballots, weights, unranked, "last")
+
+    @classmethod
+    def from_scores(
+        cls,
+        scores: Any,
+        weights: ArrayLike | None = None,
+        unranked: Unranked | None = None,
+        *,
+        items: Iterable[Hashable] | None = None,
+        best: Best = "high",
+        ballots_in: Axis | None = None,
+    ) -> "Rankings":
+        """Ballots that each give the items scores. Only their order counts; equal scores tie.
+
+        Args:
+            scores: As :meth:`from_ranks` takes ranks.
+            weights: As in :meth:`from_orderings`.
+            unranked: As in :meth:`from_orderings`, but ``"ignore"`` by default.
+            items: As in :meth:`from_ranks`.
+            best: Whether high or low scores are best.
+            ballots_in: ``"rows"``, or ``"columns"`` for a leaderboard. By default they are rows,
+                unless a frame's column of text, or its index's name, says that rows are items.
+
+        >>> list(Rankings.from_scores([{"a": 0.7, "b": 0.9}, {"a": 5, "b": 2}]))
+        [['b', 'a'], ['a', 'b']]
+        """
+        check_choice("best", best, get_args(Best))
+        if ballots_in is not None:
+            check_choice("ballots_in", ballots_in, get_args(Axis))
+        labels, values, weights = _frames.numbers(scores, weights, items, ballots_in, "scores")
+        ballots = table_ballots(-values if best == "high" else values)
+        return _built(labels, ballots, weights, unranked, "ignore")
+
+    @classmethod
+    def from_pairs(
+        cls,
+        pairs: Any,
+        weights: ArrayLike | None = None,
+        unranked: Unranked | None = None,
+        *,
+        items: Iterable[Hashable] | None = None,
+    ) -> "Rankings":
+        """Match results, each a winner and then a loser. A set of two is a draw.
+
+        A frame has columns named ``winner`` and ``loser``, or just those two in that order. The
+        other arguments are those of :meth:`from_orderings`, but ``unranked`` is ``"ignore"``.
+
+        >>> Rankings.from_pairs([("a", "b"), ("b", "c"), {"a", "c"}])
+        <Rankings: 3 ballots, 3 items, with ties, unranked ignored>
+        """
+        if _frames.is_frame(pairs):
+            pairs, weights = _frames.pairs(pairs, weights)
+        elif not isinstance(pairs, np.ndarray):
+            check_ordered(pairs, "pairs")
+            pairs = ([pair] if isinstance(pair, set | frozenset) else pair for pair in pairs)
+        labels, ballots = index_orderings(pairs, items)
+        if (is_odd := ballots.lengths != 2).any():
+            at = int(is_odd.argmax())
             raise InputError(
-                f"weights must hold one number a ballot: {len(ballots)}, not shape {given.shape}"
+                f"pair {at + 1} has {counted(int(ballots.lengths[at]), 'item')}, not 2"
             )
-        return build_rankings(labels, ballots, given, unranked, lambda at: f"ballot {at + 1}")
+        return _built(labels, ballots, weights, unranked or "ignore", "ignore")
 
     @property
     def items(self) -> Items:
@@ -82,6 +192,29 @@ class Rankings:
     def unranked(self) -> Unranked:
         """What it means for an item to be missing from a ballot."""
         return self._unranked
+
+    @property
+    def reading(self) -> str | None:
+        """For data from a file, one line on how it was read and what was left out."""
+        return self._reading
+
+    def mean_ranks(self) -> Values:
+        """Each item's mean place, in the order of :attr:`items`.
+
+        Tied items share the mean of their places, as unranked ones do if they count as last. If
+        they are ignored, the mean is over the ballots that list the item, and NaN if none does.
+        """
+        return mean_ranks(self._ballots, self._weights, self._unranked == "last")
+
+    def to_frame(self, library: _frames.Library | None = None) -> Any:
+        """The ranks as :meth:`from_ranks` takes them, with a ``count`` column if weights differ.
+
+        ``library`` is ``"pandas"`` or ``"polars"``; by default, the first that is installed.
+        """
+        ranks = spread(self._ballots, tie_spans(self._ballots)[0])
+        counts = [] if (self._weights == 1).all() else [("count", self._weights)]
+        columns = ranks.T if np.isnan(ranks).any() else ranks.T.astype(np.int64)
+        return _frames.to_frame([*counts, *zip(self._items, columns, strict=True)], library)
 
     def pairwise(self, *, n_jobs: int | None = None) -> Weights:
         """The matrix whose entry ``[a, b]`` is the weight of ballots with a strictly before b.
@@ -126,6 +259,17 @@ def as_rankings(
     return data if isinstance(data, Rankings) else Rankings.from_orderings(data, None, unranked)
 
 
+def _built(
+    items: Items, ballots: Ballots, weights: Any, unranked: Unranked | None, default: Unranked
+) -> Rankings:
+    given = np.ones(len(ballots), np.int64) if weights is None else as_array(weights, "weights")
+    if given.shape != (len(ballots),):
+        raise InputError(
+            f"weights must hold one number a ballot: {len(ballots)}, not shape {given.shape}"
+        )
+    return build_rankings(items, ballots, given, unranked, lambda at: f"ballot {at + 1}", default)
+
+
 def check_matrix_size(n_items: int) -> None:
     if n_items > _core.MAX_MATRIX_ITEMS:
         raise InputError(
@@ -140,6 +284,7 @@ def build_rankings(
     weights: np.ndarray[Any, Any],
     unranked: Unranked | None,
     where: Callable[[int], str],
+    default: Unranked = "last",
 ) -> Rankings:
     """Check what every source of ballots must obey. ``where`` names a ballot in messages."""
     if unranked is not None:
@@ -158,11 +303,8 @@ def build_rankings(
         kept = np.flatnonzero(lengths)
         ballots, weights, lengths = ballots.take(kept), weights[kept], lengths[kept]
     if unranked is None and (partial := weights[lengths < len(items)].sum().item()):
-        notify(
-            f"items are missing from {counted(partial, 'ballot')} and count as last there; "
-            "set unranked to 'ignore' if they were not compared, or to 'last' to confirm"
-        )
-    return trusted_rankings(items, ballots, weights, unranked or "last")
+        notify(f"items are missing from {counted(partial, 'ballot')} and {_DEFAULTS[default]}")
+    return trusted_rankings(items, ballots, weights, unranked or default)
 
 
 def trusted_rankings(

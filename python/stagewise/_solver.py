@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from stagewise import _core
 from stagewise._errors import was_interrupted
+from stagewise._frames import Library, to_frame
 from stagewise._options import Request
 from stagewise._weights import Weights
 
@@ -34,6 +35,12 @@ class Consensus:
     """The branch-and-bound nodes evaluated."""
     seconds: float
     """The time taken."""
+
+    def to_frame(self, library: Library | None = None) -> Any:
+        """The columns ``rank`` and ``item``, in pandas or else polars."""
+        return to_frame(
+            [("rank", np.arange(1, len(self.order) + 1)), ("item", self.order)], library
+        )
 
 
 def solve(

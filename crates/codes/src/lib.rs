@@ -6,6 +6,7 @@
 mod ballots;
 mod codes;
 mod counts;
+mod judgements;
 pub mod random;
 mod rank_set;
 mod sampling;
@@ -14,5 +15,6 @@ mod stop;
 pub use ballots::{BallotError, Ballots};
 pub use codes::{Code, Coder, encode_ballots, kendall_distance};
 pub use counts::{Unranked, Weight, count_wins, count_wins_by_place};
+pub use judgements::sort_judgements;
 pub use sampling::{sample, sample_endless};
 pub use stop::{Stop, Stopped};

@@ -4,6 +4,7 @@ import csv
 import math
 import sys
 import time
+from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,10 +13,11 @@ import typer
 
 from stagewise._cli import options
 from stagewise._cli.output import print_json, print_lines, table
+from stagewise._cli.reading import read_aloud, with_input_flags
 from stagewise._errors import InputError, Interrupted, counted, quoted
 from stagewise._models import MODELS, model_class
 from stagewise._options import Request
-from stagewise._readers import read
+from stagewise._readers.choices import Choices
 from stagewise._readers.text import naming
 
 if TYPE_CHECKING:
@@ -34,9 +36,11 @@ Theta = Annotated[
 ]
 
 
+@with_input_flags
 def fit(
     model: Annotated[str, typer.Argument(metavar="MODEL", help=f"One of {_NAMES}.")],
     file: options.File,
+    choices: Choices,
     center: Center = None,
     theta: Theta = None,
     save: Annotated[
@@ -45,8 +49,6 @@ def fit(
     time_limit: options.TimeLimit = 60,
     jobs: options.Jobs = None,
     seed: options.Seed = 0,
-    layout: options.Layout = None,
-    unranked: options.Unranked = None,
     json: options.Json = False,
 ) -> None:
     """Fit a ranking model by maximum likelihood. --center and --theta hold those fixed.
@@ -58,7 +60,7 @@ def fit(
         _names(center), _numbers(theta), time_limit=time_limit, n_jobs=jobs, random_state=seed
     )
     options.refuse_overwriting(file, save)
-    data = read(file, layout=layout, unranked=unranked or estimator._unranked)
+    data = read_aloud(file, replace(choices, unranked=choices.unranked or estimator._unranked)).data
     start = time.perf_counter()
     try:
         with naming(file):
@@ -102,7 +104,7 @@ def sample(
     Example: stagewise sample mallows --center a,b,c --theta 0.5 --size 1000 -o votes.soc
     """
     from stagewise._files import write_whole
-    from stagewise._writers import sample_as_preflib
+    from stagewise._writers import preflib
 
     names, numbers = _names(center), _numbers(theta)
     if names is not None and numbers is not None:
@@ -117,7 +119,8 @@ def sample(
             "give a saved model alone, or a model's name with both --center and --theta"
         )
     source.n_jobs = jobs
-    lines = sample_as_preflib(source.sample(size, seed, length=length), f"Sample of {source._name}")
+    fields = {"TITLE": f"Sample of {source._name}", "MODIFICATION TYPE": "synthetic"}
+    lines = preflib.lines(source.sample(size, seed, length=length), fields)
     if output:
         write_whole(output, lines)
     else:

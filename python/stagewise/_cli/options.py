@@ -6,7 +6,6 @@ from typing import Annotated, Any
 
 import typer
 
-from stagewise import _rankings, _readers
 from stagewise._errors import InputError
 
 
@@ -28,22 +27,8 @@ File = Annotated[
     Path,
     typer.Argument(
         metavar="FILE",
-        help="A PrefLib file (soc, soi, toc, toi) or a LOLIB matrix.",
+        help="A table (CSV, TSV, xlsx or typed text), a PrefLib file, a TREC run or a matrix.",
         readable=False,
-    ),
-]
-Layout = Annotated[
-    _readers.Layout | None,
-    typer.Option(
-        help="How the file is laid out, where it does not make that plain.", case_sensitive=False
-    ),
-]
-Unranked = Annotated[
-    _rankings.Unranked | None,
-    typer.Option(
-        help="An item missing from a ballot is worse than those on it (last, the default), "
-        "or was not compared (ignore).",
-        case_sensitive=False,
     ),
 ]
 TimeLimit = Annotated[

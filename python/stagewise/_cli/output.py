@@ -1,6 +1,7 @@
 """Writing results and messages."""
 
 import json
+import math
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
@@ -20,6 +21,14 @@ def print_lines(lines: Iterable[str]) -> None:
 
 def print_json(result: Mapping[str, object]) -> None:
     print(json.dumps(result, allow_nan=False), flush=True)
+
+
+def finite_or_null(value: float) -> float | None:
+    return value if math.isfinite(value) else None
+
+
+def fixed(value: float) -> str:
+    return f"{value:.2f}" if math.isfinite(value) else "-"
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:

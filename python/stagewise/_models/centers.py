@@ -134,7 +134,7 @@ def _alternate(problem: Problem, starts: int) -> Found:
     """The exact centre for theta, then the best theta for the centre, until neither gains."""
     lists, choices, reach, request = problem.lists, problem.choices, problem.reach, problem.request
     # The theta of half a ballot's disagreement stands in for an unbounded one.
-    ceiling = np.log1p(2 * reach / lists.weights.min())
+    ceiling = np.logaddexp(0, np.log(2.0 * reach) - np.log(lists.weights.min()))
     scores: dict[tuple[int, ...], float] = {}
     nodes, interrupted = 0, False
     try:

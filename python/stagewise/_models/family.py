@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from stagewise import _core
 from stagewise._errors import InputError, Interrupted
+from stagewise._frames import Library, to_frame
 from stagewise._labels import Items, distinct_items
 from stagewise._models import centers, family_format, geometric, notices, probabilities
 from stagewise._models.base import Data, RankingModel
@@ -165,6 +166,25 @@ class StagewiseModel(RankingModel):
                 f"{MAX_SAMPLED_ENTRIES:,} entries; draw them in batches"
             )
         return self._draw(size, length, seed_from(random_state), thread_count(self.n_jobs))
+
+    def to_frame(self, library: Library | None = None) -> Any:
+        """The centre's ``rank`` and ``item``, with each stage's ``theta`` and its standard error.
+
+        A row past the last stage has no theta. The frame is pandas's, or else polars's.
+        """
+        check_is_fitted(self, "center_")
+        n = len(self.center_)
+        columns: list[tuple[Hashable, Any]] = [
+            ("rank", np.arange(1, n + 1)),
+            ("item", self.center_),
+        ]
+        for name in ("theta", "theta_standard_error"):
+            values = getattr(self, f"{name}_", np.nan)
+            padded = (
+                np.append(values, np.full(n, np.nan))[:n] if np.ndim(values) else np.full(n, values)
+            )
+            columns.append((name, padded))
+        return to_frame(columns, library)
 
     def rank_probabilities(self) -> Floats:
         """``[i, r]``: the exact chance that ``center_[i]`` has rank ``r + 1``."""

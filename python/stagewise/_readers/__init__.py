@@ -2,39 +2,103 @@
 
 import os
 from pathlib import Path
-from typing import Literal, get_args
 
 from stagewise._errors import InputError
-from stagewise._options import check_choice
+from stagewise._judgements import Axis, Best
 from stagewise._rankings import Rankings, Unranked
 from stagewise._readers import matrix, preflib
-from stagewise._readers.text import naming, read_lines
-
-Layout = Literal["orderings", "matrix"]
+from stagewise._readers.choices import Choices, Decimal, Layout, Texts
+from stagewise._readers.reading import Reading
+from stagewise._readers.text import decode, head_lines, naming, read_bytes, split_lines
 
 
 def read(
-    path: str | os.PathLike[str], *, layout: Layout | None = None, unranked: Unranked | None = None
+    path: str | os.PathLike[str],
+    *,
+    layout: Layout | None = None,
+    unranked: Unranked | None = None,
+    columns: Texts = None,
+    exclude: Texts = None,
+    sheet: str | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    blank: Texts = None,
+    decimal: Decimal | None = None,
+    best: Best | None = None,
+    reverse: Texts = None,
+    ballots_in: Axis | None = None,
+    count_column: str | None = None,
+    ballot_column: Texts = None,
+    item_column: str | None = None,
+    value_column: str | None = None,
+    winner_column: str | None = None,
+    loser_column: str | None = None,
+    query: str | None = None,
 ) -> Rankings:
-    """Read a PrefLib file (soc, soi, toc or toi; current or legacy) or a LOLIB matrix.
+    """Read a PrefLib file, a table (CSV, TSV, typed text or xlsx), a TREC run or a matrix.
+
+    The keywords are the command's flags, and are needed only where the file leaves something open.
+    A column is given by its header, or by its number from 1. The result's ``reading`` says what
+    was read and what was left out.
 
     Args:
         path: The file.
-        layout: ``"orderings"`` for PrefLib or ``"matrix"``, where the file does not make it plain.
-        unranked: As in :meth:`Rankings.from_orderings`.
+        layout: How the file holds its ballots.
+        unranked: As in :meth:`Rankings.from_orderings`. Scores and pairs default to ``"ignore"``.
+        columns: Use the columns whose header contains this text, or any of these.
+        exclude: Columns to leave out.
+        sheet: A workbook's sheet.
+        separator: What separates the cells: a character, ``"tab"`` or ``"space"``.
+        header: Whether the table has one.
+        blank: Texts that stand for an empty cell.
+        decimal: The decimal mark.
+        best: Whether high or low scores are best.
+        reverse: Columns of scores that run the other way, by a part of their header.
+        ballots_in: Whether each ballot is a row or a column.
+        count_column: How many voters cast each ballot.
+        ballot_column: In a long table, the column or columns that name the ballot.
+        item_column: The column that names the items.
+        value_column: In a long table, the rank or score.
+        winner_column: In match results, the winner.
+        loser_column: In match results, the loser.
+        query: A TREC run's query, or ``"all"``.
 
     Raises:
-        InputError: If the file cannot be read. The message names the file, the line and the cause.
+        InputError: If the file cannot be read, or can be read in two ways. The message names the
+            file, the line and the cause.
     """
-    if layout is not None:
-        check_choice("layout", layout, get_args(Layout))
-    if unranked is not None:
-        check_choice("unranked", unranked, get_args(Unranked))
-    file = Path(path)
+    keywords = {name: value for name, value in locals().items() if name != "path"}
+    return read_file(Path(path), Choices(**keywords)).data
+
+
+def read_file(file: Path, choices: Choices) -> Reading:
     with naming(file):
-        lines = read_lines(file)
-        if layout == "orderings" or (layout is None and preflib.is_preflib(file, lines)):
-            return preflib.parse(file, lines, unranked)
-        if layout == "matrix" or matrix.is_matrix(lines):
-            return matrix.parse(lines, unranked)
-        raise InputError("this is neither a PrefLib file nor a matrix that starts with its size")
+        reading = _read(file, choices)
+    reading.data._reading = reading.summary
+    return reading
+
+
+def _read(file: Path, choices: Choices) -> Reading:
+    # The table readers are imported late, which a PrefLib file need not wait for.
+    content = read_bytes(file)
+    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        from stagewise._readers.tables import read_workbook
+
+        return read_workbook(content, choices)
+    text = decode(content)
+    del content
+    if not (head := head_lines(text)):
+        raise InputError("the file is empty")
+    if choices.layout != "matrix" and preflib.is_preflib(file, head):
+        if choices.layout not in (None, "orderings"):
+            raise InputError(f"a PrefLib file holds orderings, not {choices.layout}")
+        choices.check_used("orderings", "a PrefLib file")
+        return Reading(
+            preflib.parse(file, split_lines(text), choices.unranked), "orderings", ["PrefLib"]
+        )
+    if matrix.is_lolib(head, choices.layout):
+        choices.check_used("matrix", "a LOLIB matrix")
+        return Reading(matrix.parse(split_lines(text), choices.unranked), "matrix")
+    from stagewise._readers.tables import read_text_table
+
+    return read_text_table(text, choices)

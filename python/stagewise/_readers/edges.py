@@ -1,9 +1,7 @@
 """Matching examples as a table with one allowed edge a line."""
 
-import csv
-import itertools
-import math
 from array import array
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,18 +11,24 @@ import numpy as np
 from stagewise._errors import InputError, quoted
 from stagewise._matching.batch import Integers, Names
 from stagewise._matching.examples import Named
-from stagewise._readers.text import Line, naming, read_lines
+from stagewise._readers.cells import separator_of, split
+from stagewise._readers.choices import Choices
+from stagewise._readers.table import Table
+from stagewise._readers.text import naming, read_text
 
 MAX_VALUES = 10**9
 
+_MOST_TITLES = 30
 _KEYS = ("example", "row", "column")
 _IS_MATCH = {
     "1": True,
     "1.0": True,
+    "1,0": True,
     "true": True,
     "yes": True,
     "0": False,
     "0.0": False,
+    "0,0": False,
     "false": False,
     "no": False,
     "": False,
@@ -73,68 +77,53 @@ def read_edges(
     ``feature_names`` picks the features by name, as a model was trained on them.
     """
     with naming(file):
-        try:
-            return _parse(read_lines(file), needs_matches, feature_names)
-        except csv.Error as error:
-            raise InputError(f"this is not a table: {error}") from None
+        return _parse(*_table(read_text(file)), needs_matches, feature_names)
 
 
-def _parse(lines: list[Line], needs_matches: bool, wanted: Sequence[str] | None) -> Edges:
-    titles = itertools.takewhile(
-        lambda line: not all(key in line[1].lower() for key in _KEYS), lines
-    )
-    lines = lines[len(list(titles)) :] or lines
-    delimiter = csv.Sniffer().sniff(lines[0][1], ",;\t").delimiter
-    table = csv.reader((text for _, text in lines), delimiter=delimiter, skipinitialspace=True)
-    header = [name.strip() for name in next(table)]
-    place = {name.lower(): at for at, name in enumerate(header) if name}
-    if len(place) < sum(map(bool, header)):
-        raise InputError(f"line {lines[0][0]}: two columns have the same name")
-    # A column without a name is a frame's index.
-    names = list(
-        wanted or (name for name in header if name and name.lower() not in (*_KEYS, "match"))
-    )
+def _table(text: str) -> tuple[Table, int]:
+    """The rows below the first one that has the keys, and that one's line."""
+    cells = split(text, separator_of(text))
+    if not cells.ids.size:
+        raise InputError("the file is empty")
+    rows = (set(map(str.lower, cells.texts(row))) for row in cells.ids[:_MOST_TITLES])
+    first = next((at for at, row in enumerate(rows) if row.issuperset(_KEYS)), 0)
+    table = Table(cells.rows(slice(first + 1, None)), cells.texts(cells.ids[first]), Choices())
+    names = [name.lower() for name in table.names if name]
+    if len(set(names)) < len(names):
+        raise InputError(f"line {cells.lines[first]}: two columns have the same name")
+    return table, cells.lines[first]
+
+
+def _parse(
+    table: Table, header_line: int, needs_matches: bool, wanted: Sequence[str] | None
+) -> Edges:
+    # A first column without a name is a frame's index.
+    place = {name.lower(): at for at, name in enumerate(table.names) if name}
+    others = (table.names[at] for name, at in place.items() if name not in (*_KEYS, "match"))
+    names = list(wanted or others)
     for name in [*_KEYS, *["match"] * needs_matches, *(names or ["a feature"])]:
         if name.lower() not in place:
-            raise InputError(f"line {lines[0][0]}: the header has no column for {quoted(name)}")
+            raise InputError(f"line {header_line}: the header has no column for {quoted(name)}")
+    if not len(table):
+        raise InputError("the file has no edges")
+    cells = table.cells
+    if (is_long := cells.ids[:, max(place.values()) + 1 :].any(axis=1)).any():
+        raise InputError(f"{table.line(int(is_long.argmax()))}: there are more cells than columns")
+    columns = [place[name.lower()] for name in names]
+    values = table.scores(columns, can_be_blank=False)
+    keys = [cells.texts(table.filled(place[key], key)) for key in _KEYS]
+    marks = cells.texts(cells.ids[:, place["match"]]) if needs_matches else [""] * len(table)
 
-    examples: dict[str, _Example] = {}
-    for cells in table:
-        line, cells = lines[table.line_num - 1][0], [cell.strip() for cell in cells]
-        if not any(cells):
-            continue
-        if any(cells[len(header) :]):
-            raise InputError(
-                f"line {line}: there are {len(cells)} cells, but {len(header)} columns"
-            )
-        cells += [""] * (len(header) - len(cells))
-        example, row, column = (cells[place[key]] for key in _KEYS)
-        if not (example and row and column):
-            raise InputError(f"line {line}: the example, row or column is empty")
-        mark = cells[place["match"]] if needs_matches else ""
+    examples: defaultdict[str, _Example] = defaultdict(_Example)
+    rows = zip(cells.lines.tolist(), *keys, marks, values, strict=True)
+    for line, example, row, column, mark, features in rows:
         if mark.lower() not in _IS_MATCH:
             raise InputError(f"line {line}: match must be 1 or 0, not {quoted(mark)}")
-        values = [_number(cells[place[name.lower()]], name, line, delimiter) for name in names]
-        if example not in examples:
-            examples[example] = _Example()
-        examples[example].add(line, row, column, _IS_MATCH[mark.lower()], values)
+        examples[example].add(line, row, column, _IS_MATCH[mark.lower()], features.tolist())
     return _as_arrays(examples, names)
 
 
-def _number(cell: str, name: str, line: int, delimiter: str) -> float:
-    try:
-        # Spreadsheets separate cells by semicolons exactly where they write decimal commas.
-        value = float(cell.replace(",", ".") if delimiter == ";" else cell)
-    except ValueError:
-        value = math.nan
-    if not math.isfinite(value):
-        raise InputError(f"line {line}: {quoted(name)} must be a finite number, not {quoted(cell)}")
-    return value
-
-
 def _as_arrays(examples: dict[str, _Example], names: list[str]) -> Edges:
-    if not examples:
-        raise InputError("the file has no edges")
     if (
         sum(len(each.rows) * len(each.columns) for each in examples.values()) * len(names)
         > MAX_VALUES

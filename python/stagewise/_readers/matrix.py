@@ -11,23 +11,34 @@ from numpy.typing import NDArray
 from stagewise import _core
 from stagewise._ballots import Ballots
 from stagewise._errors import InputError, counted, quoted
+from stagewise._labels import Items
 from stagewise._rankings import Rankings, Unranked, trusted_rankings
 from stagewise._readers.text import Line, is_number, parse_number, parse_size
-from stagewise._weights import as_array, checked_weights
+from stagewise._weights import Weights, as_array, checked_weights
 
 _SMALL_COUNTS = re.compile(r"(?:[0-9]{1,18}+(?: |$))*+")
 
 
-def is_matrix(lines: list[Line]) -> bool:
-    """Whether a lone number is followed by a row of numbers."""
-    body = [text.split() for _, text in _without_title(lines)[:2]]
-    return bool(body) and len(body[0]) == 1 and any(map(is_number, body[-1]))
+def is_lolib(head: list[Line], layout: str | None) -> bool:
+    """Whether a lone number is followed by a row of numbers, or a matrix has no other separator."""
+    body = [text.split() for _, text in _without_title(head)[:2]]
+    if layout == "matrix" and not any(re.search(r"[,;|]|[^\d\s]\t", text) for _, text in head[-1:]):
+        return not body or len(body[0]) == 1 or len(body[0]) != len(head)
+    is_sized = bool(body) and len(body[0]) == 1 and any(map(is_number, body[-1]))
+    is_table = any(re.search("[,;>]", text) for _, text in _without_title(head))
+    return layout in (None, "matrix") and is_sized and not is_table
+
+
+def from_wins(items: Items, wins: Weights, unranked: Unranked | None) -> Rankings:
+    """Each entry becomes a weighted ballot over two items."""
+    if unranked == "last":
+        raise InputError("a matrix holds only pairs, so unranked cannot be 'last'")
+    ballots = Ballots.from_rows(len(items), np.argwhere(wins))
+    return trusted_rankings(items, ballots, wins[wins > 0], "ignore")
 
 
 def parse(lines: list[Line], unranked: Unranked | None) -> Rankings:
-    """Each entry becomes a weighted ballot over two items, which are named 1 to n."""
-    if unranked == "last":
-        raise InputError("a matrix holds only pairs, so unranked cannot be 'last'")
+    """The items are named 1 to n."""
     body = _without_title(lines)
     if not body:
         raise InputError("a matrix starts with its size, but no line holds numbers alone")
@@ -50,9 +61,7 @@ def parse(lines: list[Line], unranked: Unranked | None) -> Rankings:
         return f"line {line} (row {at // n + 1}, column {at % n + 1})"
 
     wins = checked_weights(np.concatenate(parts), where).reshape(n, n)
-    pairs = np.argwhere(wins)
-    items = tuple(str(item) for item in range(1, n + 1))
-    return trusted_rankings(items, Ballots.from_rows(n, pairs), wins[wins > 0], "ignore")
+    return from_wins(tuple(str(item) for item in range(1, n + 1)), wins, unranked)
 
 
 def _without_title(lines: list[Line]) -> list[Line]:

@@ -8,11 +8,9 @@ from pathlib import Path
 
 from stagewise._ballots import BallotBuilder, Ballots
 from stagewise._errors import InputError, counted, notify, quoted, shown
-from stagewise._rankings import Rankings, Unranked, build_rankings
+from stagewise._rankings import MAX_ITEMS, Rankings, Unranked, build_rankings
 from stagewise._readers.text import Line, is_number, parse_number, parse_size
 from stagewise._weights import as_array
-
-MAX_ITEMS = 1_000_000
 
 _SUFFIXES = {".soc", ".soi", ".toc", ".toi"}
 # Their lines look like ballots over two items, and would be misread as such.
@@ -23,6 +21,7 @@ _LEGACY_NAME = re.compile(r"([0-9]{1,18})\s*,\s*(.*)", re.S)
 _ID = r"\s*+[0-9]{1,18}+\s*+"
 _PLACE = rf"(?:{_ID}|\s*+\{{(?:{_ID}(?:,{_ID})*+|\s*+)\}}\s*+)"
 _ORDER = re.compile(rf"(?:{_PLACE}(?:,{_PLACE})*+)?[\s,]*+")
+_CURRENT_BALLOT = re.compile(r"[0-9]+\s*:[0-9\s,{}]*")
 _NUMBER = re.compile("[0-9]+")
 
 
@@ -41,10 +40,16 @@ class _Header:
         self.names[item] = name
 
 
-def is_preflib(file: Path, lines: list[Line]) -> bool:
-    if file.suffix.lower() in _SUFFIXES or any(_SIZE_FIELD.match(text) for _, text in lines[:50]):
+def is_preflib(file: Path, head: list[Line]) -> bool:
+    texts = [text for _, text in head]
+    if file.suffix.lower() in _SUFFIXES | _GRAPH_SUFFIXES or any(map(_SIZE_FIELD.match, texts)):
         return True
-    return len(lines) > 2 and lines[0][1].isdecimal() and lines[1][1].startswith("1,")
+    if all(_CURRENT_BALLOT.fullmatch(text) or text.startswith("#") for text in texts):
+        return True
+    if len(texts) < 3 or not re.fullmatch("[0-9]{1,18}", texts[0]):
+        return False
+    names = enumerate(texts[1 : int(texts[0]) + 1], 1)
+    return all(re.match(rf"{number}\s*,", text) for number, text in names) and texts[0] != "0"
 
 
 def parse(file: Path, lines: list[Line], unranked: Unranked | None) -> Rankings:

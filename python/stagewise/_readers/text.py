@@ -1,6 +1,7 @@
 """Files as numbered lines, and the numbers on them."""
 
 import io
+import itertools
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,8 @@ from stagewise._errors import InputError, quoted
 
 Line = tuple[int, str]
 """A line's number, from 1, and its text without the space around it."""
+
+MAX_BYTES = 2_000_000_000
 
 _WHOLE = re.compile(r"[+-]?[0-9]{1,300}")
 _REAL = re.compile(r"[+-]?(([0-9]++\.?[0-9]*+|\.[0-9]++)(e[+-]?[0-9]++)?|nan|inf|infinity)", re.I)
@@ -25,23 +28,43 @@ def naming(file: Path) -> Iterator[None]:
         raise type(error)(f"{file}: {error}") from error.__cause__
 
 
-def read_text(file: Path) -> str:
+def read_bytes(file: Path) -> bytes:
     try:
-        text = _core.decode_text(file.read_bytes())
+        if file.stat().st_size > MAX_BYTES:
+            raise InputError(f"the file is larger than the limit of {MAX_BYTES:,} bytes")
+        return file.read_bytes()
     except OSError as error:
         raise InputError(f"cannot read the file: {error.strerror}") from error
+
+
+def decode(content: bytes) -> str:
+    """Text whose lines end in a line feed."""
+    text = _core.decode_text(content)
     if "\0" in text:
         raise InputError("this is not a text file, or it is UTF-16 without a byte-order mark")
-    return text
+    return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
+
+
+def read_text(file: Path) -> str:
+    return decode(read_bytes(file))
 
 
 def read_lines(file: Path) -> list[Line]:
     """The lines that are not blank; there is at least one."""
-    stripped = map(str.strip, io.StringIO(read_text(file), newline=None))
-    lines = [line for line in enumerate(stripped, 1) if line[1]]
-    if not lines:
+    if not (lines := split_lines(read_text(file))):
         raise InputError("the file is empty")
     return lines
+
+
+def split_lines(text: str) -> list[Line]:
+    return [line for line in enumerate(map(str.strip, text.split("\n")), 1) if line[1]]
+
+
+def head_lines(text: str, strip: bool = True) -> list[Line]:
+    """The first lines that are not blank, which are enough to tell a file's kind."""
+    lines = enumerate((match[0] for match in re.finditer("^.*", text, re.M)), 1)
+    filled = ((at, line.strip() if strip else line) for at, line in lines if line.strip())
+    return list(itertools.islice(filled, 60))
 
 
 def is_number(text: str) -> bool:

@@ -1,0 +1,100 @@
+//! The grid, and collecting it within its limit.
+
+use stagewise_codes::{Stop, Stopped};
+use string_interner::{DefaultStringInterner, Symbol};
+
+/// The most cells in a grid, empty ones included.
+pub const MAX_CELLS: usize = 250_000_000;
+
+/// Why a file gave no grid. Lines count from 1.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum CellsError {
+    /// Rows times columns pass [`MAX_CELLS`].
+    #[error("line {0}: the table grows past the limit of 250,000,000 cells (rows times columns)")]
+    TooLarge(u32),
+    /// The text ends inside quotes.
+    #[error("line {0}: a double quote opens a cell and is never closed")]
+    OpenQuote(u32),
+    /// The workbook library's own message.
+    #[error("this is not an xlsx workbook, or it is damaged: {0}")]
+    Workbook(String),
+    /// The stop signal fell due.
+    #[error(transparent)]
+    Stopped(#[from] Stopped),
+}
+
+/// The rows that are not blank. Cells have no space around them.
+#[derive(Debug)]
+pub struct Grid {
+    /// The number of columns, up to the last that holds anything.
+    pub width: usize,
+    /// The number of each cell's text, row by row. Text 0 is the empty one.
+    pub cells: Vec<u32>,
+    /// The line on which each row starts.
+    pub lines: Vec<u32>,
+    /// The distinct texts, end to end.
+    pub pool: String,
+    /// Text `t` is `pool[bounds[t]..bounds[t + 1]]`.
+    pub bounds: Vec<usize>,
+    /// Each text's value if it is a plain finite number, or else NaN.
+    pub numbers: Vec<f64>,
+}
+
+/// Takes cells in reading order.
+pub(crate) struct Collector<'a> {
+    texts: DefaultStringInterner,
+    /// The rows end to end, each up to its last text.
+    cells: Vec<u32>,
+    starts: Vec<u32>,
+    lines: Vec<u32>,
+    width: usize,
+    stop: &'a Stop,
+}
+
+impl<'a> Collector<'a> {
+    pub fn new(stop: &'a Stop) -> Self {
+        let mut texts = DefaultStringInterner::new();
+        texts.get_or_intern("");
+        Self { texts, cells: Vec::new(), starts: Vec::new(), lines: Vec::new(), width: 0, stop }
+    }
+
+    /// A new `line` starts a row.
+    pub fn add(&mut self, line: u32, column: usize, text: &str) -> Result<(), CellsError> {
+        let text = text.trim();
+        if text.is_empty() {
+            return Ok(());
+        }
+        if self.lines.last() != Some(&line) {
+            self.lines.push(line);
+            self.starts.push(self.cells.len() as u32);
+            self.stop.check()?;
+        }
+        self.width = self.width.max(column + 1);
+        if self.width.saturating_mul(self.lines.len()) > MAX_CELLS {
+            return Err(CellsError::TooLarge(line));
+        }
+        let at = self.starts[self.starts.len() - 1] as usize + column;
+        self.cells.resize(self.cells.len().max(at + 1), 0);
+        self.cells[at] = self.texts.get_or_intern(text).to_usize() as u32;
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Grid {
+        // Padding from the last row back never overwrites a row that has yet to move.
+        let mut end = self.cells.len();
+        self.cells.resize(self.lines.len() * self.width, 0);
+        for (row, &start) in self.starts.iter().enumerate().rev() {
+            let (start, target) = (start as usize, row * self.width);
+            self.cells.copy_within(start..end, target);
+            self.cells[target + end - start..target + self.width].fill(0);
+            end = start;
+        }
+        let (mut pool, mut bounds, mut numbers) = (String::new(), vec![0], Vec::new());
+        for (_, text) in &self.texts {
+            pool.push_str(text);
+            bounds.push(pool.len());
+            numbers.push(text.parse().ok().filter(|x: &f64| x.is_finite()).unwrap_or(f64::NAN));
+        }
+        Grid { width: self.width, cells: self.cells, lines: self.lines, pool, bounds, numbers }
+    }
+}

@@ -1,0 +1,64 @@
+//! Workbooks, cell by cell: a whole sheet at once would allocate up to its farthest stray cell.
+
+use std::io::Cursor;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use calamine::{Data, DataRef, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
+use stagewise_codes::Stop;
+
+use crate::grid::{CellsError, Collector, Grid};
+
+impl From<XlsxError> for CellsError {
+    fn from(error: XlsxError) -> Self {
+        Self::Workbook(error.to_string())
+    }
+}
+
+/// The name of each sheet that holds a value, and whether it is visible.
+pub fn sheets_with_cells(bytes: &[u8]) -> Result<Vec<(String, bool)>, CellsError> {
+    with_workbook(bytes, |workbook| {
+        let mut sheets = workbook.sheets_metadata().to_vec();
+        sheets.retain(|sheet| sheet.typ == SheetType::WorkSheet);
+        let mut found = Vec::new();
+        for sheet in sheets {
+            let mut cells = workbook.worksheet_cells_reader(&sheet.name)?;
+            while let Some(cell) = cells.next_cell()? {
+                if *cell.get_value() != DataRef::Empty {
+                    found.push((sheet.name, sheet.visible == SheetVisible::Visible));
+                    break;
+                }
+            }
+        }
+        Ok(found)
+    })
+}
+
+/// One sheet, with its row numbers as lines. A formula gives its stored value.
+pub fn read_sheet(bytes: &[u8], name: &str, stop: &Stop) -> Result<Grid, CellsError> {
+    with_workbook(bytes, |workbook| {
+        let mut cells = workbook.worksheet_cells_reader(name)?;
+        let mut grid = Collector::new(stop);
+        while let Some(cell) = cells.next_cell()? {
+            let (row, column) = cell.get_position();
+            let text = match cell.get_value() {
+                // As its serial number, a date could pass for a score.
+                DataRef::DateTime(time) if time.is_datetime() => {
+                    let (year, month, day, hour, minute, second, _) = time.to_ymd_hms_milli();
+                    format!("{year}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}")
+                }
+                value => Data::from(value.clone()).to_string(),
+            };
+            grid.add(row.saturating_add(1), column as usize, &text)?;
+        }
+        Ok(grid.finish())
+    })
+}
+
+fn with_workbook<T>(
+    bytes: &[u8],
+    read: impl FnOnce(&mut Xlsx<Cursor<&[u8]>>) -> Result<T, CellsError>,
+) -> Result<T, CellsError> {
+    // The library trusts some of a workbook's indices.
+    catch_unwind(AssertUnwindSafe(|| read(&mut Xlsx::new(Cursor::new(bytes))?)))
+        .unwrap_or_else(|_| Err(CellsError::Workbook("its parts do not agree".into())))
+}

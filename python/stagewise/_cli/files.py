@@ -1,0 +1,126 @@
+"""``stagewise inspect`` and ``stagewise convert``."""
+
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+
+from stagewise._cli import options
+from stagewise._cli.output import finite_or_null, fixed, print_json, print_lines, table
+from stagewise._cli.reading import read_aloud, with_input_flags
+from stagewise._errors import counted, notify, shown
+from stagewise._judgements import tie_spans
+from stagewise._readers import read_file
+from stagewise._readers.choices import Choices, Layout
+from stagewise._readers.text import naming
+
+_MEANINGS = {
+    "last": "last: an item missing from a ballot is worse than those on it",
+    "ignore": "ignore: an item missing from a ballot was not compared",
+}
+
+
+@with_input_flags
+def inspect(
+    file: options.File,
+    choices: Choices,
+    limit: Annotated[int, typer.Option(metavar="K", min=0, help="The ballots to show.")] = 10,
+    json: options.Json = False,
+) -> None:
+    """Show how a file is read: its layout, its items and its first ballots.
+
+    Example: stagewise inspect survey.csv --columns "Rank the flavours"
+    """
+    from stagewise._writers.layouts import in_words
+
+    reading = read_file(file, choices)
+    data, ballots = reading.data, reading.data._ballots
+    names, weights = list(map(str, data.items)), data.weights
+    first_places, last_places = tie_spans(ballots)
+    has_ties = np.logical_or.reduceat(first_places != last_places, ballots.offsets[:-1])
+    partial = weights[ballots.lengths < len(names)].sum().item()
+    tied = weights[has_ties].sum().item()
+    listings = np.zeros(len(names), weights.dtype)
+    np.add.at(listings, ballots.entries, weights.repeat(ballots.lengths))
+    items = list(zip(listings.tolist(), data.mean_ranks().tolist(), names, strict=True))
+    firsts = [(weights[at].item(), ballots.groups(at)) for at in range(min(limit, len(data)))]
+    if json:
+        print_json(
+            {
+                "layout": reading.layout,
+                "how": reading.how,
+                "left_out": reading.left_out,
+                "unranked": data.unranked,
+                "ballots": data.total_weight,
+                "partial_ballots": partial,
+                "tied_ballots": tied,
+                "items": names,
+                "listed_on": listings.tolist(),
+                "mean_rank": [finite_or_null(mean) for _, mean, _ in items],
+                "first_ballots": [
+                    {"count": count, "groups": [[names[at] for at in group] for group in groups]}
+                    for count, groups in firsts
+                ],
+            }
+        )
+        return
+    facts = [
+        ("Layout", "; ".join([reading.layout, *reading.how])),
+        (
+            "Ballots",
+            f"{shown(data.total_weight)}: {shown(partial)} partial, {shown(tied)} with ties",
+        ),
+        ("Items", shown(len(names))),
+        *([("Unranked", _MEANINGS[data.unranked])] if partial else []),
+        *(("Left out", part) for part in reading.left_out or ["nothing"]),
+    ]
+    rows = ([shown(count), fixed(mean), name] for count, mean, name in items)
+    examples = ([shown(count), in_words(groups, names)] for count, groups in firsts)
+    rest = len(data) - len(firsts)
+    print_lines(
+        [
+            *(f"{name:9} {value}" for name, value in facts),
+            "",
+            *table(["Ballots", "Mean rank", "Item"], rows),
+            "",
+            *table(["Count", "Ballot, best first"], examples),
+            *([f"and {counted(rest, 'more row')}; see --limit"] if rest else []),
+        ]
+    )
+
+
+@with_input_flags
+def convert(
+    file: options.File,
+    output: Annotated[
+        Path,
+        typer.Argument(
+            metavar="OUT",
+            help="Its extension chooses the format: soc, soi, toc, toi, csv, tsv, xlsx or txt.",
+            readable=False,
+        ),
+    ],
+    choices: Choices,
+    to: Annotated[
+        Layout | None,
+        typer.Option(
+            help="A table's layout: orderings by default, or ranks if those cannot hold the data.",
+            case_sensitive=False,
+        ),
+    ] = None,
+) -> None:
+    """Write the ballots in another format or layout, unless that would lose anything.
+
+    Example: stagewise convert survey.csv votes.soc
+    """
+    from stagewise._writers import format_of, write
+
+    with naming(output):
+        format_of(output, to)
+    options.refuse_overwriting(file, output)
+    data = read_aloud(file, choices).data
+    write(data, output, layout=to)
+    default = "ignore" if to in ("scores", "pairs", "matrix") else "last"
+    if data.unranked != default and (data._ballots.lengths < len(data.items)).any():
+        notify(f"no file stores what unranked means; read this one with --unranked {data.unranked}")

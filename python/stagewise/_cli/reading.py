@@ -1,0 +1,71 @@
+"""The input flags, which every command that reads rankings shares."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from stagewise._cli.output import complain
+from stagewise._judgements import Axis, Best
+from stagewise._rankings import Unranked
+from stagewise._readers import read_file
+from stagewise._readers.choices import Choices, Decimal, Layout
+from stagewise._readers.reading import Reading
+
+_Repeated = list[str]
+
+_FLAGS: dict[str, tuple[Any, str | None, str]] = {
+    "layout": (Layout, None, "How the file holds its ballots, where it does not make that plain."),
+    "unranked": (
+        Unranked,
+        None,
+        "An item missing from a ballot is worse than those on it (last), or was not compared "
+        "(ignore, the default for scores and pairs).",
+    ),
+    "columns": (_Repeated, "TEXT", "Use the columns whose header contains TEXT. Can be repeated."),
+    "exclude": (_Repeated, "COLUMN", "Leave out a column, by header or number. Can be repeated."),
+    "sheet": (str, "NAME", "A workbook's sheet."),
+    "separator": (str, "SIGN", "What separates the cells: a character, tab or space."),
+    "header": (bool, None, "Whether the table has a header."),
+    "blank": (_Repeated, "TEXT", "A text that stands for an empty cell. Can be repeated."),
+    "decimal": (Decimal, None, "The decimal mark."),
+    "best": (Best, None, "Whether high or low scores are best."),
+    "reverse": (_Repeated, "TEXT", "Columns of scores that run the other way. Can be repeated."),
+    "ballots_in": (Axis, None, "Whether each ballot is a row or a column."),
+    "count_column": (str, "COLUMN", "How many voters cast each ballot."),
+    "ballot_column": (_Repeated, "COLUMN", "Names the ballots of a long table. Can be repeated."),
+    "item_column": (str, "COLUMN", "Names the items."),
+    "value_column": (str, "COLUMN", "The ranks or scores of a long table."),
+    "winner_column": (str, "COLUMN", "The winners, in match results."),
+    "loser_column": (str, "COLUMN", "The losers, in match results."),
+    "query": (str, "ID", "A TREC run's query, or all."),
+}
+
+
+def with_input_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the flags in place of its ``choices`` parameter."""
+
+    @functools.wraps(command)
+    def flagged(**arguments: Any) -> None:
+        choices = Choices(**{name: arguments.pop(name) for name in _FLAGS})
+        command(choices=choices, **arguments)
+
+    parameters = [p for p in inspect.signature(command).parameters.values() if p.name != "choices"]
+    for name, (kind, metavar, help) in _FLAGS.items():
+        option = typer.Option(metavar=metavar, help=help, case_sensitive=False, show_default=False)
+        annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        parameters.append(inspect.Parameter(name, keyword, default=None, annotation=annotation))
+    flagged.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    flagged.__annotations__ = {each.name: each.annotation for each in parameters}
+    return flagged
+
+
+def read_aloud(file: Path, choices: Choices) -> Reading:
+    """A wrong reading still gives a confident answer, so every run says what it read."""
+    reading = read_file(file, choices)
+    complain("read", reading.summary)
+    return reading

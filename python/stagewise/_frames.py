@@ -1,0 +1,242 @@
+"""Arrays and data frames, in and out. narwhals is imported only when there is a frame."""
+
+import importlib.util
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any, Literal, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stagewise import _headers
+from stagewise._errors import InputError, listed, notify, quoted
+from stagewise._judgements import Axis, Values
+from stagewise._labels import Items, distinct_items, plain, sorted_if_possible
+from stagewise._options import check_choice
+
+Library = Literal["pandas", "polars"]
+Columns = dict[Hashable, NDArray[Any]]
+"""Numbers with NaN for missing values, or objects with ``None``."""
+
+
+def is_frame(value: object) -> bool:
+    return hasattr(type(value), "columns")
+
+
+def to_frame(columns: Sequence[tuple[Hashable, Any]], library: Library | None) -> Any:
+    import narwhals
+
+    if library is not None:
+        check_choice("library", library, get_args(Library))
+    wanted = [library] if library else get_args(Library)
+    backend = next((name for name in wanted if importlib.util.find_spec(name)), None)
+    if backend is None:
+        raise ModuleNotFoundError(f"a frame needs {' or '.join(wanted)}: pip install {wanted[0]}")
+    named: dict[Any, Any] = {}
+    for name, values in columns:
+        if backend == "polars":
+            # It takes only text for names, and only one type in a column.
+            name = str(name)
+            if isinstance(values, list) and len(set(map(type, values))) > 1:
+                values = list(map(str, values))
+        if named.setdefault(name, values) is not values:
+            raise InputError(f"the frame would have two columns called {quoted(name)}")
+    frame = narwhals.from_dict(named, backend=backend).to_native()
+    return frame.fill_nan(None) if backend == "polars" else frame
+
+
+def orderings(frame: Any, weights: Any) -> tuple[Any, Any]:
+    """The rows and weights. Columns named like places are taken in the order of their names."""
+    columns, weights = _columns(frame, weights)
+    names = list(columns)
+    groups = [
+        each for each in _headers.place_groups(dict(enumerate(map(str, names)))) if each.is_worded
+    ]
+    if len(groups) > 1:
+        firsts = [names[places.columns[0]] for places in groups]
+        raise InputError(
+            f"the frame has several ranking questions, at {listed(firsts)}; select one"
+        )
+    words = _headers.IDENTIFIER | _headers.BALLOT | _headers.BOOKKEEPING
+    used = [names[at] for at in groups[0].columns] if groups else _unsaid(names, words)
+    return _rows(columns, used), weights
+
+
+def pairs(frame: Any, weights: Any) -> tuple[Any, Any]:
+    columns, weights = _columns(frame, weights)
+    sides = [
+        [name for name in columns if _headers.says(str(name), words)]
+        for words in (_headers.WINNER, _headers.LOSER)
+    ]
+    if list(map(len, sides)) == [1, 1]:
+        return _rows(columns, [sides[0][0], sides[1][0]], is_quiet=True), weights
+    if len(columns) != 2 or any(sides):
+        raise InputError(
+            f"a frame of pairs needs the columns 'winner' and 'loser', not {listed(columns, 12)}"
+        )
+    return _rows(columns, list(columns)), weights
+
+
+def numbers(
+    source: Any, weights: Any, items: Iterable[Hashable] | None, axis: Axis | None, what: str
+) -> tuple[Items, Values, Any]:
+    """The items, their numbers with a ballot a row, and the weights."""
+    declared = None if items is None else distinct_items(items, "items")
+    if is_frame(source):
+        labels, values, weights = _frame_numbers(source, weights, declared, axis)
+    else:
+        labels, values = _array_numbers(source, declared, axis, what)
+    if not values.size:
+        raise InputError("there is no ballot that ranks an item")
+    return labels, _floats(values, labels), weights
+
+
+def _array_numbers(
+    source: Any, declared: Items | None, axis: Axis | None, what: str
+) -> tuple[Items, NDArray[Any]]:
+    if isinstance(source, Iterable) and not isinstance(source, np.ndarray | str | Mapping):
+        source = list(source)
+    if isinstance(source, list) and source and all(isinstance(row, Mapping) for row in source):
+        seen = dict.fromkeys(plain(item) for row in source for item in row)
+        labels = declared or sorted_if_possible(tuple(seen))
+        if unknown := seen.keys() - set(labels):
+            raise InputError(f"{quoted(min(unknown, key=repr))} is not among the declared items")
+        return labels, np.array([[row.get(item) for item in labels] for row in source], object)
+    try:
+        values = np.asarray(source)
+    except ValueError:
+        raise InputError(f"{what} must have rows of one length") from None
+    if np.ma.is_masked(source):
+        values = _with_none(values, source.mask)
+    if values.ndim != 2:
+        raise InputError(f"{what} must be a table with one ballot a row, not {quoted(source)}")
+    values = values.T if axis == "columns" else values
+    if declared is not None and len(declared) != values.shape[1]:
+        raise InputError(f"there are {len(declared)} items, but {what} for {values.shape[1]}")
+    return declared or tuple(range(values.shape[1])), values
+
+
+def _frame_numbers(
+    frame: Any, weights: Any, declared: Items | None, axis: Axis | None
+) -> tuple[Items, NDArray[Any], Any]:
+    import narwhals
+
+    columns, weights = _columns(frame, weights)
+    texts = [name for name, values in columns.items() if _is_text(values)]
+    index = narwhals.maybe_get_index(narwhals.from_native(frame))
+    if texts:
+        title, labels = str(texts[0]), columns[texts[0]]
+    else:
+        title, labels = str(getattr(index, "name", None) or ""), np.asarray(index, object)
+    if axis is None and declared is None:
+        axis = _axis(title, bool(texts), labels.ndim == 1 and _is_text(labels))
+    if axis == "columns":
+        used = _unsaid([name for name in columns if name not in texts], _headers.SUMMARY)
+        _notice_left_out([name for name in columns if name not in used and name not in texts[:1]])
+        if declared is None:
+            declared = distinct_items(labels if labels.ndim else range(len(frame)), "the frame")
+        return *_array_numbers(_stacked(columns, used), declared, axis, "rows"), weights
+    if declared is None:
+        # A slip turns a column of numbers into text, which must not hide that column.
+        names = [name for name in columns if name not in texts]
+        declared = tuple(_unsaid(names, _headers.IDENTIFIER - {""}))
+        _notice_left_out([name for name in columns if name not in declared])
+    elif absent := [name for name in declared if name not in columns]:
+        raise InputError(f"the frame has no column {quoted(absent[0])}")
+    return declared, _stacked(columns, declared), weights
+
+
+def _axis(title: str, is_column: bool, is_text: bool) -> Axis:
+    if title and _headers.says(title, _headers.ITEM - {"name"}):
+        return "columns"
+    if not is_text or _headers.says(title, _headers.BALLOT | _headers.BOOKKEEPING):
+        return "rows"
+    notify(
+        f"the frame's rows are taken as {'items' if is_column else 'ballots'}; "
+        "set ballots_in to 'rows' or 'columns' to choose"
+    )
+    return "columns" if is_column else "rows"
+
+
+def _columns(frame: Any, weights: Any) -> tuple[Columns, Any]:
+    """The columns but that of the weights, and the weights."""
+    import narwhals
+
+    try:
+        table = narwhals.from_native(frame)
+        table = table.collect() if isinstance(table, narwhals.LazyFrame) else table
+    except (TypeError, ValueError) as error:
+        raise InputError(f"this frame cannot be read: {error}") from None
+    columns: Columns = {}
+    for name in table.columns:
+        series = table.get_column(name)
+        values, is_null = series.to_numpy(), series.is_null().to_numpy()
+        if values.dtype.kind not in "iuf":
+            values = _with_none(values, is_null)
+        columns[plain(name)] = values
+    if isinstance(weights, str):
+        if weights not in columns:
+            raise InputError(f"the frame has no column {quoted(weights)}")
+        return columns, columns.pop(weights)
+    counts = [name for name in columns if _headers.says(str(name), _headers.COUNT)]
+    found = columns.pop(counts[0]) if counts else None
+    return columns, found if weights is None else weights
+
+
+def _rows(columns: Columns, used: Sequence[Hashable], is_quiet: bool = False) -> NDArray[Any]:
+    if not is_quiet:
+        _notice_left_out([name for name in columns if name not in used])
+    rows = _stacked(columns, used)
+    # A missing value turns a column of whole numbers into floats.
+    if (
+        rows.dtype.kind == "f"
+        and (np.isnan(rows) | ((np.floor(rows) == rows) & (abs(rows) < 2**53))).all()
+    ):
+        return _with_none(np.nan_to_num(rows).astype(np.int64), np.isnan(rows))
+    return rows
+
+
+def _with_none(values: NDArray[Any], is_missing: NDArray[np.bool_]) -> NDArray[Any]:
+    objects = values.astype(object)
+    objects[is_missing] = None
+    return objects
+
+
+def _stacked(columns: Columns, names: Sequence[Hashable]) -> NDArray[Any]:
+    if not names:
+        raise InputError("the frame has no column that holds ballots")
+    return np.column_stack([columns[name] for name in names])
+
+
+def _unsaid(names: Iterable[Hashable], words: _headers.Words) -> list[Hashable]:
+    return [name for name in names if not _headers.says(str(name), words)]
+
+
+def _notice_left_out(names: list[Hashable]) -> None:
+    if names:
+        notify(f"left out the frame's {listed(names)}")
+
+
+def _is_text(values: NDArray[Any]) -> bool:
+    """Whether nothing in a column reads as a number, though something is there."""
+    given = [value for value in values[:1000].tolist() if value is not None]
+    return values.dtype == object and bool(given) and all(_number(value) is None for value in given)
+
+
+def _number(value: Any) -> float | None:
+    try:
+        return np.nan if value is None else float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+
+
+def _floats(values: NDArray[Any], labels: Items) -> Values:
+    if values.dtype.kind in "biuf":
+        return np.ascontiguousarray(values, np.float64)
+    floats = list(map(_number, values.ravel().tolist()))
+    if None in floats:
+        row, column = divmod(floats.index(None), values.shape[1])
+        raise InputError(
+            f"ballot {row + 1}, item {quoted(labels[column])}: "
+            f"{quoted(plain(values[row, column]))} is not a number"
+        )
+    return np.reshape(np.array(floats, np.float64), values.shape)

@@ -1,0 +1,132 @@
+"""What the names of columns say, in files and in frames."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+Words = frozenset[str]
+
+
+def _words(text: str) -> Words:
+    return frozenset(word.strip() for word in text.split(","))
+
+
+COUNT = _words("count, counts, frequency, freq, ballot count, number of ballots, number of voters")
+WEIGHT = COUNT | _words("weight, weights, n, votes, voters, ballots, wins, survey weight")
+"""All but those of ``COUNT`` can also be the names of items."""
+IDENTIFIER = _words(", id, index, unnamed, respondent, response, ballot, voter, timestamp")
+BALLOT = _words(
+    "ballot, voter, respondent, response, judge, assessor, rater, ranker, reviewer, expert, user, "
+    "participant, subject, panelist, person, worker, id, task, dataset, data set, benchmark, "
+    "study, race, round, event, source, list, query, fold, criterion, cast vote record, timestamp"
+)
+ITEM = _words(
+    "item, candidate, alternative, option, object, model, system, method, algorithm, classifier, "
+    "team, player, driver, athlete, competitor, contestant, entry, product, brand, movie, gene, "
+    "document, university, country, name, title"
+)
+RANK = _words("rank, ranks, ranking, position, pos, place, placing, preference, order, finish")
+HIGH_SCORE = _words("score, scores, rating, points, mark, stars, accuracy, acc, f1, auc")
+VALUE = RANK | HIGH_SCORE | _words("value, result, time, seconds, error, loss, rmse, metric")
+WINNER = _words("winner, winning, won, top, better, preferred, chosen")
+LOSER = _words("loser, losing, lost, bottom, worse, not preferred, other, rejected")
+SUMMARY = _words(
+    "rank, ranking, position, place, average, avg, mean, median, total, sum, overall, std, "
+    "average score, mean score, total score, overall score, mean rank, average rank, overall rank"
+)
+BOOKKEEPING = _words(
+    "start date, end date, start time, completion time, date, recorded date, ip address, email, "
+    "email address, first name, last name, comment, comments, note, notes, progress, finished, "
+    "status, duration, precinct, collector, age, gender, sex, year, params, parameters"
+)
+
+ORDINALS = {
+    word: number
+    for number, word in enumerate(
+        re.findall(
+            r"\w+",
+            "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth "
+            "thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth",
+        ),
+        1,
+    )
+}
+PLACE_WORD = r"(?:choice|rank(?:ing)?|pos(?:ition)?|place|pref(?:erence)?|pick)"
+ORDINAL = rf"(?:[0-9]{{1,6}} ?(?:st|nd|rd|th)|{'|'.join(ORDINALS)})"
+
+_ORDINAL = re.compile(rf"(?<![a-z0-9])({ORDINAL})(?![a-z])")
+_KEYWORD = re.compile(rf"(?<![a-z]){PLACE_WORD}[ _#.:-]{{0,3}}([0-9]{{1,6}})(?![0-9])")
+_NUMBER = re.compile(r"(?<![0-9])([0-9]{1,6})(?![0-9])(?:ère|ème|re|er|e|[ºª°])?")
+_FILLER = re.compile(rf"\([0-9]+\)|(?<![a-z]){PLACE_WORD}(?![a-z])|[\W_]")
+
+
+def key(name: str) -> str:
+    """The words of a name, whatever their case and punctuation, without a remark in brackets."""
+    bare = re.sub(r"(?<=.)\([^()]*\)|(?<=[a-z])(?=[A-Z][a-zD])", " ", name)
+    return " ".join(re.findall(r"[^\W_]+", bare.casefold()))
+
+
+def says(name: str, words: Words) -> bool:
+    """Whether a column's name is one of the words, as in ``Judge``, ``judge_id`` or ``JudgeID``."""
+    whole = key(name)
+    stem = re.sub(r" ?(id|name)$| (no|number|item|team|player|0)$", "", whole)
+    # Signs alone, such as an emoji, are a name like any other.
+    if not whole and name not in ("", "#"):
+        return False
+    return whole in words or whole.replace(" ", "") in words or (bool(stem) and stem in words)
+
+
+def is_known(name: str) -> bool:
+    words = WEIGHT | IDENTIFIER | BALLOT | ITEM | VALUE | WINNER | LOSER | BOOKKEEPING
+    return bool(name) and says(name, words)
+
+
+def ordinal(number: int) -> str:
+    suffix = "th" if 10 < number % 100 < 14 else {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
+    return f"{number}{suffix}"
+
+
+def number_in(text: str) -> int:
+    """Of ``2``, ``2nd`` or ``second``."""
+    return ORDINALS.get(text) or int(re.sub("[^0-9]", "", text))
+
+
+@dataclass(frozen=True)
+class Places:
+    """Columns that are numbered like the places on a ballot."""
+
+    question: str
+    columns: list[int]
+    """Best first."""
+    is_worded: bool
+    """As ``rank1`` is, and ``V1`` is not."""
+    is_plain: bool
+    """As ``1st choice`` is. ``rank1`` could also hold the rank of item 1."""
+
+
+def place_groups(names: Mapping[int, str]) -> list[Places]:
+    found: defaultdict[tuple[str, bool], list[tuple[int, int, bool]]] = defaultdict(list)
+    for column, name in names.items():
+        text = name[-500:].casefold()
+        for pattern in (_ORDINAL, _KEYWORD, _NUMBER):
+            if matches := list(pattern.finditer(text)):
+                start, end = matches[-1].span()
+                question = " ".join(_FILLER.sub(" ", f"{text[:start]} {text[end:]}").split())
+                is_plain = pattern is _ORDINAL and (not question or re.search(PLACE_WORD, text))
+                entry = (number_in(matches[-1][1]), column, bool(is_plain))
+                found[question, pattern is not _NUMBER].append(entry)
+                break
+    groups = []
+    for (question, is_worded), entries in found.items():
+        numbers, columns, plain = zip(*sorted(entries), strict=True)
+        is_lone = len(entries) == 1 and not (is_worded and not question and numbers[0] == 1)
+        if not is_lone and (is_worded or (numbers[0] <= 1 and is_counting(numbers))):
+            groups.append(Places(question, list(columns), is_worded, all(plain)))
+    return groups
+
+
+def is_counting(numbers: Iterable[float]) -> bool:
+    """Whether each number is one more than the last, as in an index."""
+    listed = list(numbers)
+    return all(number == listed[0] + at for at, number in enumerate(listed))

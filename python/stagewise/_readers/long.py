@@ -1,0 +1,124 @@
+"""Long tables: a judgement a row."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stagewise import _core, _headers
+from stagewise._errors import InputError, quoted, shown
+from stagewise._judgements import Values, judged_ballots
+from stagewise._readers.found import Found, Question, counts_from, finish, index_items
+from stagewise._readers.reading import Reading
+from stagewise._readers.table import Table
+
+Groups = NDArray[np.uint32]
+
+
+def find(table: Table, is_sure: bool) -> list[Question]:
+    """``is_sure`` says that the user named this layout."""
+    choices = table.choices
+    is_sure |= bool(choices.ballot_column or choices.value_column)
+    ballots = [table.column(name) for name in choices.ballot_column]
+    if not ballots:
+        ballots = [at for at in table.saying(_headers.BALLOT, table.kept) if table.has_repeats(at)]
+    items = table.saying(_headers.ITEM, table.kept)
+    values = [at for at in table.saying(_headers.VALUE, table.picked) if table.is_numeric(at)]
+    if choices.item_column is not None:
+        items = [table.column(choices.item_column)]
+    if choices.value_column is not None:
+        values = [table.column(choices.value_column)]
+    items = [at for at in items if at not in ballots and at not in values]
+    if len(values) > 1 and not choices.best:
+        # Scores usually come with the ranks that they give.
+        values = table.saying(_headers.RANK, values) or values
+    if not is_sure and not (ballots and items and values and _is_narrow(table, items)):
+        return []
+
+    roles = {"ballot": ballots, "item": items, "value": values}
+    taken = {*ballots, *items, *values, *table.saying(_headers.WEIGHT, table.kept)}
+    rest = [
+        at for at in table.kept if at not in taken and (table.names[at] or not table.has_header)
+    ]
+    if len(rest) == sum(not columns for columns in roles.values()):
+        roles = {role: columns or [rest.pop(0)] for role, columns in roles.items()}
+    for role, columns in roles.items():
+        if len(columns) != 1 and not (role == "ballot" and choices.ballot_column):
+            among = table.titles(columns or table.kept, 12)
+            raise InputError(f"choose with --{role}-column among {among}")
+    read = partial(_read, table, roles["ballot"], roles["item"][0], roles["value"][0])
+    return [Question("", read)]
+
+
+def _is_narrow(table: Table, items: list[int]) -> bool:
+    """Items can be called Task, Team and Position too."""
+    return any(map(table.is_text, items)) or len(table.kept) <= 5
+
+
+def _read(table: Table, keys: list[int], item: int, value: int) -> Reading:
+    best, name = table.choices.best, table.names[value]
+    is_rank = best is None and _headers.says(name, _headers.RANK)
+    if best is None and not is_rank and not _headers.says(name, _headers.HIGH_SCORE):
+        raise InputError(
+            f"say which end of {table.title(value)} is best, with --best high or --best low"
+        )
+    values = (table.ranks if is_rank else table.scores)([value])[:, 0]
+    if is_rank and (is_wrong := values < 1).any():
+        row = int(is_wrong.argmax())
+        raise InputError(
+            f"{table.where(row, value)}: {shown(float(values[row]))} is not a rank, as the best "
+            "is 1; for other numbers use --best low"
+        )
+    is_low = is_rank or best == "low"
+    groups = group_rows(table, keys)
+    found = judged(table, groups, item, values if is_low else -values)
+    count = table.count_column([*keys, item, value], _headers.WEIGHT)
+    if count is not None:
+        counts = table.counts(count)
+        found = replace(found, weights=np.zeros(len(found.weights), counts.dtype))
+        found.weights[groups] = counts
+        if (differs := found.weights[groups] != counts).any():
+            raise InputError(
+                f"{table.where(int(differs.argmax()), count)}: the rows of one ballot "
+                "have different counts"
+            )
+    how = [
+        f"ballots by {table.titles(keys)}, items in {table.title(item)}",
+        f"{'lower' if is_low else 'higher'} {table.title(value)} is better",
+        *counts_from(table, count),
+    ]
+    used = [*keys, item, value, count]
+    return finish(table, "long", found, used, how, "last" if is_rank else "ignore")
+
+
+def group_rows(table: Table, keys: Sequence[int]) -> Groups:
+    """Each row's ballot, numbered from 0."""
+    groups = np.empty(0, np.uint32)
+    for column in keys:
+        ids = table.filled(column, "ballot's name")
+        distinct = table.cells.distinct(ids)
+        lookup = np.zeros(len(table.cells.numbers), np.uint32)
+        lookup[distinct] = np.arange(len(distinct))
+        if not groups.size:
+            groups = lookup[ids]
+        else:
+            joint = groups.astype(np.int64) * len(distinct) + lookup[ids]
+            groups = np.unique(joint, return_inverse=True)[1].astype(np.uint32)
+    return groups
+
+
+def judged(table: Table, groups: Groups, item: int, values: Values) -> Found:
+    """Unweighted ballots, with the lowest values first."""
+    items, indices = index_items(table.cells, table.filled(item, "item"))
+    ballots = judged_ballots((int(groups.max()) + 1, len(items)), groups, indices, values)
+    if repeat := _core.first_repeat(ballots):
+        first, second = np.flatnonzero((groups == repeat[0]) & (indices == repeat[1]))[:2]
+        raise InputError(
+            f"{table.line(second)}: this ballot has {quoted(items[repeat[1]])} on "
+            f"{table.line(first)} too; if a second column tells them apart, "
+            "pass both to --ballot-column"
+        )
+    weights = np.ones(len(ballots), np.int64)
+    return Found(items, ballots, weights, lambda at: table.line(int((groups == at).argmax())))

@@ -1,0 +1,154 @@
+"""Match results: a winner and a loser, or two sides and how they did."""
+
+import re
+from functools import partial
+
+import numpy as np
+
+from stagewise import _headers
+from stagewise._ballots import Ballots
+from stagewise._errors import InputError, quoted
+from stagewise._judgements import Values
+from stagewise._readers import numbers
+from stagewise._readers.found import Found, Question, counts_from, finish, index_items
+from stagewise._readers.reading import Reading
+from stagewise._readers.table import Table
+
+_SIDES = [("home", "away"), ("home", "visitor"), ("white", "black"), ("left", "right")]
+_SIDES += [("a", "b"), ("1", "2")]
+_WHO = "(?:team|player|model|item|option|system|name|side)?"
+_POINTS = "(?:score|goals|points|pts)"
+_OUTCOME = frozenset(
+    {"winner", "result", "outcome", "score", "choice", "preferred", "chosen", "ftr"}
+)
+_DRAW = re.compile(r"d|x|(draw|drawn|tied?)\b.*|both[ _]?bad|1/2-1/2|½-½|=", re.I)
+_SCORELINE = re.compile(r"([0-9]{1,9}) ?[-:\u2013] ?([0-9]{1,9})")
+
+
+def find(table: Table, is_sure: bool) -> list[Question]:
+    """``is_sure`` says that the user named this layout."""
+    choices = table.choices
+    is_sure |= bool(choices.winner_column or choices.loser_column)
+    losers = table.saying(_headers.LOSER if is_sure else _headers.LOSER - {"other"}, table.kept)
+    if choices.loser_column or (losers and table.saying(_headers.WINNER, table.kept)):
+        winner = _side(table, "--winner-column", choices.winner_column, _headers.WINNER)
+        loser = _side(table, "--loser-column", choices.loser_column, _headers.LOSER)
+        # Top, Middle and Bottom are places, and Won and Lost can count games.
+        if is_sure or (
+            _share_items(table, winner, loser) and "middle" not in map(_headers.key, table.names)
+        ):
+            return [Question("", partial(_read, table, [winner, loser], []))]
+    for words in _SIDES:
+        sides = _named(table, words, f"{_WHO}{{}}{_WHO}")
+        if not sides or not _share_items(table, *sides):
+            continue
+        points = _named(table, words, f"{_WHO}{{}}{_WHO}{_POINTS}|{_POINTS}{_WHO}{{}}")
+        points = points or _named(table, ("fthg", "ftag"), "{}")
+        outcome = [at for at in table.saying(_OUTCOME, table.picked) if at not in sides]
+        if choices.winner_column:
+            points, outcome = [], [table.column(choices.winner_column)]
+        if points or len(outcome) == 1:
+            return [Question("", partial(_read, table, sides, points or outcome))]
+        if not is_sure and all(map(table.is_text, sides)) and len(table.kept) == 2:
+            raise InputError(
+                f"no column says which of {table.titles(sides)} won; "
+                "if the first always did, pass --layout pairs"
+            )
+    if not is_sure:
+        return []
+    count = table.count_column([], _headers.WEIGHT)
+    labels = table.saying(_headers.BALLOT | _headers.BOOKKEEPING, table.picked)
+    sides = [at for at in table.picked if at != count and at not in labels]
+    if len(sides) != 2 or choices.winner_column:
+        raise InputError(
+            f"choose with --winner-column and --loser-column among {table.titles(table.kept, 12)}"
+        )
+    return [Question("", partial(_read, table, sides, []))]
+
+
+def _side(table: Table, flag: str, given: str | None, words: _headers.Words) -> int:
+    # Results often have both winner_id and winner_name.
+    texts = list(filter(table.is_text, table.saying(words, table.kept)))
+    column = texts[0] if given is None and len(texts) == 1 else table.role(flag, given, words)
+    if column is None:
+        raise InputError(f"choose with {flag} among {table.titles(table.kept, 12)}")
+    return column
+
+
+def _share_items(table: Table, first: int, second: int) -> bool:
+    """Whether both hold names. Numbers are names only under ``winner`` or ``top_item``."""
+    names = f"{table.names[first]} {table.names[second]}"
+    is_said = re.search("winner|item|player|team|model|better|preferred|chosen", names, re.I)
+    return bool(is_said) or (table.is_text(first) and table.is_text(second))
+
+
+def _named(table: Table, words: tuple[str, str], pattern: str) -> list[int]:
+    """The two columns whose names fit the pattern with each word, if there are both."""
+    keys = {at: _headers.key(table.names[at]).replace(" ", "") for at in table.kept[:500]}
+    found = [
+        [at for at, key in keys.items() if re.fullmatch(pattern.replace("{}", word), key)]
+        for word in words
+    ]
+    return [columns[0] for columns in found] if all(found) else []
+
+
+def _read(table: Table, sides: list[int], result: list[int]) -> Reading:
+    for column in sides:
+        table.filled(column, "item")
+    items, rows = index_items(table.cells, table.ids(sides))
+    if (is_alone := rows[:, 0] == rows[:, 1]).any():
+        row = int(is_alone.argmax())
+        raise InputError(f"{table.line(row)}: {quoted(items[rows[row, 0]])} meets itself")
+    how = f"{table.title(sides[0])} beat {table.title(sides[1])}"
+    leads = np.ones(len(table))
+    if result:
+        how = f"{table.title(sides[0])} against {table.title(sides[1])}, by {table.titles(result)}"
+        leads = (
+            -np.diff(table.scores(result))[:, 0] if result[1:] else _leads(table, sides, *result)
+        )
+    rows[leads < 0] = rows[leads < 0, ::-1]
+    is_played = ~np.isnan(leads)
+    tied = np.column_stack([np.zeros(len(leads), bool), leads == 0])[is_played].ravel()
+    offsets = np.concatenate([[0], np.cumsum(2 * is_played)])
+    ballots = Ballots(
+        len(items), rows[is_played].ravel(), offsets, tied if tied.any() else tied[:0]
+    )
+    count = table.count_column([*sides, *result], _headers.WEIGHT)
+    found = Found(items, ballots, table.counts(count), table.line)
+    used = [*sides, *result, count]
+    return finish(table, "pairs", found, used, [how, *counts_from(table, count)])
+
+
+def _leads(table: Table, sides: list[int], column: int) -> Values:
+    """Positive where the first side won, 0 for a draw, and NaN where there is no result."""
+    keys = [_headers.key(table.names[at]) for at in sides]
+    words = [{key, *key.split()} for key in keys]
+    words = [words[0] - words[1], words[1] - words[0]]
+    if "home" in words[0]:
+        words = [{*words[0], "h"}, {*words[1], "a"}]
+
+    def lead(text: str) -> float:
+        if numbers.is_missing(text) or text == "*":
+            return np.nan
+        if match := _SCORELINE.fullmatch(text):
+            return int(match[1]) - int(match[2])
+        # A bare number could name a side, or be the first side's points.
+        if not text.isdecimal():
+            for sign, side in zip((1, -1), words, strict=True):
+                if _headers.key(text) in side:
+                    return sign
+        return 0 if _DRAW.fullmatch(text) else numbers.UNREADABLE
+
+    ids, (first, second) = table.cells.ids[:, column], table.ids(sides).T
+    is_name = (ids == first) | (ids == second)
+    distinct = table.cells.distinct(ids)
+    leads = np.array(list(map(lead, table.cells.texts(distinct))), float)
+    leads = leads[np.searchsorted(distinct, ids)]
+    # If any result names a side by its column, then all do, even where an item has that name.
+    if not (np.abs(leads[~is_name]) == 1).any():
+        leads[is_name] = np.where(ids == first, 1, -1)[is_name]
+    else:
+        is_open = is_name & (leads == numbers.UNREADABLE)
+        leads[is_open] = np.where(ids == first, 1, -1)[is_open]
+    kind = "a result: a side, its name, a draw or a score such as 2-1"
+    return numbers.readable(table.cells, ids, leads, table.locator([column]), kind)

@@ -1,0 +1,44 @@
+"""The one path from a table's bytes to its ballots."""
+
+from stagewise._errors import InputError, quoted
+from stagewise._readers import trec
+from stagewise._readers.cells import Cells, separator_of, sheet_cells, split
+from stagewise._readers.choices import Choices
+from stagewise._readers.header import as_table
+from stagewise._readers.layouts import read_table
+from stagewise._readers.reading import Reading
+from stagewise._readers.typed import is_typed, typed_table
+
+
+def read_workbook(content: bytes, choices: Choices) -> Reading:
+    if choices.separator is not None:
+        raise InputError("--separator does not apply to a workbook")
+    name, cells = sheet_cells(content, choices.sheet)
+    reading = _read_cells(cells, choices)
+    reading.how.insert(0, f"sheet {quoted(name)}")
+    return reading
+
+
+def read_text_table(text: str, choices: Choices) -> Reading:
+    if choices.sheet is not None:
+        raise InputError("--sheet applies only to a workbook")
+    separator = choices.separator
+    if separator is None and choices.layout in (None, "trec") and trec.is_spaced_run(text):
+        return trec.read_run(split(text, " ", quoting=False), choices)
+    if separator == ">" or (separator is None and is_typed(text)):
+        return read_table(typed_table(text, choices))
+    if (
+        separator is None
+        and choices.layout == "trec"
+        and not any(mark in text[:999] for mark in ",;")
+    ):
+        separator = " "
+    return _read_cells(split(text, separator or separator_of(text)), choices)
+
+
+def _read_cells(cells: Cells, choices: Choices) -> Reading:
+    if not cells.ids.size:
+        raise InputError("the file is empty")
+    if choices.layout == "trec" or (choices.layout is None and trec.is_run(cells)):
+        return trec.read_run(cells, choices)
+    return read_table(as_table(cells, choices))

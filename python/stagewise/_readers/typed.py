@@ -1,0 +1,90 @@
+"""Ballots typed as ``A > B = C``, one a line."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from stagewise._errors import InputError, quoted
+from stagewise._headers import is_counting
+from stagewise._readers.cells import split
+from stagewise._readers.choices import Choices
+from stagewise._readers.header import without_blanks
+from stagewise._readers.table import Table
+from stagewise._readers.text import head_lines
+
+_COMMENT = re.compile(r"^[ \t]*#(?: .*)?$", re.M)
+_ARROW = re.compile("[→≻]|(?<= )-+>")
+_COUNT = r"^[ \t]*([0-9.]+)[ \t]*(?::|[x\u00d7*](?= ))"
+_LABEL = r"^([^>\n]*?)(?:[:,;\t]|(?<=[0-9])[.)](?= ))"
+
+
+def is_typed(text: str) -> bool:
+    lines = [_ARROW.sub(">", line) for _, line in head_lines(text) if not _COMMENT.match(line)]
+    first = next((at for at, line in enumerate(lines) if ">" in line), None)
+    if first is None:
+        return False
+    marks = [mark for mark in ",;\t" if any(mark in line for line in lines[first:])]
+    for mark in marks:
+        # Under a header, such lists are the cells of one column.
+        width = lines[first - 1].count(mark) if first else 0
+        if width and all(line.count(mark) >= width for line in lines[first:]):
+            return False
+    # Names can hold either sign. The one between the items leaves fewer different names.
+    lines = lines[first:]
+    variety = _variety(lines, f"[{''.join(marks)}]") if marks else 1
+    unlabelled = [re.sub(_LABEL, "", line) for line in lines]
+    typed = min(_variety(lines, "[>=]"), _variety(unlabelled, "[>=]"))
+    has_markup = any(re.search("<[^ >][^>]*>", line) for line in lines)
+    is_usual = not marks or 2 * sum(">" in line for line in lines) > len(lines)
+    return not has_markup and is_usual and typed <= variety
+
+
+def typed_table(text: str, choices: Choices) -> Table:
+    """A count or a name before each ballot becomes the first column."""
+    text = _ARROW.sub(">", _COMMENT.sub("", text))
+    lines, left_out = head_lines(text), []
+    first = next((at for at, (_, line) in enumerate(lines) if ">" in line), 0)
+    names = set(_pieces((line for _, line in lines[first:]), "[>=:]"))
+    titles = 0
+    while titles < first and names.isdisjoint(_pieces([lines[titles][1]], "[>=:]")):
+        left_out.append(f"the title {quoted(lines[titles][1])}")
+        titles += 1
+    if titles:
+        text = "\n" * (lines[titles][0] - 1) + text.split("\n", lines[titles][0] - 1)[-1]
+    body = [line for _, line in lines[titles:]]
+
+    counts = [match[1] for line in body if (match := re.match(_COUNT, line))]
+    unlabelled = [re.sub(_LABEL, "", line) for line in body]
+    is_labelled = all(re.match(_LABEL, line) for line in body) and (
+        _variety(unlabelled, "[>=]") < _variety(body, "[>=]")
+    )
+    heading = None
+    if counts and (len(counts) == len(body) or len(body) < 3 or len(counts) > 1):
+        is_numbering = all(map(str.isdecimal, counts)) and is_counting(map(float, counts))
+        if is_numbering and len(counts) > 2 and not (choices.count_column or choices.exclude):
+            raise InputError(
+                "the numbers before the ballots could be counts (--count-column 1) "
+                "or a numbering (--exclude 1)"
+            )
+        pattern = re.compile(rf"{_COUNT}|^(?=.*\S)", re.M)
+        text, heading = pattern.sub(lambda match: f"{match[1] or 1}>", text), "count"
+    elif is_labelled:
+        text, heading = re.sub(f"{_LABEL}|^(?=.)", r"\1>", text, flags=re.M), ""
+    cells = split(text, ">", quoting=False)
+    if not cells.ids.size:
+        raise InputError("the file has no ballots")
+    if heading == "" and np.isnan(cells.numbers[cells.ids[:, 0]]).any():
+        heading = "voter"
+    table = Table(cells, [heading or "", *[""] * (cells.ids.shape[1] - 1)], choices, is_typed=True)
+    return without_blanks(replace(table, left_out=left_out))
+
+
+def _pieces(lines: Iterable[str], marks: str) -> list[str]:
+    return [piece.strip() for line in lines for piece in re.split(marks, line) if piece.strip()]
+
+
+def _variety(lines: list[str], marks: str) -> float:
+    pieces = _pieces(lines, marks)
+    return len(set(pieces)) / len(pieces) if pieces else 1

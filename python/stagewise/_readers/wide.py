@@ -1,0 +1,96 @@
+"""What ranks and scores share: a number for each item and ballot, either way round."""
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from stagewise import _headers
+from stagewise._errors import InputError, quoted
+from stagewise._readers.found import distinct_names
+from stagewise._readers.table import Table
+
+
+def number_columns(table: Table) -> dict[str, list[int]]:
+    """The columns that may hold items' numbers, by question; those of none are under ``""``."""
+    groups = defaultdict(list)
+    for column in table.picked:
+        is_label = _headers.says(table.names[column], _headers.IDENTIFIER | _headers.COUNT)
+        if column in table.questions or not (is_label and table.has_header):
+            groups[table.questions.get(column, ("", ""))[0]].append(column)
+    found = {}
+    for question, columns in groups.items():
+        numeric = [at for at in columns if table.is_numeric(at)]
+        if not numeric:
+            continue
+
+        def belongs(column: int, numeric: list[int] = numeric, question: str = question) -> bool:
+            share, is_inside = table.numeric_shares[column], numeric[0] < column < numeric[-1]
+            # An item that nobody ranked is an item still, and a slip must not hide its column.
+            if np.isnan(share):
+                name = table.names[column]
+                return bool(question) or (bool(name) and not _headers.is_known(name))
+            return (
+                share >= 0.5 or bool(question and (share or is_inside)) or (share > 0 and is_inside)
+            )
+
+        found[question] = list(filter(belongs, columns))
+    return found
+
+
+def item_names(table: Table, columns: Sequence[int]) -> Sequence[str]:
+    """Of items that are columns."""
+    if not table.has_header:
+        return [str(number) for number in range(1, len(columns) + 1)]
+    names = [table.names[at] for at in columns]
+    if len(columns) > 1 and all(at in table.questions for at in columns):
+        names = [table.questions[at][1] for at in columns]
+        # The question's own text can have a dash.
+        if table.codes and " - " in (shared := os.path.commonprefix(names)):  # noqa: RUF071
+            names = [name[shared.rindex(" - ") + 3 :] for name in names]
+    return distinct_names(names, lambda at: f"column {columns[at] + 1}")
+
+
+def label_column(table: Table) -> int | None:
+    """The column that names the rows."""
+    if table.choices.item_column is not None:
+        return table.column(table.choices.item_column)
+    texts = [at for at in table.kept if table.is_text(at)]
+    named = [at for at in table.saying(_headers.ITEM, table.kept) if at in (table.kept[0], *texts)]
+    unique = (at for at in texts if not table.has_repeats(at))
+    return named[0] if named else next(unique, texts[0] if texts else None)
+
+
+def names_ballots(table: Table, label: int) -> bool:
+    return bool(table.saying(_headers.BALLOT - {"id"} | _headers.BOOKKEEPING, [label]))
+
+
+def names_items(table: Table, label: int) -> bool:
+    """A bare ``Name`` can be a voter's."""
+    is_given = table.choices.item_column is not None
+    return is_given or bool(table.saying(_headers.ITEM - {"name"}, [label]))
+
+
+def ballot_columns(table: Table, label: int | None) -> list[int]:
+    """Where items are rows: the columns of numbers, but for an index and the rows' summaries."""
+    columns = [at for at in table.picked if at != label and table.is_numeric(at)]
+    if table.has_header:
+        columns = [at for at in columns if not _headers.says(table.names[at], _headers.IDENTIFIER)]
+    words = _headers.SUMMARY | _headers.BOOKKEEPING | _headers.COUNT | {"votes"}
+    extra = set(table.saying(words, columns))
+    return [at for at in columns if at not in extra] or columns
+
+
+def row_items(table: Table, label: int | None) -> Sequence[str]:
+    if table.choices.count_column is not None:
+        raise InputError("--count-column does not apply where the ballots are columns")
+    if label is None:
+        return [str(number) for number in range(1, len(table) + 1)]
+    return distinct_names(table.cells.texts(table.filled(label, "item")), table.line)
+
+
+def question_title(table: Table, question: str, columns: Sequence[int]) -> str:
+    return (
+        quoted(question) if question else f"{table.title(columns[0])} to {table.title(columns[-1])}"
+    )

@@ -1,0 +1,56 @@
+"""Rankings as a PrefLib file."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from stagewise._ballots import Ballots
+from stagewise._judgements import sorted_ties
+from stagewise._rankings import Rankings
+from stagewise._writers.names import item_names, refuse_signs
+
+
+def data_type(data: Rankings) -> str:
+    """Strict or tied orders, complete or incomplete."""
+    ballots = data._ballots
+    is_complete = (ballots.lengths == ballots.n_items).all()
+    return f"{'t' if ballots.tied.size else 's'}o{'c' if is_complete else 'i'}"
+
+
+def lines(data: Rankings, fields: dict[str, str]) -> Iterator[str]:
+    """Equal ballots are added up, as the format asks, and the commonest come first."""
+    names = item_names(data.items)
+    refuse_signs(names, "\r\n", "a PrefLib file")
+    counts = _counted(sorted_ties(data._ballots), data.weights.tolist())
+    header = {"DATA TYPE": data_type(data)} | fields
+    header |= {
+        "NUMBER ALTERNATIVES": str(len(names)),
+        "NUMBER VOTERS": str(sum(counts.values())),
+        "NUMBER UNIQUE ORDERS": str(len(counts)),
+    }
+    header |= {f"ALTERNATIVE NAME {number}": name for number, name in enumerate(names, 1)}
+    yield from (f"# {key}: {value}\n" for key, value in header.items())
+    n = range(1, len(names) + 1)
+    words = [f"{before}{item}{after}" for item in n for before, after in _BRACES]
+    for ballot, count in counts.most_common():
+        yield f"{count}: {','.join([words[code] for code in memoryview(ballot).cast('I')])}\n"
+
+
+_BRACES = [("", ""), ("{", ""), ("", "}")]
+
+
+def _counted(ballots: Ballots, weights: list[int]) -> Counter[bytes]:
+    """Each entry is coded as its item and its place in ``_BRACES``."""
+    codes = ballots.entries * np.uint32(len(_BRACES))
+    if (tied := ballots.tied).size:
+        goes_on = np.append(tied[1:], False)
+        codes[goes_on & ~tied] += 1
+        codes[tied & ~goes_on] += 2
+    content = codes.tobytes()
+    counts: Counter[bytes] = Counter()
+    spans = pairwise((ballots.offsets * codes.itemsize).tolist())
+    for (start, end), weight in zip(spans, weights, strict=True):
+        counts[content[start:end]] += weight
+    return counts
