@@ -65,3 +65,23 @@ def test_legacy_files_cost_what_their_current_twins_do(real_data):
 def test_the_apa_election_has_its_published_consensus(real_data):
     best = sw.consensus(sw.read(real_data / "studies/apa.soc"))
     assert (best.order, best.cost) == (list("ACEDB"), 26967)
+
+
+@pytest.mark.parametrize("twin", ["apa-all.soi", "sushi.soc", "prostate.soi"])
+def test_tables_cost_what_their_preflib_twins_do(real_data, twin):
+    file = real_data / "studies" / twin
+    table, preflib = (sw.read(each, unranked="last") for each in (file.with_suffix(".csv"), file))
+    assert set(table.items) == set(preflib.items)
+    assert sw.consensus(table).cost == sw.consensus(preflib).cost
+
+
+def test_the_beach_pairs_are_read_with_the_top_item_first(real_data):
+    file = real_data / "studies/beach-pairs.csv"
+    assert list(sw.read(file)) == [[row["top_item"], row["bottom_item"]] for row in rows_of(file)]
+
+
+def test_a_trec_run_lists_a_querys_documents_by_rank(real_data):
+    file = real_data / "studies/trec-run.txt"
+    rows = [line.split() for line in file.read_text().splitlines() if line.startswith("302")]
+    by_rank = [row[2] for row in sorted(rows, key=lambda row: int(row[3]))]
+    assert list(sw.read(file, query="302")) == [by_rank]

@@ -261,6 +261,7 @@ def test_ties_gaps_weights_and_names(write, text, keywords, ballots):
         ("A,B,C\n1,2,3\n2,1,3\n3,l,2\n", {}, r"line 4, column 2 \('B'\): 'l' is not a rank"),
         ("A,B,C\n1,2,3\n2,1,3\n1,3,2\n3,11,2\n", {}, r"line 5, column 2 .*11 is not a rank"),
         ("A,B,C\n1,2,3\n2,1,3\n1,3,2\n0,1,2\n", {}, r"line 5, column 1 .*0 is not a rank"),
+        ("A,B,C\n0,1,2\n0,2,1\n0,1,2\n", {}, "--best low"),
         ("A,B,A\n1,2,3\n2,1,3\n", {}, "column 3: the item 'A' is at column 1 too"),
         ("A,B,C\nB,B,A\nC,A,B\n", {}, "line 2: the item 'B' is listed twice"),
         ("count,first,second\n2,A,B\n-1,B,A\n", {}, "line 3.*negative"),

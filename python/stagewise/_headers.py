@@ -31,6 +31,7 @@ HIGH_SCORE = _words("score, scores, rating, points, mark, stars, accuracy, acc, 
 VALUE = RANK | HIGH_SCORE | _words("value, result, time, seconds, error, loss, rmse, metric")
 WINNER = _words("winner, winning, won, top, better, preferred, chosen")
 LOSER = _words("loser, losing, lost, bottom, worse, not preferred, other, rejected")
+OUTCOME = _words("winner, result, outcome, score, choice, preferred, chosen, ftr")
 SUMMARY = _words(
     "rank, ranking, position, place, average, avg, mean, median, total, sum, overall, std, "
     "average score, mean score, total score, overall score, mean rank, average rank, overall rank"

@@ -18,6 +18,8 @@ def find(table: Table, is_sure: bool) -> list[Question]:
     if not table.kept:
         return []
     label, *columns = table.kept
+    if len(columns) == len(table) + 1 and not table.names[label] and table.is_index(label):
+        label, *columns = columns
     if len(columns) == len(table) and table.has_header:
         names = table.cells.texts(table.cells.ids[:, label])
         by_name = {table.names[at]: at for at in columns}

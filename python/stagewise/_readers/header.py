@@ -120,6 +120,9 @@ class _Top:
         if self.is_rule(row + 1) or self._is_numbered(row):
             return True
         texts = self.filled(row)
+        # A result can name a side by its header, which then is not new.
+        if any(_headers.says(text, _headers.OUTCOME) and self.uses[text] == 1 for text in texts):
+            return True
         if not self._is_new(row) or all(map(is_numeric, texts)):
             return False
         if any(map(_headers.is_known, texts)) or any("?" in text for text in texts):

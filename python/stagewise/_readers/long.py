@@ -24,6 +24,7 @@ def find(table: Table, is_sure: bool) -> list[Question]:
     ballots = [table.column(name) for name in choices.ballot_column]
     if not ballots:
         ballots = [at for at in table.saying(_headers.BALLOT, table.kept) if table.has_repeats(at)]
+        ballots = ballots or table.saying(frozenset({"ballot"}), table.kept)
     items = table.saying(_headers.ITEM, table.kept)
     values = [at for at in table.saying(_headers.VALUE, table.picked) if table.is_numeric(at)]
     if choices.item_column is not None:

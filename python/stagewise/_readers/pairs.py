@@ -18,9 +18,6 @@ _SIDES = [("home", "away"), ("home", "visitor"), ("white", "black"), ("left", "r
 _SIDES += [("a", "b"), ("1", "2")]
 _WHO = "(?:team|player|model|item|option|system|name|side)?"
 _POINTS = "(?:score|goals|points|pts)"
-_OUTCOME = frozenset(
-    {"winner", "result", "outcome", "score", "choice", "preferred", "chosen", "ftr"}
-)
 _DRAW = re.compile(r"d|x|(draw|drawn|tied?)\b.*|both[ _]?bad|1/2-1/2|½-½|=", re.I)
 _SCORELINE = re.compile(r"([0-9]{1,9}) ?[-:\u2013] ?([0-9]{1,9})")
 
@@ -44,7 +41,7 @@ def find(table: Table, is_sure: bool) -> list[Question]:
             continue
         points = _named(table, words, f"{_WHO}{{}}{_WHO}{_POINTS}|{_POINTS}{_WHO}{{}}")
         points = points or _named(table, ("fthg", "ftag"), "{}")
-        outcome = [at for at in table.saying(_OUTCOME, table.picked) if at not in sides]
+        outcome = [at for at in table.saying(_headers.OUTCOME, table.picked) if at not in sides]
         if choices.winner_column:
             points, outcome = [], [table.column(choices.winner_column)]
         if points or len(outcome) == 1:

@@ -74,6 +74,9 @@ def _runs(table: Table, question: str, columns: list[int], is_sure: bool) -> lis
         is_said = re.search(r"\brank", question, re.I) or _is_worded(table, columns)
         return [columns] if is_said or _is_plain(ranks(columns), allows_dense=True) else []
     unnamed = _unnamed(table, columns)
+    # Counted from 0, ranks would pass for those of all but the best item.
+    if len(unnamed) > 1 and _is_plain(ranks(unnamed) + 1, allows_dense=True):
+        return []
     in_range = _in_range(table, unnamed)
     for chosen in (columns, unnamed, in_range):
         if len(chosen) > 1 and _is_plain(ranks(chosen)):
@@ -163,8 +166,16 @@ def _strict_runs(ranks: Values) -> list[list[int]]:
 
 def _ranks_down(table: Table, label: int | None) -> bool:
     columns = wide.ballot_columns(table, label)[:20]
-    if not columns or len(table) < 2 or (label is not None and table.has_repeats(label)):
+    if not columns or len(table) < 2:
         return False
+    if label is not None:
+        names = table.cells.ids[:, label]
+        if table.has_repeats(label) or 2 * np.count_nonzero(names) <= len(names):
+            return False
+        # Beside a column of places, several columns of the same names are lists.
+        others = [at for at in table.kept[:50] if at != label and table.is_text(at)]
+        if len(columns) == 1 and np.isin(names, table.ids(others)).mean() > 0.2:
+            return False
     return _is_plain(numbers.ranks(table.cells, table.ids(columns)).T.copy(), allows_dense=True)
 
 

@@ -7,6 +7,7 @@ from stagewise._readers.choices import Choices
 from stagewise._readers.header import as_table
 from stagewise._readers.layouts import read_table
 from stagewise._readers.reading import Reading
+from stagewise._readers.text import head_lines
 from stagewise._readers.typed import is_typed, typed_table
 
 
@@ -24,7 +25,8 @@ def read_text_table(text: str, choices: Choices) -> Reading:
         raise InputError("--sheet applies only to a workbook")
     separator = choices.separator
     if separator is None and choices.layout in (None, "trec") and trec.is_spaced_run(text):
-        return trec.read_run(split(text, " ", quoting=False), choices)
+        is_tabbed = all(line.count("\t") == 5 for _, line in head_lines(text))
+        return trec.read_run(split(text, "\t" if is_tabbed else " ", quoting=False), choices)
     if separator == ">" or (separator is None and is_typed(text)):
         return read_table(typed_table(text, choices))
     if (

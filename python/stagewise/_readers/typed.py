@@ -16,7 +16,7 @@ from stagewise._readers.text import head_lines
 
 _COMMENT = re.compile(r"^[ \t]*#(?: .*)?$", re.M)
 _ARROW = re.compile("[→≻]|(?<= )-+>")
-_COUNT = r"^[ \t]*([0-9.]+)[ \t]*(?::|[x\u00d7*](?= ))"
+_COUNT = r"^[ \t]*([0-9.]+(?:e[-+][0-9]+)?)[ \t]*(?::|[x\u00d7*](?= ))"
 _LABEL = r"^([^>\n]*?)(?:[:,;\t]|(?<=[0-9])[.)](?= ))"
 
 

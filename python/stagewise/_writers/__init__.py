@@ -89,9 +89,7 @@ def _check_read_back(draft: Path, data: Rankings, names: list[str], layout: Layo
     for stated in (None, layout):
         try:
             with warnings.catch_warnings(action="ignore", category=Notice):
-                copy = read(
-                    draft, layout=stated, unranked=data.unranked if layout != "matrix" else None
-                )
+                copy = read(draft, layout=stated, unranked=data.unranked)
         except InputError:
             continue
         if not _is_same(copy, data, names, layout):
@@ -100,8 +98,8 @@ def _check_read_back(draft: Path, data: Rankings, names: list[str], layout: Layo
             notify(f"to read this file back, pass --layout {layout}")
         return
     raise InputError(
-        f"in the {layout} layout these ballots would not read back as they are, because of "
-        "how items are named; write PrefLib, or choose another layout"
+        f"in the {layout} layout these ballots would not read back as they are, as a name or "
+        "a ballot could be taken for something else; write PrefLib, or choose another layout"
     )
 
 

@@ -25,7 +25,7 @@ def loss(data: Rankings, layout: Layout, is_typed: bool = False) -> str | None:
         return "the ties"
     if layout == "trec" and _is_weighted(data):
         return "the weights"
-    if layout == "matrix" and data.unranked == "last" and ballots.n_items > 2:
+    if layout == "matrix" and data.unranked == "last":
         return "that unranked items count as last"
     if layout not in ("ranks", "scores", "matrix") and not is_listed.all():
         return f"the item {quoted(data.items[int(is_listed.argmin())])}, which is on no ballot"
