@@ -32,7 +32,10 @@ def test_each_constructor_takes_a_frame(frame):
 def test_each_constructor_takes_an_array():
     ranks = np.array([[2, 1, 3], [1, np.nan, 2]])
     assert list(Rankings.from_ranks(np.asfortranarray(ranks), items=list("abc"))) == BALLOTS
-    assert list(Rankings.from_scores(ranks.T, items=list("abc"), best="low", ballots_in="columns")) == BALLOTS
+    assert (
+        list(Rankings.from_scores(ranks.T, items=list("abc"), best="low", ballots_in="columns"))
+        == BALLOTS
+    )
     assert list(Rankings.from_scores(np.array([[1, 3, 3]]))) == [[frozenset({1, 2}), 0]]
     assert list(Rankings.from_pairs(np.array([[4, 2]]))) == [[4, 2]]
 
@@ -40,7 +43,12 @@ def test_each_constructor_takes_an_array():
 def test_pandas_nullable_and_categorical_columns_and_a_named_index():
     ranks = pd.DataFrame({"a": [2, 1], "b": [1, None], "c": [3, 2]}, dtype="Int64")
     assert list(Rankings.from_ranks(ranks)) == BALLOTS
-    assert list(Rankings.from_orderings(pd.DataFrame([BALLOTS[0], ["a", "c", None]], dtype="category"))) == BALLOTS
+    assert (
+        list(
+            Rankings.from_orderings(pd.DataFrame([BALLOTS[0], ["a", "c", None]], dtype="category"))
+        )
+        == BALLOTS
+    )
     assert list(Rankings.from_scores(-ranks.T.rename_axis("model"))) == BALLOTS
     assert list(Rankings.from_orderings(pd.DataFrame([[5, 6], [6, None]]))) == [[5, 6], [6]]
 
@@ -48,7 +56,10 @@ def test_pandas_nullable_and_categorical_columns_and_a_named_index():
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: Rankings.from_ranks(pd.DataFrame({"a": [1, 2], "b": [2, "l"]})), "'b': 'l' is not"),
+        (
+            lambda: Rankings.from_ranks(pd.DataFrame({"a": [1, 2], "b": [2, "l"]})),
+            "'b': 'l' is not",
+        ),
         (lambda: Rankings.from_ranks(pd.DataFrame({"a": [1, 2], "b": ["2", "l"]})), "'l' is not"),
         (lambda: Rankings.from_ranks([[0, 1, 2]]), "0 is not a rank"),
         (lambda: Rankings.from_ranks([[0.2, 0.9]]), "from_scores"),

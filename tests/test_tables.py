@@ -31,7 +31,8 @@ TABLES = {
     "ranks down": "item,u,v,w\nAnn,1,2,2\nBé,2,1,3\nCy,3,3,1\n",
     "scores": "model,t,u,v\nAnn,10.5,9.25,2.5\nBé,9.75,11.0,0.5\nCy,1.5,2.0,3.5\n",
     "marks": "judge,Ann,Bé,Cy\nt,10.5,9.75,1.5\nu,9.25,11.0,2.0\nv,2.5,0.5,3.5\n",
-    "long": "judge,item,rank\nu,Ann,1\nv,Bé,1\nw,Cy,1\nu,Bé,2\nv,Ann,2\nw,Ann,2\nu,Cy,3\nv,Cy,3\nw,Bé,3\n",
+    "long": "judge,item,rank\nu,Ann,1\nv,Bé,1\nw,Cy,1\nu,Bé,2\nv,Ann,2\nw,Ann,2\n"
+    "u,Cy,3\nv,Cy,3\nw,Bé,3\n",
     "pairs": "winner,loser\nAnn,Bé\nBé,Cy\nAnn,Bé\n",
     "matrix": ",Ann,Bé,Cy\nAnn,0,2,0\nBé,0,0,1\nCy,0,0,0\n",
 }
@@ -159,7 +160,8 @@ EXPORTS = {
         {},
     ),
     "cast vote record": (
-        "Cast Vote Record,Precinct,Ballot Style,Mayor 1st Choice,Mayor 2nd Choice,Mayor 3rd Choice\n"
+        "Cast Vote Record,Precinct,Ballot Style,"
+        "Mayor 1st Choice,Mayor 2nd Choice,Mayor 3rd Choice\n"
         "1,W1,1,Ann,Bé,Cy\n2,W1,1,Bé,Ann,Cy\n3,W2,2,Cy,Ann,Bé\n4,W2,2,undervote,undervote,undervote\n",
         {},
     ),
@@ -294,3 +296,13 @@ def test_irregular_ballots_are_counted_by_their_weight(write):
     for part in ("2 ballots with a repeat", "3 ballots with a skip", "5 ballots with an overvote"):
         assert part in said
     assert data.reading.endswith("10 ballots, 2 items, unranked last; left out 7 blank ballots")
+
+
+def test_long_ballots_keep_the_order_of_the_file(write):
+    text = "ballot,item,rank\n1,a,1\n1,b,3\n2,b,1\n3,a,1\n"
+    assert list(sw.read(write(text, "in.csv"), unranked="last")) == [["a", "b"], ["b"], ["a"]]
+
+
+def test_typed_ballots_may_be_short_and_have_commas_in_names(write):
+    data = sw.read(write("x > Ames, Jr.\nx\nAmes, Jr. > x\nx\n", "in.txt"), unranked="last")
+    assert data.items == ("Ames, Jr.", "x")

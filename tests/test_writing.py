@@ -67,7 +67,11 @@ def round_trip(data, file, layout):
         copy = sw.read(file, unranked=data.unranked)
     except sw.InputError:
         first = "" if layout else file.read_text("utf-8")[:8]
-        copy = sw.read(file, unranked=data.unranked, layout=layout or ("ranks" if "ballot," in first else "orderings"))
+        copy = sw.read(
+            file,
+            unranked=data.unranked,
+            layout=layout or ("ranks" if "ballot," in first else "orderings"),
+        )
     assert set(copy.items) == set(data.items)
     assert tally(copy) == pytest.approx(tally(data), rel=1e-12)
     return None
@@ -85,7 +89,9 @@ def test_plain_names_are_refused_only_where_something_would_be_lost(tmp_path, na
 @pytest.mark.parametrize(("name", "layout"), TARGETS)
 def test_awkward_names_read_back_or_are_refused(tmp_path, name, layout):
     rng = random.Random(2)
-    outcomes = [round_trip(random_rankings(rng, AWKWARD), tmp_path / name, layout) for _ in range(60)]
+    outcomes = [
+        round_trip(random_rankings(rng, AWKWARD), tmp_path / name, layout) for _ in range(60)
+    ]
     assert None in outcomes
 
 

@@ -95,7 +95,7 @@ def _read(table: Table, keys: list[int], item: int, value: int) -> Reading:
 
 
 def group_rows(table: Table, keys: Sequence[int]) -> Groups:
-    """Each row's ballot, numbered from 0."""
+    """Each row's ballot, numbered from 0 in the file's order."""
     groups = np.empty(0, np.uint32)
     for column in keys:
         ids = table.filled(column, "ballot's name")
@@ -107,7 +107,9 @@ def group_rows(table: Table, keys: Sequence[int]) -> Groups:
         else:
             joint = groups.astype(np.int64) * len(distinct) + lookup[ids]
             groups = np.unique(joint, return_inverse=True)[1].astype(np.uint32)
-    return groups
+    first_rows = np.full(int(groups.max()) + 1, len(groups), np.uint32)
+    np.minimum.at(first_rows, groups, np.arange(len(groups), dtype=np.uint32))
+    return first_rows.argsort().argsort().astype(np.uint32)[groups]
 
 
 def judged(table: Table, groups: Groups, item: int, values: Values) -> Found:

@@ -16,13 +16,14 @@ from stagewise._readers.text import head_lines
 
 _COMMENT = re.compile(r"^[ \t]*#(?: .*)?$", re.M)
 _ARROW = re.compile("[→≻]|(?<= )-+>")
+_SIGN = re.compile(">| = ")
 _COUNT = r"^[ \t]*([0-9.]+(?:e[-+][0-9]+)?)[ \t]*(?::|[x\u00d7*](?= ))"
 _LABEL = r"^([^>\n]*?)(?:[:,;\t]|(?<=[0-9])[.)](?= ))"
 
 
 def is_typed(text: str) -> bool:
     lines = [_ARROW.sub(">", line) for _, line in head_lines(text) if not _COMMENT.match(line)]
-    first = next((at for at, line in enumerate(lines) if ">" in line), None)
+    first = next((at for at, line in enumerate(lines) if _SIGN.search(line)), None)
     if first is None:
         return False
     marks = [mark for mark in ",;\t" if any(mark in line for line in lines[first:])]
@@ -37,7 +38,8 @@ def is_typed(text: str) -> bool:
     unlabelled = [re.sub(_LABEL, "", line) for line in lines]
     typed = min(_variety(lines, "[>=]"), _variety(unlabelled, "[>=]"))
     has_markup = any(re.search("<[^ >][^>]*>", line) for line in lines)
-    is_usual = not marks or 2 * sum(">" in line for line in lines) > len(lines)
+    is_signed = [bool(_SIGN.search(line) or re.match(_COUNT, line)) for line in lines]
+    is_usual = not marks or 2 * sum(is_signed) > len(lines) or any(" > " in line for line in lines)
     return not has_markup and is_usual and typed <= variety
 
 
@@ -46,6 +48,9 @@ def typed_table(text: str, choices: Choices) -> Table:
     text = _ARROW.sub(">", _COMMENT.sub("", text))
     lines, left_out = head_lines(text), []
     first = next((at for at, (_, line) in enumerate(lines) if ">" in line), 0)
+    # A title can start with a year, but such a line is a ballot where all have counts.
+    if all(re.match(_COUNT, line) for _, line in lines):
+        first = 0
     names = set(_pieces((line for _, line in lines[first:]), "[>=:]"))
     titles = 0
     while titles < first and names.isdisjoint(_pieces([lines[titles][1]], "[>=:]")):

@@ -3,9 +3,10 @@
 import os
 import warnings
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stagewise._errors import InputError, Notice, listed, notify
 from stagewise._files import drafted, write_text, write_whole
@@ -109,12 +110,19 @@ def _is_same(copy: Rankings, data: Rankings, names: list[str], layout: Layout) -
     index = {item: at for at, item in enumerate(copy.items)}
     places = np.array([index[name] for name in names])
     if layout == "matrix":
-        return np.array_equal(copy.pairwise()[np.ix_(places, places)], data.pairwise())
+        return _are_equal(copy.pairwise()[np.ix_(places, places)], data.pairwise())
     ours, theirs = (
         sorted_ties(data._ballots.renumbered(len(names), places)),
         sorted_ties(copy._ballots),
     )
-    return np.array_equal(copy.weights, data.weights) and all(
+    return _are_equal(copy.weights, data.weights) and all(
         np.array_equal(getattr(ours, part), getattr(theirs, part))
         for part in ("entries", "offsets", "tied")
     )
+
+
+def _are_equal(copy: NDArray[Any], weights: NDArray[Any]) -> bool:
+    if weights.dtype.kind != "f" or copy.shape != weights.shape:
+        return np.array_equal(copy, weights)
+    # A workbook keeps 16 digits.
+    return np.allclose(copy, weights, rtol=1e-15, atol=0)

@@ -1,0 +1,57 @@
+"""Time the reading of large tables, and print the table of docs/benchmarks.md."""
+
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from common import machine, peak_megabytes, print_table, timed
+
+import stagewise as sw
+
+NAMES = [f"Candidate {letter}" for letter in "ABCDEFGHIJ"]
+
+
+def lines(layout: str, size: int) -> Iterator[str]:
+    rng = np.random.default_rng(0)
+    rows = enumerate(rng.permuted(np.tile(np.arange(10), (size, 1)), axis=1).tolist())
+    if layout == "orderings":
+        yield ",".join(["voter", *(f"rank{place}" for place in range(1, 11))])
+        yield from (",".join([f"v{at}", *(NAMES[item] for item in row)]) for at, row in rows)
+    elif layout == "ranks":
+        yield ",".join(["voter", *NAMES])
+        yield from (",".join([f"v{at}", *(str(rank + 1) for rank in row)]) for at, row in rows)
+    elif layout == "scores":
+        yield ",".join(["voter", *NAMES])
+        yield from (",".join([f"v{at}", *map("{:.6f}".format, rng.random(10))]) for at, _ in rows)
+    else:
+        yield "voter,item,rank"
+        for at, row in rows:
+            yield from (f"v{at},{NAMES[item]},{place}" for place, item in enumerate(row, 1))
+
+
+def measured(layout: str, file: Path) -> list[object]:
+    read = partial(sw.read, file, layout="scores" if layout == "scores" else None)
+    times = []
+    for size in (10**5, 10**6):
+        with file.open("w") as stream:
+            stream.writelines(f"{line}\n" for line in lines(layout, size))
+        seconds, data = timed(read)
+        if (len(data), list(data.items)) != (size, NAMES):
+            raise SystemExit(f"{layout} was misread as {data}")
+        times.append(seconds)
+    return [layout, file.stat().st_size // 10**6, *times, times[1] / times[0], peak_megabytes(read)]
+
+
+if __name__ == "__main__":
+    print(machine())
+    with tempfile.TemporaryDirectory() as folder:
+        print_table(
+            "A CSV of ballots of 10 items",
+            ["Layout", "File (MB)", "100,000 (s)", "A million (s)", "Ratio", "Peak (MB)"],
+            (
+                measured(layout, Path(folder, "ballots.csv"))
+                for layout in ("orderings", "ranks", "scores", "long")
+            ),
+        )
