@@ -1,7 +1,8 @@
 //! The grid, and collecting it within its limit.
 
 use stagewise_codes::{Stop, Stopped};
-use string_interner::{DefaultStringInterner, Symbol};
+
+use crate::texts::Texts;
 
 /// The most cells in a grid, empty ones included.
 pub const MAX_CELLS: usize = 250_000_000;
@@ -42,7 +43,7 @@ pub struct Grid {
 
 /// Takes cells in reading order.
 pub(crate) struct Collector<'a> {
-    texts: DefaultStringInterner,
+    texts: Texts,
     /// The rows end to end, each up to its last text.
     cells: Vec<u32>,
     starts: Vec<u32>,
@@ -53,8 +54,7 @@ pub(crate) struct Collector<'a> {
 
 impl<'a> Collector<'a> {
     pub fn new(stop: &'a Stop) -> Self {
-        let mut texts = DefaultStringInterner::new();
-        texts.get_or_intern("");
+        let texts = Texts::new();
         Self { texts, cells: Vec::new(), starts: Vec::new(), lines: Vec::new(), width: 0, stop }
     }
 
@@ -75,7 +75,7 @@ impl<'a> Collector<'a> {
         }
         let at = self.starts[self.starts.len() - 1] as usize + column;
         self.cells.resize(self.cells.len().max(at + 1), 0);
-        self.cells[at] = self.texts.get_or_intern(text).to_usize() as u32;
+        self.cells[at] = self.texts.id(text);
         Ok(())
     }
 
@@ -89,12 +89,9 @@ impl<'a> Collector<'a> {
             self.cells[target + end - start..target + self.width].fill(0);
             end = start;
         }
-        let (mut pool, mut bounds, mut numbers) = (String::new(), vec![0], Vec::new());
-        for (_, text) in &self.texts {
-            pool.push_str(text);
-            bounds.push(pool.len());
-            numbers.push(text.parse().ok().filter(|x: &f64| x.is_finite()).unwrap_or(f64::NAN));
-        }
+        let Texts { pool, bounds, .. } = self.texts;
+        let values = bounds.windows(2).map(|ends| pool[ends[0]..ends[1]].parse::<f64>().ok());
+        let numbers = values.map(|x| x.filter(|x| x.is_finite()).unwrap_or(f64::NAN)).collect();
         Grid { width: self.width, cells: self.cells, lines: self.lines, pool, bounds, numbers }
     }
 }

@@ -5,6 +5,7 @@
 
 mod delimited;
 mod grid;
+mod texts;
 mod workbook;
 
 pub use delimited::split;
