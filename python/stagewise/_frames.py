@@ -9,13 +9,15 @@ from numpy.typing import NDArray
 
 from stagewise import _headers
 from stagewise._errors import InputError, listed, notify, quoted
-from stagewise._judgements import Axis, Values
+from stagewise._judgements import Axis, Best, Values, spread, table_ballots, tie_spans
 from stagewise._labels import Items, distinct_items, plain, sorted_if_possible
 from stagewise._options import check_choice
 
 Library = Literal["pandas", "polars"]
 Columns = dict[Hashable, NDArray[Any]]
 """Numbers with NaN for missing values, or objects with ``None``."""
+
+_LABELS = _headers.IDENTIFIER | _headers.BALLOT | _headers.BOOKKEEPING
 
 
 def is_frame(value: object) -> bool:
@@ -46,8 +48,13 @@ def to_frame(columns: Sequence[tuple[Hashable, Any]], library: Library | None) -
 
 def orderings(frame: Any, weights: Any) -> tuple[Any, Any]:
     """The rows and weights. Columns named like places are taken in the order of their names."""
-    columns, weights = _columns(frame, weights)
+    columns, weights = _columns(frame, weights, _headers.WEIGHT)
     names = list(columns)
+    if len(lists := [name for name in names if _holds_lists(columns[name])]) == 1 and (
+        len(_unsaid(names, _LABELS)) == 1
+    ):
+        _notice_left_out([name for name in names if name not in lists])
+        return [() if ballot is None else ballot for ballot in columns[lists[0]]], weights
     groups = [
         each for each in _headers.place_groups(dict(enumerate(map(str, names)))) if each.is_worded
     ]
@@ -56,19 +63,41 @@ def orderings(frame: Any, weights: Any) -> tuple[Any, Any]:
         raise InputError(
             f"the frame has several ranking questions, at {listed(firsts)}; select one"
         )
-    words = _headers.IDENTIFIER | _headers.BALLOT | _headers.BOOKKEEPING
-    used = [names[at] for at in groups[0].columns] if groups else _unsaid(names, words)
-    return _rows(columns, used), weights
+    used = [names[at] for at in groups[0].columns] if groups else _unsaid(names, _LABELS)
+    if groups and groups[0].numbers[0] > 1:
+        raise InputError(f"the frame's places start at {quoted(used[0])}; name the first like it")
+    return _without_markers(_rows(columns, used)), weights
+
+
+def _holds_lists(values: NDArray[Any]) -> bool:
+    return any(isinstance(value, list | np.ndarray) for value in values[:20])
+
+
+def _without_markers(rows: NDArray[Any]) -> NDArray[Any]:
+    """By the rules of a cast vote record."""
+    if rows.dtype != object:
+        return rows
+    texts = {value for value in rows.flat if isinstance(value, str)}
+    skips, overvotes = (
+        set(filter(marker.fullmatch, texts)) for marker in (_headers.SKIP, _headers.OVERVOTE)
+    )
+    if not (skips or overvotes):
+        return rows
+    if markers := sorted((skips | overvotes) - {""}):
+        notify(f"{listed(markers)} are no items: a skip closes up, and an overvote ends its ballot")
+    is_among = np.vectorize(lambda value, group: isinstance(value, str) and value in group, [bool])
+    is_void = np.logical_or.accumulate(is_among(rows, overvotes), axis=1)
+    return _with_none(rows, is_void | is_among(rows, skips))
 
 
 def pairs(frame: Any, weights: Any) -> tuple[Any, Any]:
-    columns, weights = _columns(frame, weights)
+    columns, weights = _columns(frame, weights, _headers.WEIGHT)
     sides = [
         [name for name in columns if _headers.says(str(name), words)]
         for words in (_headers.WINNER, _headers.LOSER)
     ]
     if list(map(len, sides)) == [1, 1]:
-        return _rows(columns, [sides[0][0], sides[1][0]], is_quiet=True), weights
+        return _rows(columns, [sides[0][0], sides[1][0]]), weights
     if len(columns) != 2 or any(sides):
         raise InputError(
             f"a frame of pairs needs the columns 'winner' and 'loser', not {listed(columns, 12)}"
@@ -77,12 +106,17 @@ def pairs(frame: Any, weights: Any) -> tuple[Any, Any]:
 
 
 def numbers(
-    source: Any, weights: Any, items: Iterable[Hashable] | None, axis: Axis | None, what: str
+    source: Any,
+    weights: Any,
+    items: Iterable[Hashable] | None,
+    axis: Axis | None,
+    best: Best | None,
 ) -> tuple[Items, Values, Any]:
-    """The items, their numbers with a ballot a row, and the weights."""
+    """The items, their numbers with a ballot a row, and the weights. Ranks have no ``best``."""
+    what = "scores" if best else "ranks"
     declared = None if items is None else distinct_items(items, "items")
     if is_frame(source):
-        labels, values, weights = _frame_numbers(source, weights, declared, axis)
+        labels, values, weights = _frame_numbers(source, weights, declared, axis, best)
     else:
         labels, values = _array_numbers(source, declared, axis, what)
     if not values.size:
@@ -116,11 +150,11 @@ def _array_numbers(
 
 
 def _frame_numbers(
-    frame: Any, weights: Any, declared: Items | None, axis: Axis | None
+    frame: Any, weights: Any, declared: Items | None, axis: Axis | None, best: Best | None
 ) -> tuple[Items, NDArray[Any], Any]:
     import narwhals
 
-    columns, weights = _columns(frame, weights)
+    columns, weights = _columns(frame, weights, _headers.COUNT)
     texts = [name for name, values in columns.items() if _is_text(values)]
     index = narwhals.maybe_get_index(narwhals.from_native(frame))
     if texts:
@@ -130,7 +164,11 @@ def _frame_numbers(
     if axis is None and declared is None:
         axis = _axis(title, bool(texts), labels.ndim == 1 and _is_text(labels))
     if axis == "columns":
-        used = _unsaid([name for name in columns if name not in texts], _headers.SUMMARY)
+        names = [name for name in columns if name not in texts]
+        used = _unsaid(names, _headers.SUMMARY | _headers.BOOKKEEPING)
+        if flipped := [name for name in used if _headers.runs_against(str(name), best)]:
+            notify(f"the scores under {listed(flipped)} are taken to run the other way")
+            columns |= {name: -_floats(columns[name][:, None], (name,))[:, 0] for name in flipped}
         _notice_left_out([name for name in columns if name not in used and name not in texts[:1]])
         if declared is None:
             declared = distinct_items(labels if labels.ndim else range(len(frame)), "the frame")
@@ -138,11 +176,22 @@ def _frame_numbers(
     if declared is None:
         # A slip turns a column of numbers into text, which must not hide that column.
         names = [name for name in columns if name not in texts]
-        declared = tuple(_unsaid(names, _headers.IDENTIFIER - {""}))
+        names = _unsaid(names, _headers.IDENTIFIER - {""})
+        if best or not _are_ranks(columns, names):
+            words = _LABELS - {""} | _headers.SUMMARY | (set() if best else _headers.WEIGHT)
+            names = _unsaid(names, words) or names
+        declared = tuple(names)
         _notice_left_out([name for name in columns if name not in declared])
     elif absent := [name for name in declared if name not in columns]:
         raise InputError(f"the frame has no column {quoted(absent[0])}")
     return declared, _stacked(columns, declared), weights
+
+
+def _are_ranks(columns: Columns, names: list[Hashable]) -> bool:
+    """Whether each row is a ranking of just these, whatever their names suggest."""
+    ranks = _floats(_stacked(columns, names)[:1000], tuple(names))
+    ballots = table_ballots(ranks)
+    return np.array_equal(ranks, spread(ballots, tie_spans(ballots)[0]), equal_nan=True)
 
 
 def _axis(title: str, is_column: bool, is_text: bool) -> Axis:
@@ -157,7 +206,7 @@ def _axis(title: str, is_column: bool, is_text: bool) -> Axis:
     return "columns" if is_column else "rows"
 
 
-def _columns(frame: Any, weights: Any) -> tuple[Columns, Any]:
+def _columns(frame: Any, weights: Any, words: _headers.Words) -> tuple[Columns, Any]:
     """The columns but that of the weights, and the weights."""
     import narwhals
 
@@ -177,14 +226,21 @@ def _columns(frame: Any, weights: Any) -> tuple[Columns, Any]:
         if weights not in columns:
             raise InputError(f"the frame has no column {quoted(weights)}")
         return columns, columns.pop(weights)
-    counts = [name for name in columns if _headers.says(str(name), _headers.COUNT)]
+    names = list(columns)
+    # Counts stand at the edge, or after an identifier. Elsewhere, Frequency is an item.
+    edges = [name for at, name in enumerate(names) if not _unsaid(names[:at], _LABELS)] + names[-1:]
+    counts = [
+        name
+        for name in names
+        if _headers.says(str(name), words) and (name in edges or words is _headers.WEIGHT)
+        if _headers.says(str(name), _headers.COUNT) or columns[name].dtype != object
+    ]
     found = columns.pop(counts[0]) if counts else None
     return columns, found if weights is None else weights
 
 
-def _rows(columns: Columns, used: Sequence[Hashable], is_quiet: bool = False) -> NDArray[Any]:
-    if not is_quiet:
-        _notice_left_out([name for name in columns if name not in used])
+def _rows(columns: Columns, used: Sequence[Hashable]) -> NDArray[Any]:
+    _notice_left_out([name for name in columns if name not in used])
     rows = _stacked(columns, used)
     # A missing value turns a column of whole numbers into floats.
     if (

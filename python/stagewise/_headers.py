@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 Words = frozenset[str]
 
@@ -12,7 +13,12 @@ def _words(text: str) -> Words:
     return frozenset(word.strip() for word in text.split(","))
 
 
-COUNT = _words("count, counts, frequency, freq, ballot count, number of ballots, number of voters")
+COUNT = _words("count, counts, frequency, freq, ballot count, vote count, voter count") | {
+    f"{start} {what}"
+    for start in ("number of", "no of", "of", "num", "n", "total")
+    for what in ("ballots", "voters", "votes")
+}
+MAYBE_COUNT = _words("number, num, total, quantity, qty, times, percent, percentage, share")
 WEIGHT = COUNT | _words("weight, weights, n, votes, voters, ballots, wins, survey weight")
 """All but those of ``COUNT`` can also be the names of items."""
 IDENTIFIER = _words(", id, index, unnamed, respondent, response, ballot, voter, timestamp")
@@ -31,7 +37,7 @@ HIGH_SCORE = _words("score, scores, rating, points, mark, stars, accuracy, acc, 
 VALUE = RANK | HIGH_SCORE | _words("value, result, time, seconds, error, loss, rmse, metric")
 WINNER = _words("winner, winning, won, top, better, preferred, chosen")
 LOSER = _words("loser, losing, lost, bottom, worse, not preferred, other, rejected")
-OUTCOME = _words("winner, result, outcome, score, choice, preferred, chosen, ftr")
+OUTCOME = _words("winner, result, outcome, score, choice, preferred, chosen, ftr, ft")
 SUMMARY = _words(
     "rank, ranking, position, place, average, avg, mean, median, total, sum, overall, std, "
     "average score, mean score, total score, overall score, mean rank, average rank, overall rank"
@@ -41,6 +47,11 @@ BOOKKEEPING = _words(
     "email address, first name, last name, comment, comments, note, notes, progress, finished, "
     "status, duration, precinct, collector, age, gender, sex, year, params, parameters"
 )
+TOTAL = _words("total, totals, sum, mean, average, avg, median, avg rank, average rank, mean rank")
+
+SKIP = re.compile(r"|[-\u2013\u2014]+|\$?under[ -]?votes?|skipped", re.I)
+OVERVOTE = re.compile(r"\$?over[ -]?votes?", re.I)
+_ARROWS = {"high": "[↑⬆]|higher is better", "low": "[↓⬇]|lower is better"}
 
 ORDINALS = {
     word: number
@@ -83,6 +94,11 @@ def is_known(name: str) -> bool:
     return bool(name) and says(name, words)
 
 
+def runs_against(name: str, best: str | None) -> bool:
+    """Whether the name of some scores says that their other end is best."""
+    return re.search(_ARROWS["high" if best == "low" else "low"], name, re.I) is not None
+
+
 def ordinal(number: int) -> str:
     suffix = "th" if 10 < number % 100 < 14 else {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
     return f"{number}{suffix}"
@@ -104,27 +120,55 @@ class Places:
     """As ``rank1`` is, and ``V1`` is not."""
     is_plain: bool
     """As ``1st choice`` is. ``rank1`` could also hold the rank of item 1."""
+    numbers: list[int]
+
+
+class _Place(NamedTuple):
+    """One way to read a column's name."""
+
+    number: int
+    column: int
+    question: str
+    is_worded: bool
+    is_plain: bool
 
 
 def place_groups(names: Mapping[int, str]) -> list[Places]:
-    found: defaultdict[tuple[str, bool], list[tuple[int, int, bool]]] = defaultdict(list)
-    for column, name in names.items():
-        text = name[-500:].casefold()
-        for pattern in (_ORDINAL, _KEYWORD, _NUMBER):
-            if matches := list(pattern.finditer(text)):
-                start, end = matches[-1].span()
-                question = " ".join(_FILLER.sub(" ", f"{text[:start]} {text[end:]}").split())
-                is_plain = pattern is _ORDINAL and (not question or re.search(PLACE_WORD, text))
-                entry = (number_in(matches[-1][1]), column, bool(is_plain))
-                found[question, pattern is not _NUMBER].append(entry)
-                break
+    readings = [each for column, name in names.items() if (each := _places_in(name, column))]
+    numbers: defaultdict[str, set[int]] = defaultdict(set)
+    for place in (place for each in readings for place in each):
+        numbers[place.question].add(place.number)
+    found: defaultdict[tuple[str, bool], list[_Place]] = defaultdict(list)
+    last = None
+    for each in readings:
+        # A contest's name can have a number too. The place is the one that varies.
+        place = max(each, key=lambda place: len(numbers[place.question]))
+        follows = last and (last.column + 1, last.number + 1) == (place.column, place.number)
+        if last and follows and last.is_plain and place.is_plain:
+            place = place._replace(question=last.question)
+        found[place.question, place.is_worded].append(last := place)
     groups = []
     for (question, is_worded), entries in found.items():
-        numbers, columns, plain = zip(*sorted(entries), strict=True)
-        is_lone = len(entries) == 1 and not (is_worded and not question and numbers[0] == 1)
-        if not is_lone and (is_worded or (numbers[0] <= 1 and is_counting(numbers))):
-            groups.append(Places(question, list(columns), is_worded, all(plain)))
+        places, columns, _, _, plain = map(list, zip(*sorted(entries), strict=True))
+        is_lone = len(entries) == 1 and not (is_worded and not question and places[0] == 1)
+        if not is_lone and (is_worded or (places[0] <= 1 and is_counting(places))):
+            groups.append(Places(question, columns, is_worded, all(plain), places))
     return groups
+
+
+def _places_in(name: str, column: int) -> list[_Place]:
+    """The likeliest first."""
+    text = re.sub(rf"\btop (?={PLACE_WORD}\b)", "1st ", name[-500:].casefold())
+    found: list[_Place] = []
+    for pattern in (_ORDINAL, _KEYWORD, _NUMBER):
+        matches = [] if found and pattern is _NUMBER else list(pattern.finditer(text))
+        for match in matches[: -2 if pattern is _NUMBER else -4 : -1]:
+            rest = f"{text[: match.start()]} {text[match.end() :]}"
+            question = " ".join(_FILLER.sub(" ", rest).split())
+            is_plain = pattern is _ORDINAL and bool(not question or re.search(PLACE_WORD, text))
+            number = number_in(match[1])
+            found.append(_Place(number, column, question, pattern is not _NUMBER, is_plain))
+    return found
 
 
 def is_counting(numbers: Iterable[float]) -> bool:

@@ -101,7 +101,7 @@ class Rankings:
         >>> list(Rankings.from_ranks([[2, 1, 3], [1, 2, 3]], items=["a", "b", "c"]))
         [['b', 'a', 'c'], ['a', 'b', 'c']]
         """
-        labels, values, weights = _frames.numbers(ranks, weights, items, "rows", "ranks")
+        labels, values, weights = _frames.numbers(ranks, weights, items, "rows", None)
         ballots = rank_ballots(
             values,
             lambda row, at: f"ballot {row + 1}, item {quoted(labels[at])}",
@@ -137,7 +137,7 @@ class Rankings:
         check_choice("best", best, get_args(Best))
         if ballots_in is not None:
             check_choice("ballots_in", ballots_in, get_args(Axis))
-        labels, values, weights = _frames.numbers(scores, weights, items, ballots_in, "scores")
+        labels, values, weights = _frames.numbers(scores, weights, items, ballots_in, best)
         ballots = table_ballots(-values if best == "high" else values)
         return _built(labels, ballots, weights, unranked, "ignore")
 

@@ -1,5 +1,7 @@
 //! Workbooks, cell by cell: a whole sheet at once would allocate up to its farthest stray cell.
 
+use std::cell::LazyCell;
+use std::collections::HashMap;
 use std::io::Cursor;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -33,11 +35,12 @@ pub fn sheets_with_cells(bytes: &[u8]) -> Result<Vec<(String, bool)>, CellsError
     })
 }
 
-/// One sheet, with its row numbers as lines. A formula gives its stored value.
+/// One sheet, with its row numbers as lines. A formula gives its stored value, or else its text.
 pub fn read_sheet(bytes: &[u8], name: &str, stop: &Stop) -> Result<Grid, CellsError> {
     with_workbook(bytes, |workbook| {
         let mut cells = workbook.worksheet_cells_reader(name)?;
         let mut grid = Collector::new(stop);
+        let formulas = LazyCell::new(|| formulas(bytes, name).unwrap_or_default());
         while let Some(cell) = cells.next_cell()? {
             let (row, column) = cell.get_position();
             let text = match cell.get_value() {
@@ -46,11 +49,25 @@ pub fn read_sheet(bytes: &[u8], name: &str, stop: &Stop) -> Result<Grid, CellsEr
                     let (year, month, day, hour, minute, second, _) = time.to_ymd_hms_milli();
                     format!("{year}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}")
                 }
+                DataRef::Empty => (*formulas).get(&(row, column)).cloned().unwrap_or_default(),
                 value => Data::from(value.clone()).to_string(),
             };
             grid.add(row.saturating_add(1), column as usize, &text)?;
         }
         Ok(grid.finish())
+    })
+}
+
+/// Programs that write workbooks store no values for formulas, which must not pass for blanks.
+fn formulas(bytes: &[u8], name: &str) -> Result<HashMap<(u32, u32), String>, CellsError> {
+    with_workbook(bytes, |workbook| {
+        let (mut cells, mut found) = (workbook.worksheet_cells_reader(name)?, HashMap::new());
+        while let Some(cell) = cells.next_formula()? {
+            if !cell.get_value().is_empty() {
+                found.insert(cell.get_position(), format!("={}", cell.get_value()));
+            }
+        }
+        Ok(found)
     })
 }
 

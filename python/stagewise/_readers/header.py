@@ -116,7 +116,9 @@ class _Top:
         if self._has_keywords(row) or self._names_numbers(row):
             return True
         if row + 1 == len(self.rows):
-            return False
+            return _headers.says(self.filled(row)[0], _headers.BALLOT)
+        if self._heads_places(row):
+            return True
         if self.is_rule(row + 1) or self._is_numbered(row):
             return True
         texts = self.filled(row)
@@ -128,13 +130,22 @@ class _Top:
         if any(map(_headers.is_known, texts)) or any("?" in text for text in texts):
             return True
         rest = range(row + 1, len(self.rows))
-        if len(rest) > 1 and all(not self._is_new(other) for other in rest):
+        # Where rows repeat a name, the lists run down, and need not share all their names.
+        is_down = any(len(set(each)) < len(each) for each in map(self.filled, rest))
+        if len(rest) > 1 and (is_down or all(not self._is_new(other) for other in rest)):
             notify(
                 f"line {self.lines[row]} is taken as a header, because it shares no name with the "
                 "rest; pass --header to confirm, or --no-header"
             )
             return True
         return False
+
+    def _heads_places(self, row: int) -> bool:
+        """Whether the rows below start ``1st``, ``2nd``, over names."""
+        below = self.rows[row + 1 : row + 3]
+        places = [rank(each[0]) for each in below if is_ordinal(each[0])]
+        is_wide = len(self.filled(row)) > 1
+        return places == [1, 2] and is_wide and not any(map(is_numeric, below[0][1:]))
 
     def _is_title(self, row: int) -> bool:
         texts = self.filled(row)
@@ -250,7 +261,7 @@ def _drop_notes(table: Table) -> None:
             return
         is_set_apart = cells.lines[-1] > cells.lines[-2] + 1 and (np.diff(cells.lines) == 1).any()
         is_note = bool(rest) and not any(rest) and (is_set_apart or _NOTE.match(first))
-        is_total = _headers.key(first) in ("total", "totals", "sum", "mean", "average")
+        is_total = _headers.key(first) in _headers.TOTAL
         if not (is_note or (is_total and table.has_header)):
             return
         table.left_out.append(f"{table.line(-1)} ({quoted(first)})")

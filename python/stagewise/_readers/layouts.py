@@ -36,14 +36,16 @@ def read_table(table: Table) -> Reading:
             if choices.fits(layout) and (layout == "orderings" or not table.is_typed)
             for question in find(table, choices.layout == layout)
         ]
-        if len(questions) > 1:
-            titles = listed([question.title for question in questions], 20, str)
-            raise InputError(
-                f"there are several ranking questions; choose with --columns: {titles}"
-            )
         if questions:
-            return questions[0].read()
+            return read_only(questions)
     raise InputError(_why_not(table))
+
+
+def read_only(questions: list[Question]) -> Reading:
+    if len(questions) > 1:
+        titles = listed([question.title for question in questions], 20, str)
+        raise InputError(f"there are several ranking questions; choose with --columns: {titles}")
+    return questions[0].read()
 
 
 def _why_not(table: Table) -> str:

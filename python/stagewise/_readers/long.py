@@ -8,13 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stagewise import _core, _headers
-from stagewise._errors import InputError, quoted, shown
+from stagewise._errors import InputError, counted, notify, quoted, shown
 from stagewise._judgements import Values, judged_ballots
 from stagewise._readers.found import Found, Question, counts_from, finish, index_items
 from stagewise._readers.reading import Reading
 from stagewise._readers.table import Table
 
 Groups = NDArray[np.uint32]
+
+_CHOICE = frozenset({"choice"})
+# These can also be the order of presentation, or a liking on a scale.
+_MAYBE_RANK = frozenset({"order", "preference"})
 
 
 def find(table: Table, is_sure: bool) -> list[Question]:
@@ -25,7 +29,7 @@ def find(table: Table, is_sure: bool) -> list[Question]:
     if not ballots:
         ballots = [at for at in table.saying(_headers.BALLOT, table.kept) if table.has_repeats(at)]
         ballots = ballots or table.saying(frozenset({"ballot"}), table.kept)
-    items = table.saying(_headers.ITEM, table.kept)
+    items = table.saying(_headers.ITEM, table.kept) or table.saying(_CHOICE, table.kept)
     values = [at for at in table.saying(_headers.VALUE, table.picked) if table.is_numeric(at)]
     if choices.item_column is not None:
         items = [table.column(choices.item_column)]
@@ -34,7 +38,7 @@ def find(table: Table, is_sure: bool) -> list[Question]:
     items = [at for at in items if at not in ballots and at not in values]
     if len(values) > 1 and not choices.best:
         # Scores usually come with the ranks that they give.
-        values = table.saying(_headers.RANK, values) or values
+        values = table.saying(_headers.RANK - _MAYBE_RANK, values) or values
     if not is_sure and not (ballots and items and values and _is_narrow(table, items)):
         return []
 
@@ -74,8 +78,16 @@ def _read(table: Table, keys: list[int], item: int, value: int) -> Reading:
         )
     is_low = is_rank or best == "low"
     groups = group_rows(table, keys)
+    if is_rank:
+        table = _without_markers(table, groups, item, values)
     found = judged(table, groups, item, values if is_low else -values)
-    count = table.count_column([*keys, item, value], _headers.WEIGHT)
+    if is_rank and _headers.says(name, _MAYBE_RANK) and (values > len(found.items)).any():
+        raise InputError(
+            f"{table.title(value)} has numbers above the number of items; say which end is best, "
+            "with --best high or --best low"
+        )
+    # Beside a study's results, n is its size.
+    count = table.count_column([*keys, item, value], _headers.WEIGHT - {"n"})
     if count is not None:
         counts = table.counts(count)
         found = replace(found, weights=np.zeros(len(found.weights), counts.dtype))
@@ -92,6 +104,32 @@ def _read(table: Table, keys: list[int], item: int, value: int) -> Reading:
     ]
     used = [*keys, item, value, count]
     return finish(table, "long", found, used, how, "last" if is_rank else "ignore")
+
+
+def _without_markers(table: Table, groups: Groups, item: int, ranks: Values) -> Table:
+    """Applies the rules of a cast vote record, by blanking ``ranks``."""
+    cells, ids = table.cells, table.cells.ids[:, item]
+    distinct = cells.distinct(ids[ids != 0])
+    skips, overvotes = (
+        [id for id in distinct if marker.fullmatch(cells.text(id))]
+        for marker in (_headers.SKIP, _headers.OVERVOTE)
+    )
+    if not (skips or overvotes):
+        return table
+    is_marker, is_overvote = np.isin(ids, skips + overvotes), np.isin(ids, overvotes)
+    if is_marker.all():
+        raise InputError("there is no ballot that ranks an item")
+    ends = np.full(int(groups.max()) + 1, np.inf)
+    np.fmin.at(ends, groups[is_overvote], ranks[is_overvote])
+    ranks[is_marker | (ranks >= ends[groups])] = np.nan
+    notify(
+        f"irregular ballots: {counted(int((is_marker & ~is_overvote).sum()), 'skipped place')}, "
+        f"left out; {counted(int(np.isfinite(ends).sum()), 'ballot')} ended by an overvote"
+    )
+    # With no rank beside it, any item's name can stand in for a marker.
+    cleared = cells.ids.copy()
+    cleared[is_marker, item] = ids[is_marker.argmin()]
+    return replace(table, cells=replace(cells, ids=cleared))
 
 
 def group_rows(table: Table, keys: Sequence[int]) -> Groups:

@@ -1,9 +1,11 @@
 """Finding the orderings in a table: a ballot a row, a column or a cell."""
 
+import re
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stagewise import _headers
 from stagewise._errors import InputError, quoted
@@ -22,7 +24,7 @@ AMBIGUOUS_NUMBERS = (
 
 def find(table: Table, is_sure: bool) -> list[Question]:
     """``is_sure`` says that the user named this layout."""
-    if table.choices.ballots_in == "columns":
+    if table.choices.ballots_in == "columns" or _is_schedule(table):
         return [Question("", partial(_read_columns, table))]
     if table.is_typed:
         return [Question("", partial(_read_rows, table, _without_labels(table), False))]
@@ -32,6 +34,8 @@ def find(table: Table, is_sure: bool) -> list[Question]:
         for places in groups
         if _holds_items(table, places, is_sure)
     ]
+    if not (is_sure or table.choices.ballots_in) and len(groups) == 1 and not groups[0].is_worded:
+        _refuse_contests(table, groups[0].columns)
     for column in table.picked[:1000]:
         if mark := _list_mark(table, column, is_sure and not questions):
             questions.append(
@@ -65,10 +69,67 @@ def _title(table: Table, places: _headers.Places) -> str:
     return quoted(table.questions[first][0]) if first in table.questions else table.title(first)
 
 
+def _is_schedule(table: Table) -> bool:
+    """Whether the first column names the places, as in a textbook's preference schedule."""
+    if table.is_typed or len(table) < 2 or len(table.kept) < 3 or table.choices.ballots_in:
+        return False
+    first, *rest = table.kept
+    places = table.cells.texts(table.cells.ids[:50, first])
+    is_counted = [numbers.rank(text) for text in places] == list(range(1, len(places) + 1))
+    return is_counted and all(map(numbers.is_ordinal, places)) and all(map(table.is_text, rest))
+
+
+def _refuse_contests(table: Table, columns: list[int]) -> None:
+    """``player1, player2`` and ``item1, item2, item3`` can be what was shown, in any order."""
+    if not all(map(table.is_text, columns[:50])) or _repeats_across(table.sample(columns)):
+        return
+    taken = {*columns, *table.saying(_headers.RANK, table.picked)}
+    others = [at for at in table.picked if at not in taken and not _is_label(table, at)]
+    if len(columns) > 2:
+        others = [at for at in others if _names_items(table, at, columns)]
+    if others:
+        raise InputError(
+            f"{table.titles(columns)} could be what was compared, and {table.titles(others)} the "
+            "result; pass --layout orderings if they are in order, or for match results "
+            "name the result with --winner-column"
+        )
+
+
+def _names_items(table: Table, column: int, columns: list[int]) -> bool:
+    names = {text for at in columns[:50] for text in table.answers[at]}
+    return table.is_text(column) and not names.isdisjoint(table.answers[column])
+
+
+def _refuse_stray_places(table: Table, places: _headers.Places) -> None:
+    """A place whose header is worded otherwise must not be left out."""
+    columns, groups = places.columns, _headers.place_groups(dict(enumerate(table.names)))
+    free = set(table.picked).difference(*(each.columns for each in groups))
+    is_gapped = not _headers.is_counting(places.numbers)
+    for at in sorted(free.intersection(range(min(columns) - 1, max(columns) + 2))):
+        if _is_label(table, at) or not table.is_text(at):
+            continue
+        if at < min(columns):
+            is_place = places.numbers[0] > 1
+        elif at < max(columns):
+            is_place = is_gapped
+        else:
+            ids = table.sample([at, *columns])
+            is_again = ((ids[:, :1] == ids[:, 1:]) & (ids[:, :1] != 0)).any()
+            is_last = re.search(r"\b(last|least|worst|bottom)\b", table.names[at], re.I)
+            is_place = not is_again and bool(is_last or _names_items(table, at, columns))
+        if is_place:
+            raise InputError(
+                f"{table.title(at)} could be a place on the ballot; head it with its number, "
+                f"like {table.title(columns[0])}, or leave it out with --exclude {at + 1}"
+            )
+
+
 def _holds_items(table: Table, places: _headers.Places, is_sure: bool) -> bool:
     columns = places.columns
     answers = [text for at in columns[:50] for text in table.answers[at]]
     if not answers or all(map(numbers.is_ordinal, answers)):
+        return False
+    if len(columns) == 1 and not is_sure and table.is_numeric(columns[0]):
         return False
     if not any(map(table.is_text, columns)) and not (places.is_plain or is_sure):
         ranks = numbers.ranks(table.cells, table.sample(columns))
@@ -163,6 +224,7 @@ def _read_places(table: Table, places: _headers.Places) -> Reading:
             f"{table.where(row, last)}: this cell is past the header's last place; "
             f"give it a header, or leave it out with --exclude {last + 1}"
         )
+    _refuse_stray_places(table, places)
     return _read_rows(table, places.columns, places.is_worded)
 
 
@@ -170,6 +232,12 @@ def _read_rows(table: Table, columns: list[int], forgives_repeats: bool) -> Read
     if not columns:
         raise InputError("no column is left that could hold items")
     count = table.count_column(columns, _headers.WEIGHT)
+    for at in [] if count is not None else table.saying(_headers.MAYBE_COUNT, table.kept):
+        if at not in columns and table.is_numeric(at) and not table.is_index(at):
+            raise InputError(
+                f"the numbers in {table.title(at)} could be counts (--count-column {at + 1}) "
+                f"or something else (--exclude {at + 1}); choose one"
+            )
     cells = replace(table.cells, ids=table.ids(columns))
     weights = table.counts(count)
     found = place_ballots(cells, weights, table.line, table.is_typed, forgives_repeats)
@@ -193,12 +261,28 @@ def _read_columns(table: Table) -> Reading:
     if table.choices.count_column is not None:
         raise InputError("--count-column does not apply where the ballots are columns")
     numbering = table.saying(_headers.RANK | _headers.IDENTIFIER, table.picked)
-    numbering += [at for at in table.kept[:1] if table.is_index(at)]
+    numbering += [at for at in table.kept[:1] if table.is_index(at) or _is_schedule(table)]
     columns = [at for at in table.picked if at not in numbering]
     rows = np.arange(len(table))
     if places := [at for at in table.saying(_headers.RANK, table.kept) if table.is_numeric(at)]:
         rows = table.ranks(places[:1])[:, 0].argsort(kind="stable")
     cells = replace(table.cells, ids=np.ascontiguousarray(table.ids(columns)[rows].T))
-    weights = np.ones(len(columns), np.int64)
+    weights = _column_counts(table, columns)
     found = place_ballots(cells, weights, lambda at: table.title(columns[at]), False, False)
-    return finish(table, "orderings", found, [*columns, *places[:1]], ["a ballot a column"])
+    return finish(
+        table, "orderings", found, [*columns, *places[:1], *numbering[:1]], ["a ballot a column"]
+    )
+
+
+def _column_counts(table: Table, columns: list[int]) -> NDArray[np.int64]:
+    """A preference schedule heads each ballot with its number of voters."""
+    heads = [table.names[at] for at in columns]
+    if _is_schedule(table) and all(text.isdecimal() and len(text) < 16 for text in heads):
+        if table.saying(_headers.WEIGHT | _headers.MAYBE_COUNT, table.kept[:1]):
+            return np.array(list(map(int, heads)), np.int64)
+        if not _headers.is_counting(map(int, heads)):
+            raise InputError(
+                "the numbers above the ballots could be counts (write 'count' in the first cell) "
+                "or names (pass --ballots-in columns); choose one"
+            )
+    return np.ones(len(columns), np.int64)

@@ -1,9 +1,11 @@
 """Match results: a winner and a loser, or two sides and how they did."""
 
 import re
+from collections import defaultdict
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stagewise import _headers
 from stagewise._ballots import Ballots
@@ -17,8 +19,10 @@ from stagewise._readers.table import Table
 _SIDES = [("home", "away"), ("home", "visitor"), ("white", "black"), ("left", "right")]
 _SIDES += [("a", "b"), ("1", "2")]
 _WHO = "(?:team|player|model|item|option|system|name|side)?"
-_POINTS = "(?:score|goals|points|pts)"
+_POINTS = "score|goals|points|pts|runs|winner"
 _DRAW = re.compile(r"d|x|(draw|drawn|tied?)\b.*|both[ _]?bad|1/2-1/2|½-½|=", re.I)
+_IS_DECIDED = dict.fromkeys(["", "0", "0.0", "false", "no", "n"], 1.0)
+_IS_DECIDED |= dict.fromkeys(["1", "1.0", "true", "yes", "y", "x"], 0.0)
 _SCORELINE = re.compile(r"([0-9]{1,9}) ?[-:\u2013] ?([0-9]{1,9})")
 
 
@@ -36,11 +40,13 @@ def find(table: Table, is_sure: bool) -> list[Question]:
         ):
             return [Question("", partial(_read, table, [winner, loser], []))]
     for words in _SIDES:
-        sides = _named(table, words, f"{_WHO}{{}}{_WHO}")
-        if not sides or not _share_items(table, *sides):
+        if not (sides := _sides(table, words)):
             continue
-        points = _named(table, words, f"{_WHO}{{}}{_WHO}{_POINTS}|{_POINTS}{_WHO}{{}}")
-        points = points or _named(table, ("fthg", "ftag"), "{}")
+        if not choices.winner_column and (wins := _named(table, words, "wins?")):
+            return [Question("", partial(_read_wins, table, sides, wins))]
+        points = _named(table, words, _POINTS)
+        if not points and (points := _unsided_points(table)) and sides[0] > sides[1]:
+            points.reverse()
         outcome = [at for at in table.saying(_headers.OUTCOME, table.picked) if at not in sides]
         if choices.winner_column:
             points, outcome = [], [table.column(choices.winner_column)]
@@ -79,23 +85,68 @@ def _share_items(table: Table, first: int, second: int) -> bool:
     return bool(is_said) or (table.is_text(first) and table.is_text(second))
 
 
-def _named(table: Table, words: tuple[str, str], pattern: str) -> list[int]:
-    """The two columns whose names fit the pattern with each word, if there are both."""
-    keys = {at: _headers.key(table.names[at]).replace(" ", "") for at in table.kept[:500]}
+def _twins(table: Table, words: tuple[str, str]) -> dict[str, list[int]]:
+    """Columns whose names differ only by the two words, by the rest of the name."""
+    found: defaultdict[str, dict[str, int]] = defaultdict(dict)
+    for at in table.kept[:500]:
+        parts = re.findall(r"[0-9]+|[^0-9 ]+", _headers.key(table.names[at]))
+        for word in {*words, "3", "c"}.intersection(parts):
+            found[" ".join(part for part in parts if part != word)].setdefault(word, at)
+    return {
+        rest: [each[word] for word in words]
+        for rest, each in found.items()
+        if each.keys() == set(words)
+    }
+
+
+def _sides(table: Table, words: tuple[str, str]) -> list[int]:
     found = [
-        [at for at, key in keys.items() if re.fullmatch(pattern.replace("{}", word), key)]
-        for word in words
+        (not re.fullmatch(_WHO, rest), columns)
+        for rest, columns in _twins(table, words).items()
+        if not re.search(f"{_headers.PLACE_WORD}|{_POINTS}|^wins?$", rest)
+        and _share_items(table, *columns)
     ]
-    return [columns[0] for columns in found] if all(found) else []
+    return min(found)[1] if found else []
 
 
-def _read(table: Table, sides: list[int], result: list[int]) -> Reading:
+def _named(table: Table, words: tuple[str, str], pattern: str) -> list[int]:
+    """Two columns of numbers, one for each side, whose names have a word that fits."""
+    for rest, columns in _twins(table, words).items():
+        is_named = re.fullmatch(f"{_WHO} ?(?:{pattern}) ?{_WHO}", rest)
+        if is_named and all(map(table.is_numeric, columns)):
+            return columns
+    return []
+
+
+def _unsided_points(table: Table) -> list[int]:
+    """Two columns called alike, in the order of the sides."""
+    named = table.saying(frozenset({*_POINTS.split("|"), "fthg", "ftag"}), table.kept)
+    found = [at for at in named if table.is_numeric(at)]
+    return found if len(found) == 2 else []
+
+
+def _meetings(table: Table, sides: list[int]) -> tuple[list[str], NDArray[np.uint32]]:
     for column in sides:
         table.filled(column, "item")
     items, rows = index_items(table.cells, table.ids(sides))
     if (is_alone := rows[:, 0] == rows[:, 1]).any():
         row = int(is_alone.argmax())
         raise InputError(f"{table.line(row)}: {quoted(items[rows[row, 0]])} meets itself")
+    return items, rows
+
+
+def _read_wins(table: Table, sides: list[int], wins: list[int]) -> Reading:
+    """Each row counts the wins of both sides."""
+    items, rows = _meetings(table, sides)
+    ballots = Ballots.from_rows(len(items), np.hstack([rows, rows[:, ::-1]]).reshape(-1, 2))
+    counts = np.column_stack([table.counts(at) for at in wins]).ravel()
+    found = Found(items, ballots, counts, lambda at: table.line(at // 2))
+    how = f"{table.title(sides[0])} against {table.title(sides[1])}, by {table.titles(wins)}"
+    return finish(table, "pairs", found, [*sides, *wins], [how])
+
+
+def _read(table: Table, sides: list[int], result: list[int]) -> Reading:
+    items, rows = _meetings(table, sides)
     how = f"{table.title(sides[0])} beat {table.title(sides[1])}"
     leads = np.ones(len(table))
     if result:
@@ -103,6 +154,9 @@ def _read(table: Table, sides: list[int], result: list[int]) -> Reading:
         leads = (
             -np.diff(table.scores(result))[:, 0] if result[1:] else _leads(table, sides, *result)
         )
+    elif result := table.saying(frozenset({"draw", "tie", "is draw", "is tie"}), table.kept)[:1]:
+        how += f", but for {table.title(result[0])}"
+        leads = _undrawn(table, result[0])
     rows[leads < 0] = rows[leads < 0, ::-1]
     is_played = ~np.isnan(leads)
     tied = np.column_stack([np.zeros(len(leads), bool), leads == 0])[is_played].ravel()
@@ -114,6 +168,16 @@ def _read(table: Table, sides: list[int], result: list[int]) -> Reading:
     found = Found(items, ballots, table.counts(count), table.line)
     used = [*sides, *result, count]
     return finish(table, "pairs", found, used, [how, *counts_from(table, count)])
+
+
+def _undrawn(table: Table, column: int) -> Values:
+    """0 where a column of yes and no marks a draw, and otherwise 1."""
+    ids = table.cells.ids[:, column]
+    distinct = table.cells.distinct(ids)
+    texts = table.cells.texts(distinct)
+    leads = np.array([_IS_DECIDED.get(text.casefold(), numbers.UNREADABLE) for text in texts])
+    leads = leads[np.searchsorted(distinct, ids)]
+    return numbers.readable(table.cells, ids, leads, table.locator([column]), "yes or no")
 
 
 def _leads(table: Table, sides: list[int], column: int) -> Values:

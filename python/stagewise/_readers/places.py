@@ -1,6 +1,5 @@
 """From names in places to ballots, by the rules of a cast vote record."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -10,12 +9,12 @@ from numpy.typing import NDArray
 from stagewise import _core
 from stagewise._ballots import Ballots
 from stagewise._errors import counted, notify, quoted
+from stagewise._headers import OVERVOTE, SKIP
 from stagewise._readers.cells import Cells
 from stagewise._readers.found import Found, check_item_count, whole_number_names
 
-_SKIP = re.compile(r"|[-\u2013\u2014]+|under[ -]?votes?|skipped", re.I)
-_OVERVOTE = re.compile(r"over[ -]?votes?", re.I)
-_PADDING = {"NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None"}
+_PADDING = {"NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "0"}
+_PADDING |= {"blank", "Blank", "BLANK"}
 
 Marks = NDArray[np.bool_]
 
@@ -39,7 +38,7 @@ def place_ballots(
     lookup = np.zeros(len(cells.numbers), np.uint32)
     lookup[distinct] = np.arange(len(distinct))
     codes, texts = lookup[cells.ids], cells.texts(distinct)
-    groups = _groups(texts, is_typed)
+    groups = _groups(texts, is_typed, forgives_repeats)
     for code in _padding(codes, texts, groups):
         groups[code] = []
 
@@ -62,19 +61,20 @@ def place_ballots(
     return Found(items, ballots, weights, where)
 
 
-def _groups(texts: list[str], is_typed: bool) -> list[list[str] | None]:
+def _groups(texts: list[str], is_typed: bool, is_cast: bool) -> list[list[str] | None]:
     """The items that each text names; ``None`` for an overvote."""
     known = set(texts)
 
     def group(text: str) -> list[str] | None:
-        if _SKIP.fullmatch(text):
+        if SKIP.fullmatch(text) or (is_cast and text == "under"):
             return []
-        if _OVERVOTE.fullmatch(text):
+        if OVERVOTE.fullmatch(text) or (is_cast and text == "over"):
             return None
         for mark in "=|":
             if mark in text:
                 parts = [part.strip() for part in text.split(mark)]
-                if all(parts) and (known.issuperset(parts) or (is_typed and mark == "=")):
+                is_sign = is_typed if mark == "=" else is_cast and not known.isdisjoint(parts)
+                if all(parts) and (is_sign or known.issuperset(parts)):
                     return parts if mark == "=" else None
         return [text]
 
@@ -93,7 +93,7 @@ def _padding(
         if (is_here.sum(axis=1) > 1).any():
             notify(f"{quoted(texts[code])} pads short ballots, and is taken as an empty place")
             found.append(code)
-        else:
+        elif texts[code] != "0":
             notify(
                 f"{quoted(texts[code])} is taken as an item, though it always comes last; "
                 "pass it to --blank if it marks an empty place"

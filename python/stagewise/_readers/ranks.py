@@ -16,6 +16,12 @@ from stagewise._readers.table import Table
 # Slips and skipped places spoil some ballots. Ratings pass for ranks in fewer than this share.
 _PLAIN_SHARE = 0.6
 _MOST_SEARCHED_COLUMNS = 60
+_RATING = re.compile(r"\b(rate|rating|satisfied|agree|how (likely|much|often|important))\b", re.I)
+_REVERSED = re.compile(
+    r"\b(([2-9]|10) ?(=|is|being|for|as) ?(the |your )?(best|most|highest|top)"
+    r"|1 ?(=|is|being|for|as) ?(the |your )?(worst|least|lowest))\b",
+    re.I,
+)
 _HINT = "for other numbers use --layout scores, with --best low if less is better"
 
 
@@ -70,6 +76,8 @@ def _runs(table: Table, question: str, columns: list[int], is_sure: bool) -> lis
 
     if len(columns) < 2:
         return []
+    if question and not is_sure and not _is_worded(table, columns) and _rates(question):
+        return []
     if question:
         is_said = re.search(r"\brank", question, re.I) or _is_worded(table, columns)
         return [columns] if is_said or _is_plain(ranks(columns), allows_dense=True) else []
@@ -96,6 +104,12 @@ def _runs(table: Table, question: str, columns: list[int], is_sure: bool) -> lis
     return runs or ([in_range] if is_dense or _is_worded(table, in_range) else [])
 
 
+def _rates(question: str) -> bool:
+    """Whether its words say that the answers are ratings, or that 1 is not the best."""
+    is_ranking = re.search(r"\b(rank|order)", question, re.I)
+    return bool(_REVERSED.search(question) or (_RATING.search(question) and not is_ranking))
+
+
 def _is_worded(table: Table, columns: list[int]) -> bool:
     answers = [text for at in columns[:50] for text in table.answers[at]]
     return 2 * sum(map(numbers.is_ordinal, answers)) > len(answers)
@@ -104,7 +118,9 @@ def _is_worded(table: Table, columns: list[int]) -> bool:
 def _unnamed(table: Table, columns: list[int]) -> list[int]:
     """Without those whose names say that they are no items."""
     named = table.saying(_headers.BALLOT | _headers.WEIGHT | _headers.BOOKKEEPING, columns)
-    return [at for at in columns if at not in named or at in table.questions]
+    items = filter(table.is_among_items, table.saying(_headers.WEIGHT, named))
+    others = set(named).difference(items, table.questions)
+    return [at for at in columns if at not in others]
 
 
 def _in_range(table: Table, columns: list[int]) -> list[int]:

@@ -1,19 +1,17 @@
 """Tables of scores: leaderboards, and judges' marks."""
 
-import re
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stagewise import _headers
-from stagewise._errors import InputError, notify
+from stagewise._errors import InputError, listed, notify, quoted
 from stagewise._judgements import Values, table_ballots
 from stagewise._readers import wide
 from stagewise._readers.found import Found, Question, counts_from, finish
 from stagewise._readers.reading import Reading
 from stagewise._readers.table import Table
-
-_ARROWS = {"high": "[↑⬆]|higher is better", "low": "[↓⬇]|lower is better"}
 
 
 def find(table: Table, is_sure: bool) -> list[Question]:
@@ -37,7 +35,10 @@ def find(table: Table, is_sure: bool) -> list[Question]:
     )
     groups[""] = [at for at in groups.get("", []) if at not in named]
     return [
-        Question(wide.question_title(table, question, columns), partial(_read_rows, table, columns))
+        Question(
+            wide.question_title(table, question, columns),
+            partial(_read_rows, table, columns, label),
+        )
         for question, columns in groups.items()
         if len(columns) > 1 or (columns and len(groups) == 1)
     ]
@@ -47,28 +48,42 @@ def _direction(table: Table) -> str:
     return f"{'lower' if table.choices.best == 'low' else 'higher'} is better"
 
 
-def _read_rows(table: Table, columns: list[int]) -> Reading:
-    if table.choices.reverse:
-        raise InputError("--reverse names ballots, so it does not apply where they are rows")
+def _read_rows(table: Table, columns: list[int], label: int | None) -> Reading:
     if len(columns) > 2 and len(table) > 3 and table.is_index(columns[0]):
         notify(f"left out {table.title(columns[0])}, which numbers the rows")
         columns = columns[1:]
     values = table.scores(columns)
-    ballots = table_ballots(
-        values if table.choices.best == "low" else np.negative(values, out=values)
-    )
+    flipped = _flipped_rows(table, label)
+    values *= np.where(flipped == (table.choices.best == "low"), -1.0, 1.0)[:, None]
+    ballots = table_ballots(values)
     count = table.count_column(columns, _headers.COUNT)
     found = Found(wide.item_names(table, columns), ballots, table.counts(count), table.line)
-    how = ["an item a column", _direction(table), *counts_from(table, count)]
+    lines = listed(np.flatnonzero(flipped).tolist(), 4, table.line) if flipped.any() else ""
+    direction = _direction(table) + (lines and f", except on {lines}")
+    how = ["an item a column", direction, *counts_from(table, count)]
     return finish(table, "scores", found, [*columns, count], how, "ignore")
+
+
+def _flipped_rows(table: Table, label: int | None) -> NDArray[np.bool_]:
+    """Those that run the other way, by their names."""
+    cells, parts = table.cells, [part.strip().casefold() for part in table.choices.reverse]
+    if not (parts or any(map(cells.mentions, [*"↑⬆↓⬇", " is better"]))):
+        return np.zeros(len(table), bool)
+    ids = np.zeros(len(table), np.uint32) if label is None else cells.ids[:, label]
+    names = {id: cells.text(id).casefold() for id in cells.distinct(ids).tolist()}
+    flipped = [id for id, name in names.items() if _headers.runs_against(name, table.choices.best)]
+    for part in parts:
+        if not (found := [id for id, name in names.items() if part in name]):
+            raise InputError(f"--reverse names ballots, and no row's name contains {quoted(part)}")
+        flipped += found
+    return np.isin(ids, flipped)
 
 
 def _read_columns(table: Table, label: int | None) -> Reading:
     if not (columns := wide.ballot_columns(table, label)):
         raise InputError("no column holds scores")
-    other_way = _ARROWS["high" if table.choices.best == "low" else "low"]
-    chosen = set(table.containing(table.choices.reverse))
-    flipped = [at for at in columns if at in chosen or re.search(other_way, table.names[at], re.I)]
+    chosen, best = set(table.containing(table.choices.reverse)), table.choices.best
+    flipped = [at for at in columns if at in chosen or _headers.runs_against(table.names[at], best)]
     signs = np.where(np.isin(columns, flipped) == (table.choices.best == "low"), -1.0, 1.0)
     values: Values = (table.scores(columns) * signs).T.copy()
     items, weights = wide.row_items(table, label), np.ones(len(columns), np.int64)

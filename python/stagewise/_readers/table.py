@@ -141,6 +141,13 @@ class Table:
     def is_text(self, column: int) -> bool:
         return bool(self.answers[column]) and not self.is_numeric(column)
 
+    def is_among_items(self, column: int) -> bool:
+        """Counts stand at a table's edge. Between items, ``Weight`` or ``Frequency`` is one too."""
+        return 0 < column < len(self.names) - 1 and all(
+            self.names[at] and self.is_numeric(at) and not _headers.is_known(self.names[at])
+            for at in (column - 1, column + 1)
+        )
+
     def has_repeats(self, column: int) -> bool:
         ids = self.cells.ids[:, column]
         return len(self.cells.distinct(ids[ids != 0])) < int(np.count_nonzero(ids))

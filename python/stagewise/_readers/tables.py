@@ -1,14 +1,14 @@
 """The one path from a table's bytes to its ballots."""
 
 from stagewise._errors import InputError, quoted
-from stagewise._readers import trec
+from stagewise._readers import marks, trec
 from stagewise._readers.cells import Cells, separator_of, sheet_cells, split
 from stagewise._readers.choices import Choices
 from stagewise._readers.header import as_table
-from stagewise._readers.layouts import read_table
+from stagewise._readers.layouts import read_only, read_table
 from stagewise._readers.reading import Reading
 from stagewise._readers.text import head_lines
-from stagewise._readers.typed import is_typed, typed_table
+from stagewise._readers.typed import arrows_for_commas, is_typed, typed_table
 
 
 def read_workbook(content: bytes, choices: Choices) -> Reading:
@@ -27,6 +27,8 @@ def read_text_table(text: str, choices: Choices) -> Reading:
     if separator is None and choices.layout in (None, "trec") and trec.is_spaced_run(text):
         is_tabbed = all(line.count("\t") == 5 for _, line in head_lines(text))
         return trec.read_run(split(text, "\t" if is_tabbed else " ", quoting=False), choices)
+    if separator is None and choices.fits("orderings"):
+        text = arrows_for_commas(text)
     if separator == ">" or (separator is None and is_typed(text)):
         return read_table(typed_table(text, choices))
     if (
@@ -43,4 +45,7 @@ def _read_cells(cells: Cells, choices: Choices) -> Reading:
         raise InputError("the file is empty")
     if choices.layout == "trec" or (choices.layout is None and trec.is_run(cells)):
         return trec.read_run(cells, choices)
+    table = marks.marked_table(cells, choices) if choices.fits("orderings") else None
+    if table is not None and (questions := marks.find(table)):
+        return read_only(questions)
     return read_table(as_table(cells, choices))

@@ -18,7 +18,20 @@ _COMMENT = re.compile(r"^[ \t]*#(?: .*)?$", re.M)
 _ARROW = re.compile("[→≻]|(?<= )-+>")
 _SIGN = re.compile(">| = ")
 _COUNT = r"^[ \t]*([0-9.]+(?:e[-+][0-9]+)?)[ \t]*(?::|[x\u00d7*](?= ))"
+_BARE_COUNT = re.compile(r"^ *(?P<count>[0-9]+) +(?![>=:x\u00d7*] )(?P<ballot>.+)$", re.M)
+_LAST_COUNT = re.compile(r"^(?P<ballot>.+) [x\u00d7*] ?(?P<count>[0-9]+) *$", re.M)
 _LABEL = r"^([^>\n]*?)(?:[:,;\t]|(?<=[0-9])[.)](?= ))"
+
+
+def arrows_for_commas(text: str) -> str:
+    """``Ann: a, b, c`` and ``3: a, b, c`` are typed ballots too, and no table."""
+    lines = [line for _, line in head_lines(text) if not _COMMENT.match(line)]
+    starts = [re.match(r'([^,;\t":>]+): [^:>="{]*$', line) for line in lines]
+    if not all(starts) or not any("," in line for line in lines):
+        return text
+    labels = {start[1] for start in starts if start}
+    # One name with a colon can come first on every ballot.
+    return text.replace(",", " >") if len(labels) > 1 or min(labels).isdecimal() else text
 
 
 def is_typed(text: str) -> bool:
@@ -46,6 +59,10 @@ def is_typed(text: str) -> bool:
 def typed_table(text: str, choices: Choices) -> Table:
     """A count or a name before each ballot becomes the first column."""
     text = _ARROW.sub(">", _COMMENT.sub("", text))
+    if sign := re.search(">=|=>|[≥⪰]", text):
+        line = text.count("\n", 0, sign.start()) + 1
+        raise InputError(f"line {line}: write > for better and = for tied, not {sign[0]}")
+    text = _with_plain_counts(text)
     lines, left_out = head_lines(text), []
     first = next((at for at, (_, line) in enumerate(lines) if ">" in line), 0)
     # A title can start with a year, but such a line is a ballot where all have counts.
@@ -84,6 +101,18 @@ def typed_table(text: str, choices: Choices) -> Table:
         heading = "voter"
     table = Table(cells, [heading or "", *[""] * (cells.ids.shape[1] - 1)], choices, is_typed=True)
     return without_blanks(replace(table, left_out=left_out))
+
+
+def _with_plain_counts(text: str) -> str:
+    """``3 A > B`` and ``A > B * 3`` as ``3: A > B``, unless the numbers belong to the names."""
+    lines = [line for _, line in head_lines(text)]
+    for pattern, is_usual in ((_BARE_COUNT, all), (_LAST_COUNT, any)):
+        bare = [pattern.sub(r"\g<ballot>", line) for line in lines]
+        names = set(_pieces(bare, "[>=]"))
+        is_plain = len(lines) > 1 and len(names) < len(set(_pieces(lines, "[>=]")))
+        if is_plain and is_usual(map(pattern.match, lines)):
+            return pattern.sub(r"\g<count>: \g<ballot>", text)
+    return text
 
 
 def _pieces(lines: Iterable[str], marks: str) -> list[str]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from stagewise import _headers
 from stagewise._errors import InputError, quoted
+from stagewise._readers import numbers
 from stagewise._readers.found import distinct_names
 from stagewise._readers.table import Table
 
@@ -16,7 +17,8 @@ def number_columns(table: Table) -> dict[str, list[int]]:
     """The columns that may hold items' numbers, by question; those of none are under ``""``."""
     groups = defaultdict(list)
     for column in table.picked:
-        is_label = _headers.says(table.names[column], _headers.IDENTIFIER | _headers.COUNT)
+        counts = frozenset() if table.is_among_items(column) else _headers.COUNT
+        is_label = _headers.says(table.names[column], _headers.IDENTIFIER | counts)
         if column in table.questions or not (is_label and table.has_header):
             groups[table.questions.get(column, ("", ""))[0]].append(column)
     found = {}
@@ -31,12 +33,18 @@ def number_columns(table: Table) -> dict[str, list[int]]:
             if np.isnan(share):
                 name = table.names[column]
                 return bool(question) or (bool(name) and not _headers.is_known(name))
-            return (
-                share >= 0.5 or bool(question and (share or is_inside)) or (share > 0 and is_inside)
-            )
+            is_slip = share > 0 and (is_inside or _has_slips(table, column))
+            return share >= 0.5 or bool(question and (share or is_inside)) or is_slip
 
         found[question] = list(filter(belongs, columns))
     return found
+
+
+def _has_slips(table: Table, column: int) -> bool:
+    """Whether a column has numbers among a mark or two, such as ``x`` or ``OOM``."""
+    marks = {text for text in table.answers[column] if not numbers.is_numeric(text)}
+    is_mixed = table.numeric_shares[column] > 0 and len(marks) <= 2
+    return is_mixed and not _headers.is_known(table.names[column])
 
 
 def item_names(table: Table, columns: Sequence[int]) -> Sequence[str]:
@@ -56,7 +64,7 @@ def label_column(table: Table) -> int | None:
     """The column that names the rows."""
     if table.choices.item_column is not None:
         return table.column(table.choices.item_column)
-    texts = [at for at in table.kept if table.is_text(at)]
+    texts = [at for at in table.kept if table.is_text(at) and not (at and _has_slips(table, at))]
     named = [at for at in table.saying(_headers.ITEM, table.kept) if at in (table.kept[0], *texts)]
     unique = (at for at in texts if not table.has_repeats(at))
     return named[0] if named else next(unique, texts[0] if texts else None)
@@ -74,7 +82,9 @@ def names_items(table: Table, label: int) -> bool:
 
 def ballot_columns(table: Table, label: int | None) -> list[int]:
     """Where items are rows: the columns of numbers, but for an index and the rows' summaries."""
-    columns = [at for at in table.picked if at != label and table.is_numeric(at)]
+    columns = [
+        at for at in table.picked if at != label and (table.is_numeric(at) or _has_slips(table, at))
+    ]
     if table.has_header:
         columns = [at for at in columns if not _headers.says(table.names[at], _headers.IDENTIFIER)]
     words = _headers.SUMMARY | _headers.BOOKKEEPING | _headers.COUNT | {"votes"}
