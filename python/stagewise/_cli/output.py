@@ -42,5 +42,6 @@ def _write(stream: TextIO, lines: Iterable[str]) -> None:
     text = "".join(
         _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], line) + "\n" for line in lines
     )
-    stream.write(text.encode(stream.encoding, "backslashreplace").decode(stream.encoding))
+    encoding = stream.encoding or "utf-8"
+    stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
     stream.flush()
