@@ -231,3 +231,26 @@ def test_other_mistakes_are_named():
     ]:
         with pytest.raises(sw.InputError, match=message):
             call()
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 2), (5, 1, 2), (1, 5, 2)])
+def test_offsets_that_no_probability_depends_on_change_no_weight(shape):
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(40, 5, 5, 2))
+    matches = [sw.matching.sample(each @ [2, -1], 1, random_state=rng)[0] for each in features]
+    shifted = features + 1e8 * rng.random((40, *shape))
+    plain = sw.Matcher(0.01).fit(features, matches).coef_
+    assert sw.Matcher(0.01).fit(shifted, matches).coef_ == pytest.approx(plain, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("match", "mask", "cause"),
+    [
+        ([[0, 1], 1], None, "example 0: the match is ragged"),
+        ([0, 1], [[[1, 1], [1]]], "example 0: allowed is ragged"),
+        ([0, 1], [np.full((2, 2), -np.inf)], "example 0: allowed must hold only True and False"),
+    ],
+)
+def test_odd_matches_and_masks_name_their_example(match, mask, cause):
+    with pytest.raises(sw.InputError, match=cause):
+        sw.Matcher().fit([np.zeros((2, 2, 1))], [match], mask)

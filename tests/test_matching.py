@@ -216,3 +216,25 @@ def test_ctrl_c_stops_a_sampler():
     threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         matching.sample(random_weights(0, (30, 30), 3), 10**6, time_limit=None)
+
+
+@pytest.mark.parametrize("method", ["auto", "exact", "huber-law", "deep-rejection"])
+def test_an_empty_side_has_the_empty_matching(method):
+    assert sw.matching.sample(np.zeros((0, 3)), 2, method).shape == (2, 0)
+    assert sw.matching.sample(np.zeros((3, 0)), 1, method).tolist() == [[-1, -1, -1]]
+
+
+@pytest.mark.parametrize("method", ["auto", "exact", "huber-law", "deep-rejection", "bethe"])
+def test_every_estimate_of_an_impossible_matching_is_minus_infinity(method):
+    impossible = [[0, -np.inf], [0, -np.inf]]
+    assert sw.matching.estimate_log_permanent(impossible, method=method).value == -np.inf
+
+
+def test_a_masked_entry_is_a_forbidden_edge():
+    assert sw.matching.log_permanent(np.ma.array(np.zeros((2, 2)), mask=[[0, 1], [0, 0]])) == 0
+
+
+def test_auto_estimates_where_the_exact_method_would_run_out_of_time():
+    estimate = sw.matching.estimate_log_permanent(np.zeros((34, 34)), time_limit=2, n_jobs=1)
+    assert estimate.method != "exact"
+    assert estimate.value == pytest.approx(math.lgamma(35), abs=5 * estimate.error + 1e-9)

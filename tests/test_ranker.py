@@ -2,7 +2,9 @@ import itertools
 
 import numpy as np
 import pytest
+from sklearn import config_context
 from sklearn.metrics import average_precision_score, ndcg_score
+from sklearn.model_selection import GridSearchCV, GroupKFold
 
 import stagewise as sw
 from stagewise.metrics import mean_average_precision, ndcg, precision
@@ -103,3 +105,66 @@ def test_bad_documents_are_named(change, message):
     good = {"X": [[0], [1], [0], [1]], "y": [0, 1, 0, 1], "qid": [1, 1, 2, 2]}
     with pytest.raises(sw.InputError, match=message):
         sw.MatchRanker().fit(**good | change)
+
+
+def graded(seed, size=2000):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(size, 3))
+    return X, (X[:, 0] + rng.normal(size=size)).round().clip(0, 2), np.arange(size) % 50
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_one_outlier_does_not_silence_its_feature(kernel):
+    X, y, qid = graded(0)
+    ranker = sw.MatchRanker(n_lists=50, kernel=kernel)
+    clean = ranker.fit(X, y, qid=qid).score(*graded(1))
+    X[y.argmax(), 0] = 1e4
+    assert ranker.fit(X, y, qid=qid).score(*graded(1)) == pytest.approx(clean, abs=0.02)
+
+
+def test_an_offset_for_each_query_changes_no_weight():
+    X, y, qid = graded(0)
+    plain = sw.MatchRanker(n_lists=20).fit(X, y, qid=qid).coef_
+    shifted = sw.MatchRanker(n_lists=20).fit(X + 1e6 * qid[:, None], y, qid=qid).coef_
+    assert shifted == pytest.approx(plain, abs=1e-4)
+
+
+def test_thousands_of_features_train_as_a_few_do():
+    X, y, qid = graded(0, 200)
+    wide = sw.MatchRanker(n_lists=5).fit(np.pad(X, [(0, 0), (0, 20_000)]), y, qid=qid)
+    assert wide.coef_[:3] == pytest.approx(
+        sw.MatchRanker(n_lists=5).fit(X, y, qid=qid).coef_, abs=1e-4
+    )
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_a_frames_columns_are_found_by_name(library, tmp_path):
+    X, y, qid = graded(0, 200)
+    frame = pytest.importorskip(library).DataFrame(dict(zip("abc", X.T, strict=True)))
+    sw.MatchRanker(n_lists=5).fit(frame, y, qid=qid).save(tmp_path / "ranker.json")
+    ranker = sw.load(tmp_path / "ranker.json")
+    assert ranker.predict(frame[["c", "b", "a"]]) == pytest.approx(ranker.predict(X))
+    with pytest.raises(sw.InputError, match="needs the columns 'a'"):
+        ranker.predict(frame[["c", "b"]])
+
+
+def test_a_grid_search_passes_on_the_queries():
+    X, y, qid = graded(0, 400)
+    with config_context(enable_metadata_routing=True):
+        search = GridSearchCV(sw.MatchRanker(n_lists=5), {"alpha": [0.1, 1]}, cv=GroupKFold(2))
+        assert search.fit(X, y, groups=qid, qid=qid).best_score_ > 0.6
+
+
+def test_options_set_after_a_fit_leave_the_model_whole(tmp_path):
+    X, y, qid = graded(0, 200)
+    ranker = sw.MatchRanker(np.float32(0.1), n_lists=5, kernel="rbf").fit(X, y, qid=qid)
+    scores = ranker.predict(X)
+    ranker.set_params(kernel="linear", gamma=20).save(tmp_path / "ranker.json")
+    assert ranker.predict(X) == pytest.approx(scores)
+    assert sw.load(tmp_path / "ranker.json").predict(X) == pytest.approx(scores)
+
+
+@pytest.mark.parametrize("qid", [["a", None], ["a", np.nan], [[1], [1, 2]]])
+def test_a_missing_or_ragged_query_is_refused(qid):
+    with pytest.raises(sw.InputError, match="qid"):
+        sw.MatchRanker().fit([[0], [1]], [0, 1], qid=qid)

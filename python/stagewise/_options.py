@@ -1,5 +1,6 @@
 """The options that long computations share."""
 
+import copy
 import numbers
 import os
 import time
@@ -55,10 +56,17 @@ class Request:
             isinstance(time_limit, numbers.Real) and time_limit >= 0
         ):
             raise InputError(f"the time limit must be 0 or more seconds, not {quoted(time_limit)}")
-        self.time_limit = None if time_limit is None else float(time_limit)
+        self.time_limit: float | None = None if time_limit is None else float(time_limit)
         self.threads = thread_count(n_jobs)
         self.seed = seed_from(random_state)
         self._start = time.perf_counter()
+
+    def share(self, fraction: float) -> "Request":
+        """The same options for one step of the work, with a fraction of the time left."""
+        part, left = copy.copy(self), self.seconds_left
+        part.time_limit = None if left is None else left * fraction
+        part._start = time.perf_counter()
+        return part
 
     @property
     def cores(self) -> int:

@@ -16,10 +16,16 @@ from typing import Generic, Literal, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stagewise._errors import InputError, LimitError
+from stagewise._errors import InputError
 from stagewise._matching.arrays import as_floats
-from stagewise._matching.batch import Batch, Integers, Names
-from stagewise._matching.estimates import METHODS, PILOT_STEPS, SAMPLERS, estimate_edges
+from stagewise._matching.batch import Batch, Integers, Names, NoMatchingError
+from stagewise._matching.estimates import (
+    METHODS,
+    PILOT_STEPS,
+    SAMPLERS,
+    best_in_reach,
+    estimate_edges,
+)
 from stagewise._options import RandomState, Request, check_choice, check_count
 from stagewise._progress import status_line
 from stagewise._theta import Floats
@@ -122,8 +128,8 @@ def estimate_log_permanent(
     """The log permanent of a matrix of any size, with its error.
 
     A sampler's estimate is its bound times its acceptance rate over ``size`` draws. ``bethe`` gives
-    the middle of a proved interval. ``auto`` is exact if it can be, samples if a pilot run shows
-    that a few seconds suffice, and otherwise takes ``bethe``.
+    the middle of a proved interval. ``auto`` is exact if size and time allow, samples if a pilot
+    run shows that a few seconds suffice, and otherwise takes ``bethe``.
     """
     check_choice("method", method, METHODS)
     size = check_count("the size", size)
@@ -132,7 +138,7 @@ def estimate_log_permanent(
         flat,
     ):
 
-        def by(method: str, steps: float | None) -> Estimate[float]:
+        def by(method: str, batch: Batch, steps: float | None) -> Estimate[float]:
             if method == "exact":
                 return Estimate(batch.log_permanents(flat)[0], 0.0, method)
             if method == "bethe":
@@ -141,13 +147,10 @@ def estimate_log_permanent(
             _, value, variance = batch.sample(flat, size, method, steps)[0]
             return Estimate(value, math.sqrt(variance), method)
 
-        for attempt in ("exact", "deep-rejection") if method == "auto" else ():
-            try:
-                return by(attempt, PILOT_STEPS)
-            except LimitError:
-                if batch.request.expired:
-                    raise
-        return by("bethe" if method == "auto" else method, None)
+        try:
+            return best_in_reach(by, method, batch, PILOT_STEPS)
+        except NoMatchingError:
+            return Estimate(-math.inf, 0.0, "exact")
 
 
 def estimate_marginals(

@@ -3,6 +3,8 @@
 
 use std::f64::consts::E;
 
+use stagewise_codes::Stop;
+
 use crate::square::Block;
 
 /// One row's factor in a bound.
@@ -27,8 +29,8 @@ fn sorted_weights(n: usize) -> Vec<f64> {
 
 impl RowBound {
     /// Scales and orders a block so that the bound is tight. The distribution stays the same.
-    pub(crate) fn prepare(self, block: &mut Block) {
-        block.balance();
+    pub(crate) fn prepare(self, block: &mut Block, stop: &Stop) {
+        block.balance(stop);
         if self == Self::Sorted {
             // Taking the columns with the fewest likely rows first measures a third faster.
             let n = block.n();

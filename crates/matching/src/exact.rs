@@ -58,7 +58,7 @@ pub fn log_permanent(problem: &Problem, stop: &Stop) -> Result<f64, MatchingErro
         let total = if block.n() <= SMALL.max(glynn::LEAST_SIZE) {
             SubsetSums::new(block.n(), &block.weights, stop)?.total()
         } else {
-            block.balance();
+            block.balance(stop);
             glynn::permanent(block.n(), &block.weights, stop)?
         };
         log_z += block.log_scale + total.ln();

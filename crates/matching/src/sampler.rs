@@ -93,13 +93,14 @@ pub fn sample(
         } else {
             let bound =
                 if sampler == Sampler::HuberLaw { RowBound::HuberLaw } else { RowBound::Sorted };
-            bound.prepare(&mut block);
+            bound.prepare(&mut block, stop);
             let tally = reject(&block, bound, size, seed, &mut budget, stop)?;
             samples.log_z += block.log_scale + tally.log_permanent();
             samples.variance += tally.variance();
             tally.drawn
         };
-        for (own, drawn) in samples.columns.chunks_exact_mut(rows).zip(drawn.chunks_exact(n)) {
+        let draws = samples.columns.chunks_exact_mut(rows.max(1));
+        for (own, drawn) in draws.zip(drawn.chunks_exact(n)) {
             for (&row, &column) in block.rows.iter().zip(drawn) {
                 if row < rows && block.columns[usize::from(column)] < width {
                     own[row] = block.columns[usize::from(column)] as i32;
@@ -118,7 +119,7 @@ pub fn log_upper_bound(
 ) -> Result<f64, MatchingError> {
     let (blocks, log_scale) = blocks(&Scaled::new(problem, stop)?)?;
     let of_block = |mut block: Block| {
-        bound.prepare(&mut block);
+        bound.prepare(&mut block, stop);
         block.log_scale + Rejection::new(&block, bound).log_bound()
     };
     Ok(log_scale + blocks.into_iter().map(of_block).sum::<f64>())

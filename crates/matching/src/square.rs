@@ -1,5 +1,7 @@
 //! Any problem as independent square blocks, whose matchings are permutations.
 
+use stagewise_codes::Stop;
+
 use crate::MatchingError;
 use crate::scaling::Scaled;
 
@@ -112,8 +114,8 @@ impl Block {
         self.log_scale += divisors.iter().map(|divisor| divisor.ln()).sum::<f64>();
     }
 
-    /// Sinkhorn's scaling, until rows and columns all sum to about 1.
-    pub fn balance(&mut self) {
+    /// Sinkhorn's scaling, until rows and columns all sum to about 1. Any scaling is valid.
+    pub fn balance(&mut self, stop: &Stop) {
         for _ in 0..MOST_BALANCING_ROUNDS {
             self.divide_rows(|row| row.iter().sum());
             let mut sums = vec![0.0; self.n()];
@@ -121,7 +123,7 @@ impl Block {
                 sums.iter_mut().zip(row).for_each(|(sum, weight)| *sum += weight);
             }
             self.divide_columns(&sums);
-            if sums.iter().all(|sum| (sum - 1.0).abs() < 1e-3) {
+            if sums.iter().all(|sum| (sum - 1.0).abs() < 1e-3) || stop.is_due() {
                 break;
             }
         }

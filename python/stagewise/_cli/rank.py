@@ -87,7 +87,7 @@ def predict(saved: learning.Saved, file: File, json: options.Json = False) -> No
 
     Example: stagewise rank predict ranker.json test.txt > scores.txt
     """
-    scores, documents = _scored(options.loaded(saved, ["ranker"], "a ranker"), file)
+    scores, documents = _scored(options.loaded(saved, ["ranker"], "a ranker"), file, False)
     if json:
         print_json({"qid": documents.qid.tolist(), "scores": scores})
     else:
@@ -194,16 +194,18 @@ def _best_model(
     return max(models, key=lambda model: model.score(*widened))
 
 
-def _scored(model: "MatchRanker", file: Path) -> tuple[list[float], "Documents"]:
+def _scored(
+    model: "MatchRanker", file: Path, needs_grades: bool
+) -> tuple[list[float], "Documents"]:
     from stagewise._readers.letor import read_documents
 
-    documents = read_documents(file).widened(model.n_features_in_)
+    documents = read_documents(file, needs_grades=needs_grades).widened(model.n_features_in_)
     with naming(file):
         return model.predict(documents.features).tolist(), documents
 
 
 def _figures(model: "MatchRanker", file: Path, convention: metrics.Convention) -> dict[str, float]:
-    scores, (_, grades, qid) = _scored(model, file)
+    scores, (_, grades, qid) = _scored(model, file, True)
     return (
         {f"ndcg@{k}": metrics.ndcg(grades, scores, qid, k, convention) for k in _CUTOFFS}
         | {f"p@{k}": metrics.precision(grades, scores, qid, k) for k in _CUTOFFS}

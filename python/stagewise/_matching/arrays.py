@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stagewise._errors import InputError
 from stagewise._theta import Floats
@@ -11,8 +12,17 @@ from stagewise._theta import Floats
 _LARGEST = 1e150
 
 
+def as_regular(values: Any, what: str) -> NDArray[Any]:
+    try:
+        return np.asarray(values)
+    except ValueError:
+        raise InputError(f"{what} is ragged: its rows differ in length") from None
+
+
 def as_floats(values: Any, what: str, dimensions: int, shape: str, may_forbid: bool) -> Floats:
-    """Finite numbers; with ``may_forbid``, also -inf."""
+    """Finite numbers; with ``may_forbid``, also -inf, which a masked entry stands for."""
+    if np.ma.is_masked(values):
+        values = np.ma.filled(values.astype(np.float64), -np.inf if may_forbid else np.nan)
     try:
         given = np.asarray(values.toarray() if hasattr(values, "toarray") else values)
         array = given.astype(np.float64, copy=False) if given.dtype.kind in "biufO" else None

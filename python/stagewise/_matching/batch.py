@@ -22,6 +22,10 @@ _STEPS_PER_SECOND = 10**9
 _MOST_NAMED = 12
 
 
+class NoMatchingError(InputError):
+    """The allowed edges hold no perfect matching."""
+
+
 class Job(NamedTuple):
     log_weights: Floats
     shapes: Integers
@@ -121,7 +125,8 @@ class Batch:
             seconds = math.inf if self.request.time_limit is None else self.request.time_limit
             steps = seconds * _STEPS_PER_SECOND * 2 * self.request.cores
         limit = _core.MAX_MARGINAL_SIZE if method == "exact" else 4000
-        alternatives = "deep-rejection and huber-law go further, and bethe approximates any size"
+        further = "deep-rejection and huber-law go further, and " * (method == "exact")
+        alternatives = f"{further}estimate_marginals approximates any size by bethe"
         with self._wording(f"sampling by {method}", limit, alternatives):
             drawn = _core.sample_matchings(
                 self.job(log_weights), method, size, int(min(steps, 2.0**63))
@@ -140,13 +145,15 @@ class Batch:
             names = self.names(at)
             where = f"{names.example}: " if names.example else ""
             if kind == "no matching":
-                raise InputError(where + _no_matching(details, self.is_tall(at), names)) from None
+                raise NoMatchingError(
+                    where + _no_matching(details, self.is_tall(at), names)
+                ) from None
             if kind == "too large":
-                cause = (
-                    f"size {details} is past the limit of {limit:,} for {method}; {alternatives}"
-                )
+                is_padded = self.unmatched or np.ptp(self.shapes[at]) > 0
+                size = f"size {details}" + ", once padded to a square," * bool(is_padded)
+                cause = f"{size} is past the limit of {limit:,} for {method}; {alternatives}"
             elif kind == "budget":
-                cause = _over_budget(*details)
+                cause = _over_budget(method.endswith("huber-law"), *details)
             else:
                 cause = f"the time limit of {self.request.time_limit:g} s was reached"
             raise LimitError(where + cause) from None
@@ -166,12 +173,12 @@ def _no_matching(stuck: list[int], is_tall: bool, names: Names) -> str:
     )
 
 
-def _over_budget(accepted: int, passes: int, predicted_log_rate: float) -> str:
+def _over_budget(is_huber_law: bool, accepted: int, passes: int, predicted_log_rate: float) -> str:
     rate = f"about {accepted / passes:.1e}" if accepted else f"below about {1 / passes:.1e}"
     if not accepted and predicted_log_rate < -math.log(passes):
         rate += f", and predicted to be near 1e{predicted_log_rate / math.log(10):.0f}"
     return (
         f"the sampler cannot finish within its budget: {accepted:,} of {passes:,} passes were "
         f"accepted, so its acceptance rate is {rate}; allow more time, ask for fewer samples, "
-        "use deep-rejection rather than huber-law, or approximate by bethe"
+        f"{'use deep-rejection rather than huber-law, ' * is_huber_law}or approximate by bethe"
     )

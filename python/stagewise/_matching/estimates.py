@@ -1,6 +1,9 @@
 """Edge probabilities by the best method within reach."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,6 +17,8 @@ METHODS = ("auto", "exact", *SAMPLERS, "bethe")
 PILOT_STEPS = 4e9
 """What ``auto`` spends on sampling before it settles for Bethe: some seconds."""
 
+Result = TypeVar("Result")
+
 
 class EdgeEstimate(NamedTuple):
     edges: Floats
@@ -23,14 +28,24 @@ class EdgeEstimate(NamedTuple):
 def estimate_edges(
     batch: Batch, log_weights: Floats, method: str, size: int, steps: float = PILOT_STEPS
 ) -> EdgeEstimate:
-    if method == "auto":
-        for attempt in ("exact", "deep-rejection"):
-            try:
-                return _by(attempt, batch, log_weights, size, steps)
-            except LimitError:
-                if batch.request.expired:
-                    raise
-    return _by("bethe" if method == "auto" else method, batch, log_weights, size, None)
+    def by(method: str, batch: Batch, steps: float | None) -> EdgeEstimate:
+        if method in SAMPLERS:
+            drawn = batch.sample(log_weights, size, method, steps)
+            return EdgeEstimate(frequencies(batch, drawn), method)
+        _, edges = batch.marginals(log_weights, None if method == "exact" else 2000)
+        return EdgeEstimate(np.minimum(edges, 1), method)
+
+    return best_in_reach(by, method, batch, steps)
+
+
+def best_in_reach(
+    by: Callable[[str, Batch, float | None], Result], method: str, batch: Batch, steps: float
+) -> Result:
+    """For ``auto``, each method in turn, which must leave the next some of the time."""
+    for attempt in ("exact", "deep-rejection") if method == "auto" else ():
+        with suppress(LimitError):
+            return by(attempt, replace(batch, request=batch.request.share(0.6)), steps)
+    return by("bethe" if method == "auto" else method, batch, None)
 
 
 def frequencies(batch: Batch, drawn: list[Draws]) -> Floats:
@@ -39,14 +54,3 @@ def frequencies(batch: Batch, drawn: list[Draws]) -> Floats:
         [batch.edges_of(draws.partners, at).ravel() for at, draws in enumerate(drawn)]
     )
     return np.bincount(edges, minlength=batch.offsets[-1] + 1)[:-1] / len(drawn[0].partners)
-
-
-def _by(
-    method: str, batch: Batch, log_weights: Floats, size: int, steps: float | None
-) -> EdgeEstimate:
-    if method in SAMPLERS:
-        return EdgeEstimate(
-            frequencies(batch, batch.sample(log_weights, size, method, steps)), method
-        )
-    _, edges = batch.marginals(log_weights, None if method == "exact" else 2000)
-    return EdgeEstimate(np.minimum(edges, 1), method)

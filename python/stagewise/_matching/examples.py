@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stagewise._errors import InputError
-from stagewise._matching.arrays import as_floats
+from stagewise._matching.arrays import as_floats, as_regular
 from stagewise._matching.batch import Integers, Names
 from stagewise._theta import Floats
 
@@ -31,7 +31,7 @@ class Example:
         return f"{self.names.example}: "
 
     def checked_match(self, match: Any) -> Integers:
-        (rows, columns), given = self.allowed.shape, np.asarray(match)
+        (rows, columns), given = self.allowed.shape, as_regular(match, f"{self.where}the match")
         if given.shape != (rows,):
             raise InputError(
                 f"{self.where}the match has shape {given.shape}, but there are {rows} rows"
@@ -79,11 +79,14 @@ def checked_examples(features: Any, allowed: Any) -> list[Example]:
         )
         is_allowed = np.asarray((array > -1e150).all(axis=2))
         if mask is not None:
-            if (shape := np.shape(mask)) != is_allowed.shape:
+            flags = as_regular(mask, f"{where}allowed")
+            if (shape := flags.shape) != is_allowed.shape:
                 raise InputError(
                     f"{where}allowed has shape {shape}, but the features {array.shape}"
                 )
-            is_allowed &= np.asarray(mask, bool)
+            if not np.isin(flags, (0, 1)).all():
+                raise InputError(f"{where}allowed must hold only True and False")
+            is_allowed &= flags.astype(bool)
         if not array.shape[2] or (examples and array.shape[2] != given_width(examples)):
             expected = f", but the first example has {given_width(examples)}" if examples else ""
             raise InputError(f"{where}there are {array.shape[2]} features{expected}")

@@ -1,11 +1,13 @@
 """What the matcher and the ranker share: a score that is linear in mapped features."""
 
+import copy
 import numbers
 import os
 from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy.sparse import diags_array
 from sklearn.base import BaseEstimator
 from sklearn.kernel_approximation import Nystroem
 from sklearn.metrics.pairwise import pairwise_kernels
@@ -54,16 +56,22 @@ class Learner(BaseEstimator):
     converged_: bool
     n_iter_: int
     n_features_in_: int
+    feature_names_: list[str] | None
+    """The names of the columns of the file or frame that trained the model."""
     landmarks_: Floats | None
     """The training rows that a kernel compares with."""
     scale_: Floats | None
     """What each feature is multiplied by before a kernel sees it."""
+    _fitted_kernel: dict[str, Any]
+    """``kernel`` and ``gamma`` as they were at the fit, whatever is set afterwards."""
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write JSON for :func:`stagewise.load`. A failure leaves an earlier file whole."""
         check_is_fitted(self, "coef_")
         learned = {name: np.asarray(getattr(self, f"{name}_")).tolist() for name in self._learned()}
-        write_model(path, self._name, {"options": options_to_json(self), **learned})
+        fitted = copy.copy(self)
+        vars(fitted).update(self._fitted_kernel)
+        write_model(path, self._name, {"options": options_to_json(fitted), **learned})
 
     @classmethod
     def _learned(cls) -> dict[str, Any]:
@@ -75,6 +83,7 @@ class Learner(BaseEstimator):
             "converged": bool,
             "n_iter": int,
             "n_features_in": int,
+            "feature_names": list | None,
             "landmarks": list | None,
             "scale": list | None,
         }
@@ -83,9 +92,12 @@ class Learner(BaseEstimator):
     def _from_document(cls, document: Document) -> Self:
         model = options_from_json(cls(), document)
         model._request()
+        model._keep_kernel()
         for name, kind in cls._learned().items():
             setattr(model, f"{name}_", field(document, name, kind))
         check_choice("the saved inference", model.inference_, METHODS[1:])
+        if not all(isinstance(name, str) for name in model.feature_names_ or []):
+            raise InputError("the saved feature names must be text")
         model.coef_ = as_floats(model.coef_, "the saved coefficients", 1, "(features,)", False)
         model.intercept_ = float(
             as_floats([model.intercept_], "the saved intercept", 1, "(1,)", False)[0]
@@ -111,7 +123,7 @@ class Learner(BaseEstimator):
             ("alpha", self.alpha),
             ("gamma", 1 if self.gamma is None else self.gamma),
         ]:
-            if not (isinstance(value, numbers.Real) and 0 <= value < 1e150):
+            if not (isinstance(value, numbers.Real) and 0 <= float(value) < 1e150):
                 raise InputError(
                     f"{name} must be a finite number of 0 or more, not {quoted(value)}"
                 )
@@ -125,11 +137,15 @@ class Learner(BaseEstimator):
         self, rows: Floats, scale: Floats, request: Request, task_for: Callable[[Floats], Task]
     ) -> Self:
         """Fit to the rows times ``scale``. A task may add one coefficient, the intercept."""
+        self._keep_kernel()
+        unmap: Any
         if self.kernel == "linear":
-            mapped, landmarks, unmap = rows * scale, None, np.diag(scale)
+            mapped, landmarks, unmap = rows * scale, None, diags_array(scale)
         else:
-            # With this scale, gamma = 1 is the inverse of the rows' total variance.
-            scale = scale / (np.sqrt(rows.var(axis=0) @ scale**2) or 1)
+            # With this scale, gamma = 1 is the inverse of the total variance, outliers aside.
+            low, high = np.quantile(rows, [0.001, 0.999], axis=0, method="nearest")
+            variance = rows.clip(low, high).var(axis=0) @ scale**2
+            scale = scale / (np.sqrt(variance or rows.var(axis=0) @ scale**2) or 1)
             nystroem = Nystroem(
                 self.kernel,
                 n_components=min(self.n_components, len(rows)),
@@ -164,12 +180,16 @@ class Learner(BaseEstimator):
             )
         return self
 
+    def _keep_kernel(self) -> None:
+        self._fitted_kernel = {"kernel": self.kernel, "gamma": self.gamma}
+
     def _kernel_options(self, width: int) -> dict[str, Any]:
-        gamma = 0.5 if self.gamma is None else self.gamma
-        if self.kernel == "poly":
+        kernel, gamma = self._fitted_kernel.values()
+        gamma = 0.5 if gamma is None else gamma
+        if kernel == "poly":
             return {"gamma": gamma, "degree": 2, "coef0": 1}
         # The L1 distance of rows of unit variance grows with the root of their width.
-        return {"gamma": gamma / np.sqrt(width) if self.kernel == "laplacian" else gamma}
+        return {"gamma": gamma / np.sqrt(width) if kernel == "laplacian" else gamma}
 
     def _score(self, rows: Floats, where: str) -> Floats:
         if rows.shape[1] != self.n_features_in_:
@@ -181,8 +201,9 @@ class Learner(BaseEstimator):
             return rows @ self.coef_ + self.intercept_ if len(rows) else np.zeros(0)
         landmarks, options = self.landmarks_ * self.scale_, self._kernel_options(rows.shape[1])
         blocks = np.array_split(rows, len(rows) // _ROWS_PER_BLOCK + 1)
+        kernel = self._fitted_kernel["kernel"]
         scores = [
-            pairwise_kernels(block * self.scale_, landmarks, self.kernel, **options) @ self.coef_
+            pairwise_kernels(block * self.scale_, landmarks, kernel, **options) @ self.coef_
             for block in blocks
         ]
         joined: Floats = np.concatenate(scores)

@@ -12,8 +12,7 @@ from stagewise._matching.batch import Batch, Integers
 from stagewise._matching.estimates import PILOT_STEPS, estimate_edges
 from stagewise._matching.examples import Example, as_list, checked_examples
 from stagewise._matching.learner import Learner
-from stagewise._matching.training import Task
-from stagewise._models.saving import Document
+from stagewise._matching.training import Task, remove_means, second_moments
 from stagewise._options import RandomState, Request
 from stagewise._progress import status_line
 from stagewise._theta import Floats
@@ -55,8 +54,6 @@ class Matcher(Learner):
     _name = "matcher"
 
     unmatched_: bool
-    feature_names_: list[str] | None
-    """The file's column names, if the command trained the model."""
 
     def __init__(
         self,
@@ -98,12 +95,13 @@ class Matcher(Learner):
             raise InputError("no example has an allowed edge to learn from")
         batch = self._batch([example for example, _ in pairs], request)
         is_allowed, truth = np.zeros(batch.offsets[-1], bool), np.zeros(batch.offsets[-1])
-        parts = []
+        parts, ends = [], []
         for at, (example, target) in enumerate(pairs):
             batch.matrix(is_allowed, at)[:] = example.allowed
             batch.matrix(truth, at)[np.flatnonzero(target >= 0), target[target >= 0]] = 1
             axes = (1, 0) if batch.is_tall(at) else (0, 1)
             parts.append(example.features.transpose(*axes, 2)[example.allowed.transpose(axes)])
+            ends.append(np.nonzero(example.allowed.transpose(axes)))
         rows = np.concatenate(parts)
         del parts
 
@@ -111,15 +109,20 @@ class Matcher(Learner):
             if self.unmatched_:
                 mapped = np.column_stack([mapped, np.ones(len(mapped))])
             else:
-                # Every matching has as many edges, so a shift changes nothing but the rounding.
-                mapped -= mapped.mean(axis=0)
+                # Each node of the smaller side has one edge, and in a square so has every node.
+                blocks = np.split(
+                    mapped, np.cumsum([len(nodes) for nodes, _ in ends[:-1]], dtype=int)
+                )
+                for block, sides, (few, many) in zip(blocks, ends, batch.shapes, strict=True):
+                    for nodes in sides[: 1 + (few == many)]:
+                        remove_means(block, nodes)
 
             def scores(coef: Floats) -> Floats:
                 flat = np.full(len(is_allowed), -np.inf)
                 flat[is_allowed] = mapped @ coef
                 return flat
 
-            curvature = mapped.T @ mapped / len(mapped) * batch.shapes[:, 0].mean()
+            curvature = second_moments(mapped) * batch.shapes[:, 0].mean()
             return Task(
                 batch, scores, lambda weights: weights[is_allowed] @ mapped, truth, curvature
             )
@@ -137,15 +140,16 @@ class Matcher(Learner):
     def predict_proba(self, features: Any, allowed: Any = None) -> list[Floats]:
         """Each example's ``(n, m)`` edge probabilities.
 
-        They are exact where the size allows. A notice says how any others were estimated.
+        They are exact where the size and ``time_limit``, which each example has anew, allow. A
+        notice says how any others were estimated.
         """
-        request, examples = self._request(), checked_examples(features, allowed)
+        examples = checked_examples(features, allowed)
         chances: list[Floats] = []
         used = Counter[str]()
         with status_line(self.progress) as show:
             for example in examples:
                 show(status := f"example {len(chances) + 1} of {len(examples)}")
-                scores, batch = self._log_weights(example), self._batch([example], request)
+                scores, batch = self._log_weights(example), self._batch([example], self._request())
                 batch.tick = lambda status=status: show(status)  # type: ignore[misc]
                 flat = (scores.T if batch.is_tall(0) else scores).flatten()
                 steps = PILOT_STEPS / 8 if self.inference != "bethe" else 0
@@ -174,14 +178,7 @@ class Matcher(Learner):
 
     @classmethod
     def _learned(cls) -> dict[str, Any]:
-        return super()._learned() | {"unmatched": bool, "feature_names": list | None}
-
-    @classmethod
-    def _from_document(cls, document: Document) -> Self:
-        model = super()._from_document(document)
-        if not all(isinstance(name, str) for name in model.feature_names_ or []):
-            raise InputError("the saved feature names must be text")
-        return model
+        return super()._learned() | {"unmatched": bool}
 
     def _allows_unmatched(self, examples: list[Example], targets: list[Integers]) -> bool:
         if self.unmatched not in (True, False, "auto"):

@@ -6,8 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stagewise._errors import InputError
-from stagewise._matching.arrays import as_floats
+from stagewise._matching.arrays import as_floats, as_regular
 from stagewise._theta import Floats
+
+_BLANKS = ("nan", "None", "<NA>")
+"""What missing values become among text."""
 
 
 def checked_grades(y: Any, count: int | None = None) -> Floats:
@@ -27,8 +30,11 @@ def checked_grades(y: Any, count: int | None = None) -> Floats:
 def rows_by_query(qid: Any, count: int) -> list[NDArray[np.intp]]:
     """Each query's rows, which need not be adjacent."""
     if qid is None:
-        raise InputError("qid is needed: the query of each row")
-    ids = np.asarray(qid)
+        raise InputError(
+            "qid is needed: the query of each row; scikit-learn's searches pass it on only after "
+            "sklearn.set_config(enable_metadata_routing=True)"
+        )
+    ids = as_regular(qid, "qid")
     if ids.shape != (count,):
         are_sizes = ids.ndim == 1 and ids.dtype.kind in "iuf" and ids.sum() == count
         hint = (
@@ -38,9 +44,10 @@ def rows_by_query(qid: Any, count: int) -> list[NDArray[np.intp]]:
         raise InputError(
             f"qid must name the query of each of the {count} rows, but has shape {ids.shape}{hint}"
         )
-    if ids.dtype.kind == "f" and np.isnan(ids).any():
-        raise InputError(f"the qid of row {np.isnan(ids).argmax()} is NaN")
-    _, query, sizes = np.unique(
-        ids.astype(str) if ids.dtype == object else ids, return_inverse=True, return_counts=True
-    )
+    ids = ids.astype(str) if ids.dtype == object else ids
+    if ids.dtype.kind in "fU":
+        is_blank = np.isnan(ids) if ids.dtype.kind == "f" else np.isin(ids, _BLANKS)
+        if is_blank.any():
+            raise InputError(f"the qid of row {is_blank.argmax()} is NaN or missing")
+    _, query, sizes = np.unique(ids, return_inverse=True, return_counts=True)
     return np.split(np.argsort(query, kind="stable"), np.cumsum(sizes)[:-1])

@@ -1,16 +1,16 @@
 """Ranking as matching."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from stagewise._errors import InputError
+from stagewise._errors import InputError, listed
 from stagewise._matching.arrays import as_floats
 from stagewise._matching.batch import Batch, Integers, Names
 from stagewise._matching.learner import Learner
 from stagewise._matching.queries import checked_grades, rows_by_query
-from stagewise._matching.training import Task
+from stagewise._matching.training import Task, remove_means, second_moments
 from stagewise._options import RandomState, check_count
 from stagewise._theta import Floats
 from stagewise.metrics import ndcg
@@ -29,7 +29,7 @@ class MatchRanker(Learner):
     Document i at position j scores ``s(x_i) * w_j`` with ``w`` falling, so the best matching is a
     sort by ``s``. Training uses short lists drawn from each query, in which a position's weight is
     the gain, ``2^grade - 1``, of the document that belongs there. Each feature is divided by its
-    range first, so the prior does not depend on its unit.
+    usual range within a query first, so the prior depends on neither its unit nor an outlier.
 
     Args:
         alpha: The weight of the Gaussian prior against the mean log-likelihood a list.
@@ -44,6 +44,8 @@ class MatchRanker(Learner):
     """
 
     _name = "ranker"
+    __metadata_request__fit: ClassVar = {"qid": True}
+    __metadata_request__score: ClassVar = {"qid": True}
 
     def __init__(
         self,
@@ -91,7 +93,8 @@ class MatchRanker(Learner):
         # Putting each query's rows in a fixed order makes the result independent of the given one.
         queries = [query[np.lexsort([*rows[query].T, grades[query]])] for query in queries]
         lists = self._draw_lists(queries, grades, request.seed)
-        used = np.concatenate(queries)
+        used, sizes = np.concatenate(queries), [len(query) for query in queries]
+        scale = 1 / _usual_ranges(np.array([np.ptp(rows[query], axis=0) for query in queries]))
         rows, gains = rows[used], _position_weights(grades[used][lists])
         batch = Batch(
             np.full((len(lists), 2), self.list_size),
@@ -101,7 +104,8 @@ class MatchRanker(Learner):
         )
 
         def task_for(mapped: Floats) -> Task:
-            mapped -= mapped.mean(axis=0)
+            for block in np.split(mapped, np.cumsum(sizes)[:-1]):
+                remove_means(block, np.zeros(len(block), np.int64))
 
             def scores(coef: Floats) -> Floats:
                 edges: Floats = (mapped @ coef)[lists][:, :, np.newaxis] * gains[:, np.newaxis, :]
@@ -113,15 +117,20 @@ class MatchRanker(Learner):
                 return sums
 
             truth = np.tile(np.eye(self.list_size).ravel(), len(lists))
-            curvature = mapped.T @ mapped / len(mapped) * (gains**2).sum(axis=1).mean()
+            curvature = second_moments(mapped) * (gains**2).sum(axis=1).mean()
             return Task(batch, scores, feature_sums, truth, curvature)
 
-        ranges = np.ptp(rows, axis=0)
-        return self._train(rows, 1 / np.where(ranges > 1e-150, ranges, 1), request, task_for)
+        self.feature_names_ = _column_names(X)
+        return self._train(rows, scale, request, task_for)
 
     def predict(self, X: Any) -> Floats:
-        """One score a row; higher is better."""
+        """One score a row; higher is better. A frame's columns are found by name."""
         check_is_fitted(self, "coef_")
+        names, known = _column_names(X), self.feature_names_
+        if names and known and names != known:
+            if missing := [name for name in known if name not in names]:
+                raise InputError(f"the model needs the columns {listed(missing)}")
+            X = X[known]
         return self._score(_checked_features(X), "")
 
     def score(self, X: Any, y: Any, qid: Any = None) -> float:
@@ -160,6 +169,19 @@ def _position_weights(grades: Floats) -> Floats:
     gains: Floats = relative * np.minimum(np.exp2(np.minimum(top, 100)), _WIDEST_GAINS / spread)
     gains -= gains.mean(axis=1, keepdims=True)
     return gains
+
+
+def _usual_ranges(ranges: Floats) -> Floats:
+    """Each feature's median range, over the queries in which it varies."""
+    varies = ranges > 1e-150
+    filler = np.where(varies.any(axis=0), np.nan, 1)
+    usual: Floats = np.nanmedian(np.where(varies, ranges, filler), axis=0)
+    return usual
+
+
+def _column_names(X: Any) -> list[str] | None:
+    names = list(getattr(X, "columns", []))
+    return names if names and all(isinstance(name, str) for name in names) else None
 
 
 def _checked_features(X: Any) -> Floats:

@@ -6,7 +6,7 @@ The objective is the mean of ``log permanent - score of the true matching``, plu
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 from scipy.special import logsumexp, softmax
 
 from stagewise._errors import LimitError
-from stagewise._matching.batch import Batch
+from stagewise._matching.batch import Batch, Integers
 from stagewise._matching.estimates import PILOT_STEPS
 from stagewise._theta import Floats
 
@@ -28,6 +28,7 @@ _EXACT_STEPS = 5e8
 # It samples while one draw of all the examples takes at most this many.
 _PILOT_STEPS_IN_ALL = 1e10
 
+_MOST_CORRELATED = 1000
 _ROUGH_DRAWS = 8
 _MOST_DRAWS = 30
 
@@ -44,7 +45,26 @@ class Task:
     truth: Floats
     """1 on each edge of the true matchings, and 0 elsewhere."""
     curvature: Floats
-    """A rough Hessian of one example's loss. It only speeds up the optimiser."""
+    """A rough Hessian of one example's loss, or its diagonal. It only speeds up the optimiser."""
+
+
+def second_moments(rows: Floats) -> Floats:
+    """The mean outer product, or its diagonal where the whole would cost more than it saves."""
+    is_wide = rows.shape[1] > _MOST_CORRELATED
+    sums: Floats = np.einsum("ij,ij->j", rows, rows) if is_wide else rows.T @ rows
+    return sums / len(rows)
+
+
+def remove_means(rows: Floats, groups: Integers) -> None:
+    """Subtract each group's mean, where no probability depends on it.
+
+    Left in, an offset such as a timestamp would pass for curvature and stall the optimiser.
+    """
+    members = csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
+    means = (members @ rows / np.maximum(np.bincount(groups), 1)[:, np.newaxis])[groups]
+    rows -= means
+    # What rounding leaves of a constant must not become a feature.
+    rows[np.abs(rows) < 1e-14 * np.abs(means, out=means)] = 0
 
 
 def objective(task: Task, alpha: float, inference: Inference, coef: Floats) -> tuple[float, Floats]:
@@ -117,10 +137,13 @@ class Trainer:
     converged: bool = False
 
     def __post_init__(self) -> None:
-        size = len(self.task.curvature)
-        self.coef = np.zeros(size)
-        ridge = self.alpha + 1e-9 * np.diag(self.task.curvature) + 1e-300
-        self._root = cholesky(self.task.curvature + np.diag(ridge))
+        curvature = self.task.curvature
+        self.coef = np.zeros(len(curvature))
+        if curvature.ndim == 1:
+            self._root = np.sqrt(curvature + self.alpha + 1e-300)
+        else:
+            ridge = self.alpha + 1e-9 * np.diag(curvature) + 1e-300
+            self._root = cholesky(curvature + np.diag(ridge))
         self.task.batch.tick = self._show_status
 
     def train(self, method: str, samples: int) -> None:
@@ -180,14 +203,12 @@ class Trainer:
         trusted = True
 
         def whitened(point: Floats) -> tuple[float, Floats]:
-            loss, gradient = objective(
-                self.task, self.alpha, inference, solve_triangular(self._root, point)
-            )
-            return loss, solve_triangular(self._root, gradient, trans="T")
+            loss, gradient = objective(self.task, self.alpha, inference, self._divided(point))
+            return loss, self._divided(gradient, "T")
 
         def accept(intermediate_result: OptimizeResult) -> None:
             nonlocal trusted
-            step = solve_triangular(self._root, intermediate_result.x) - self.coef
+            step = self._divided(intermediate_result.x) - self.coef
             while (
                 samples
                 and step.any()
@@ -204,7 +225,7 @@ class Trainer:
         options: Any = {"maxiter": most_steps, "ftol": tolerance, "gtol": 1e-7, "maxcor": 30}
         result = minimize(
             whitened,
-            self._root @ self.coef,
+            self._root * self.coef if self._root.ndim == 1 else self._root @ self.coef,
             jac=True,
             method="L-BFGS-B",
             callback=accept,
@@ -214,6 +235,12 @@ class Trainer:
         # An approximate objective has a noise floor, at which the line search gives up.
         self.converged = trusted and bool(result.success or np.abs(result.jac).max() < 1e-3)
         return trusted
+
+    def _divided(self, vector: Floats, transpose: Literal["N", "T"] = "N") -> Floats:
+        """By the curvature's root, which makes the problem nearly round."""
+        if self._root.ndim == 1:
+            return vector / self._root
+        return solve_triangular(self._root, vector, trans=transpose)
 
     def _show_status(self) -> None:
         self.show(f"training by {self.inference}: step {self.iterations}, loss {self.loss:.5g}")

@@ -36,19 +36,20 @@ class Documents(NamedTuple):
         )
 
 
-def read_documents(*files: Path) -> Documents:
+def read_documents(*files: Path, needs_grades: bool = True) -> Documents:
     """Lines of ``grade qid:7 1:0.5 2:0.1 # comment``, from one file or several."""
     parts = []
     for file in files:
         with naming(file):
-            parts.append(_parse([line for line in read_lines(file) if not line[1].startswith("#")]))
+            lines = [line for line in read_lines(file) if not line[1].startswith("#")]
+            parts.append(_parse(lines, needs_grades))
     width = max(part.features.shape[1] for part in parts)
     return Documents(
         *map(np.concatenate, zip(*(part.widened(width) for part in parts), strict=True))
     )
 
 
-def _parse(lines: list[Line]) -> Documents:
+def _parse(lines: list[Line], needs_grades: bool) -> Documents:
     if not lines:
         raise InputError("the file has no documents")
     if (documents := _load(lines)) is None:
@@ -64,7 +65,7 @@ def _parse(lines: list[Line]) -> Documents:
     features, grades, qid = documents
     is_null = np.array([":NULL" in text for _, text in lines])
     is_bad = ~(np.isfinite(features) | (np.isnan(features) & is_null[:, np.newaxis])).all(axis=1)
-    if (is_bad := is_bad | ~(np.isfinite(grades) & (grades >= 0))).any():
+    if (is_bad := is_bad | ~(np.isfinite(grades) & (grades >= 0)) & needs_grades).any():
         raise InputError(
             f"line {lines[is_bad.argmax()][0]}: a value is not finite, or the grade is negative"
         )
