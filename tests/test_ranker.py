@@ -118,7 +118,7 @@ def test_one_outlier_does_not_silence_its_feature(kernel):
     X, y, qid = graded(0)
     ranker = sw.MatchRanker(n_lists=50, kernel=kernel)
     clean = ranker.fit(X, y, qid=qid).score(*graded(1))
-    X[y.argmax(), 0] = 1e4
+    X[y.argmin(), 0] = 1e6
     assert ranker.fit(X, y, qid=qid).score(*graded(1)) == pytest.approx(clean, abs=0.02)
 
 

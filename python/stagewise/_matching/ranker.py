@@ -22,6 +22,9 @@ _MOST_EDGES = 10**8
 # A list's gains span at most this, as those of grades 0 to 2 do, or high grades would swamp all.
 _WIDEST_GAINS = 3
 
+# In usual ranges from its query's median. One value far beyond could reverse its feature's weight.
+_FURTHEST = 10
+
 
 class MatchRanker(Learner):
     """Learns to rank documents, as a matching of documents to positions.
@@ -96,6 +99,9 @@ class MatchRanker(Learner):
         used, sizes = np.concatenate(queries), [len(query) for query in queries]
         scale = 1 / _usual_ranges(np.array([np.ptp(rows[query], axis=0) for query in queries]))
         rows, gains = rows[used], _position_weights(grades[used][lists])
+        for block in np.split(rows, np.cumsum(sizes)[:-1]):
+            middle = np.median(block, axis=0)
+            block.clip(middle - _FURTHEST / scale, middle + _FURTHEST / scale, out=block)
         batch = Batch(
             np.full((len(lists), 2), self.list_size),
             False,
