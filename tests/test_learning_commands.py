@@ -162,3 +162,10 @@ def test_a_model_of_the_wrong_kind_is_named(cli):
     done = cli("rank", "predict", STORED / "matcher-v1.json", EXAMPLES / "queries.txt")
     assert (done.returncode, done.stdout) == (2, "")
     assert "a saved matcher, not a ranker" in done.stderr
+
+
+def test_node_names_that_look_alike_get_a_notice(tmp_path):
+    file = tmp_path / "edges.csv"
+    file.write_text("example,row,column,match,x\n1,a b,c,1,0\n1,a\xa0b,d,0,1\n", encoding="utf-8")
+    with pytest.warns(sw.Notice, match="look alike"):
+        read_edges(file, needs_matches=True)

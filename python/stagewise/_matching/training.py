@@ -30,7 +30,9 @@ _PILOT_STEPS_IN_ALL = 1e10
 
 _MOST_CORRELATED = 1000
 _ROUGH_DRAWS = 8
-_MOST_DRAWS = 30
+_MOST_DRAWS = 40
+_AVERAGED_DRAWS = 10
+_DRIFT = 0.05
 
 
 @dataclass(frozen=True)
@@ -180,6 +182,7 @@ class Trainer:
     def _follow_samples(self, method: str, final_size: int, steps: float | None) -> None:
         """Optimise while one set of samples holds, then draw again, until one holds to the end."""
         request, size = self.task.batch.request, final_size // 4 + 1
+        visited = []
         for draw in range(_MOST_DRAWS):
             request.seed = (request.seed + 1) % 2**64
             samples = Reweighted(self.task.batch, self.task.scores(self.coef), size, method, steps)
@@ -190,7 +193,12 @@ class Trainer:
             # Few samples do for the approach. Near the optimum, their noise would keep it moving.
             if held or draw >= _ROUGH_DRAWS:
                 size = final_size
-        self.converged = False
+            visited.append(self.coef)
+        # Under a weak prior the draws' optima scatter around the true one. Their mean is nearer.
+        last = visited[-2 * _AVERAGED_DRAWS :]
+        earlier, later = np.reshape(last, (2, _AVERAGED_DRAWS, -1)).mean(axis=1)
+        self.coef = (earlier + later) / 2
+        self.converged = bool(np.linalg.norm(later - earlier) < _DRIFT * np.linalg.norm(self.coef))
 
     def _minimise(
         self,

@@ -13,6 +13,7 @@ from stagewise._matching.batch import Integers, Names
 from stagewise._matching.examples import Named
 from stagewise._readers.cells import separator_of, split
 from stagewise._readers.choices import Choices
+from stagewise._readers.found import notice_lookalikes
 from stagewise._readers.table import Table
 from stagewise._readers.text import naming, read_text
 
@@ -131,7 +132,10 @@ def _as_arrays(examples: dict[str, _Example], names: list[str]) -> Edges:
         raise InputError(f"rows times columns times features are past the limit of {MAX_VALUES:,}")
     edges = Edges(names, Named(), [])
     edges.features.names, edges.features.labels = [], list(examples)
+    notice_lookalikes(list(examples))
     for label, each in examples.items():
+        notice_lookalikes(list(each.rows))
+        notice_lookalikes(list(each.columns))
         features = np.full((len(each.rows), len(each.columns), len(names)), -np.inf)
         features[tuple(zip(*each.lines, strict=True))] = np.reshape(each.values, (-1, len(names)))
         edges.features.append(features)

@@ -49,7 +49,7 @@ def finish(
     """``used`` has every column that was read."""
     table.choices.check_used(layout)
     unranked = table.choices.unranked or ("ignore" if layout == "pairs" else None)
-    _notice_lookalikes(found.items)
+    notice_lookalikes(found.items)
     items = tuple(found.items)
     data = build_rankings(items, found.ballots, found.weights, unranked, found.where, default)
     taken = set(used)
@@ -103,7 +103,7 @@ def distinct_names(names: Sequence[str], where: Callable[[int], str]) -> Sequenc
     return names
 
 
-def _notice_lookalikes(items: Sequence[str]) -> None:
+def notice_lookalikes(items: Sequence[str]) -> None:
     seen: dict[str, str] = {}
     for name in items:
         form = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
