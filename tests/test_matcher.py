@@ -225,6 +225,7 @@ def test_other_mistakes_are_named():
         (lambda: sw.Matcher().fit([GOOD], []), "1 examples, but matches has 0"),
         (lambda: sw.Matcher().fit([], []), "no example"),
         (lambda: sw.Matcher(-1).fit([GOOD], [[0, 1]]), "alpha"),
+        (lambda: sw.Matcher(10**400).fit([GOOD], [[0, 1]]), "alpha"),
         (lambda: sw.Matcher(inference="mcmc").fit([GOOD], [[0, 1]]), "inference must be one of"),
         (lambda: model.predict([np.zeros((2, 2, 4))]), "example 0: there are 4 features"),
         (lambda: model.predict([GOOD], [[[1, 0], [1, 0]]]), "example 0: .*rows 0, 1 cannot all"),

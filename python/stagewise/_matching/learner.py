@@ -1,6 +1,5 @@
 """What the matcher and the ranker share: a score that is linear in mapped features."""
 
-import copy
 import numbers
 import os
 from collections.abc import Callable
@@ -14,6 +13,7 @@ from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.utils.validation import check_is_fitted
 
 from stagewise._errors import InputError, Interrupted, NotProvedWarning, notify, quoted
+from stagewise._labels import plain
 from stagewise._matching.arrays import as_floats
 from stagewise._matching.estimates import METHODS
 from stagewise._matching.training import Task, Trainer
@@ -22,6 +22,7 @@ from stagewise._models.saving import (
     field,
     options_from_json,
     options_to_json,
+    unbounded_as_null,
     write_model,
 )
 from stagewise._options import RandomState, Request, check_choice, check_count
@@ -62,16 +63,16 @@ class Learner(BaseEstimator):
     """The training rows that a kernel compares with."""
     scale_: Floats | None
     """What each feature is multiplied by before a kernel sees it."""
-    _fitted_kernel: dict[str, Any]
+    _fitted_kernel: tuple[str, float | None]
     """``kernel`` and ``gamma`` as they were at the fit, whatever is set afterwards."""
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write JSON for :func:`stagewise.load`. A failure leaves an earlier file whole."""
         check_is_fitted(self, "coef_")
         learned = {name: np.asarray(getattr(self, f"{name}_")).tolist() for name in self._learned()}
-        fitted = copy.copy(self)
-        vars(fitted).update(self._fitted_kernel)
-        write_model(path, self._name, {"options": options_to_json(fitted), **learned})
+        kernel, gamma = self._fitted_kernel
+        options = options_to_json(self) | {"kernel": kernel, "gamma": unbounded_as_null(gamma)}
+        write_model(path, self._name, {"options": options, **learned})
 
     @classmethod
     def _learned(cls) -> dict[str, Any]:
@@ -92,7 +93,7 @@ class Learner(BaseEstimator):
     def _from_document(cls, document: Document) -> Self:
         model = options_from_json(cls(), document)
         model._request()
-        model._keep_kernel()
+        model._fitted_kernel = model.kernel, model.gamma
         for name, kind in cls._learned().items():
             setattr(model, f"{name}_", field(document, name, kind))
         check_choice("the saved inference", model.inference_, METHODS[1:])
@@ -123,7 +124,7 @@ class Learner(BaseEstimator):
             ("alpha", self.alpha),
             ("gamma", 1 if self.gamma is None else self.gamma),
         ]:
-            if not (isinstance(value, numbers.Real) and 0 <= float(value) < 1e150):
+            if not (isinstance(value, numbers.Real) and 0 <= plain(value) < 1e150):
                 raise InputError(
                     f"{name} must be a finite number of 0 or more, not {quoted(value)}"
                 )
@@ -137,7 +138,7 @@ class Learner(BaseEstimator):
         self, rows: Floats, scale: Floats, request: Request, task_for: Callable[[Floats], Task]
     ) -> Self:
         """Fit to the rows times ``scale``. A task may add one coefficient, the intercept."""
-        self._keep_kernel()
+        self._fitted_kernel = self.kernel, self.gamma
         unmap: Any
         if self.kernel == "linear":
             mapped, landmarks, unmap = rows * scale, None, diags_array(scale)
@@ -180,11 +181,8 @@ class Learner(BaseEstimator):
             )
         return self
 
-    def _keep_kernel(self) -> None:
-        self._fitted_kernel = {"kernel": self.kernel, "gamma": self.gamma}
-
     def _kernel_options(self, width: int) -> dict[str, Any]:
-        kernel, gamma = self._fitted_kernel.values()
+        kernel, gamma = self._fitted_kernel
         gamma = 0.5 if gamma is None else gamma
         if kernel == "poly":
             return {"gamma": gamma, "degree": 2, "coef0": 1}
@@ -201,7 +199,7 @@ class Learner(BaseEstimator):
             return rows @ self.coef_ + self.intercept_ if len(rows) else np.zeros(0)
         landmarks, options = self.landmarks_ * self.scale_, self._kernel_options(rows.shape[1])
         blocks = np.array_split(rows, len(rows) // _ROWS_PER_BLOCK + 1)
-        kernel = self._fitted_kernel["kernel"]
+        kernel, _ = self._fitted_kernel
         scores = [
             pairwise_kernels(block * self.scale_, landmarks, kernel, **options) @ self.coef_
             for block in blocks

@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any, Literal, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 from sklearn.utils.validation import check_is_fitted
 
@@ -95,13 +96,12 @@ class Matcher(Learner):
             raise InputError("no example has an allowed edge to learn from")
         batch = self._batch([example for example, _ in pairs], request)
         is_allowed, truth = np.zeros(batch.offsets[-1], bool), np.zeros(batch.offsets[-1])
-        parts, ends = [], []
+        parts = []
         for at, (example, target) in enumerate(pairs):
             batch.matrix(is_allowed, at)[:] = example.allowed
             batch.matrix(truth, at)[np.flatnonzero(target >= 0), target[target >= 0]] = 1
             axes = (1, 0) if batch.is_tall(at) else (0, 1)
             parts.append(example.features.transpose(*axes, 2)[example.allowed.transpose(axes)])
-            ends.append(np.nonzero(example.allowed.transpose(axes)))
         rows = np.concatenate(parts)
         del parts
 
@@ -109,13 +109,7 @@ class Matcher(Learner):
             if self.unmatched_:
                 mapped = np.column_stack([mapped, np.ones(len(mapped))])
             else:
-                # Each node of the smaller side has one edge, and in a square so has every node.
-                blocks = np.split(
-                    mapped, np.cumsum([len(nodes) for nodes, _ in ends[:-1]], dtype=int)
-                )
-                for block, sides, (few, many) in zip(blocks, ends, batch.shapes, strict=True):
-                    for nodes in sides[: 1 + (few == many)]:
-                        remove_means(block, nodes)
+                _remove_node_means(mapped, batch, is_allowed)
 
             def scores(coef: Floats) -> Floats:
                 flat = np.full(len(is_allowed), -np.inf)
@@ -219,6 +213,20 @@ class Matcher(Learner):
         match = np.full(len(scores), -1)
         match[rows] = np.where(self.unmatched_ & (scores[rows, columns] <= 0), -1, columns)
         return match
+
+
+def _remove_node_means(rows: Floats, batch: Batch, is_allowed: NDArray[np.bool_]) -> None:
+    """Each node of the smaller side has exactly one edge, and in a square so has every node."""
+    first = 0
+    for mask, (few, many) in zip(
+        np.split(is_allowed, batch.offsets[1:-1]), batch.shapes, strict=True
+    ):
+        smaller, larger = np.nonzero(mask.reshape(few, many))
+        block = rows[first : first + len(smaller)]
+        remove_means(block, smaller)
+        if few == many:
+            remove_means(block, larger)
+        first += len(block)
 
 
 def _checked_matches(examples: list[Example], matches: Any) -> list[Integers]:

@@ -96,12 +96,14 @@ class MatchRanker(Learner):
         # Putting each query's rows in a fixed order makes the result independent of the given one.
         queries = [query[np.lexsort([*rows[query].T, grades[query]])] for query in queries]
         lists = self._draw_lists(queries, grades, request.seed)
-        used, sizes = np.concatenate(queries), [len(query) for query in queries]
-        scale = 1 / _usual_ranges(np.array([np.ptp(rows[query], axis=0) for query in queries]))
+        used, starts = np.concatenate(queries), np.cumsum([len(query) for query in queries])[:-1]
         rows, gains = rows[used], _position_weights(grades[used][lists])
-        for block in np.split(rows, np.cumsum(sizes)[:-1]):
+        blocks = np.split(rows, starts)
+        scale = 1 / _usual_ranges(blocks)
+        reach = _FURTHEST / scale
+        for block in blocks:
             middle = np.median(block, axis=0)
-            block.clip(middle - _FURTHEST / scale, middle + _FURTHEST / scale, out=block)
+            block.clip(middle - reach, middle + reach, out=block)
         batch = Batch(
             np.full((len(lists), 2), self.list_size),
             False,
@@ -110,7 +112,7 @@ class MatchRanker(Learner):
         )
 
         def task_for(mapped: Floats) -> Task:
-            for block in np.split(mapped, np.cumsum(sizes)[:-1]):
+            for block in np.split(mapped, starts):
                 remove_means(block, np.zeros(len(block), np.int64))
 
             def scores(coef: Floats) -> Floats:
@@ -177,8 +179,9 @@ def _position_weights(grades: Floats) -> Floats:
     return gains
 
 
-def _usual_ranges(ranges: Floats) -> Floats:
+def _usual_ranges(queries: list[Floats]) -> Floats:
     """Each feature's median range, over the queries in which it varies."""
+    ranges = np.array([np.ptp(rows, axis=0) for rows in queries])
     varies = ranges > 1e-150
     filler = np.where(varies.any(axis=0), np.nan, 1)
     usual: Floats = np.nanmedian(np.where(varies, ranges, filler), axis=0)
