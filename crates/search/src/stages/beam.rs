@@ -7,9 +7,9 @@ use rayon::prelude::*;
 use stagewise_codes::random::stream;
 use stagewise_codes::{Stop, Stopped};
 
-use super::StageCost;
 use super::lagrangian::Potential;
 use super::sets::{RowSums, for_members, full_set, toggle};
+use super::{SLOW_EFFORT, StageCost};
 use crate::Item;
 
 const STATES_PER_TASK: usize = 64;
@@ -104,7 +104,7 @@ pub fn pass(
     let root = Child { bound: potential.total(), hash: 0, parent: 0, item: 0 };
     let mut layer = Layer { words: n.div_ceil(64), sets: full_set(n), states: vec![root] };
     let mut trail: Vec<(Vec<u32>, Vec<Item>)> = Vec::new();
-    let (mut bound, mut states) = (cutoff, 0);
+    let (mut bound, mut states, is_slow) = (cutoff, 0, cost.effort() > SLOW_EFFORT);
 
     for stage_price in potential.stages.iter().rev() {
         let (mut children, mut threshold) = (Vec::new(), cutoff);
@@ -113,6 +113,9 @@ pub fn pass(
             let expand = |(task, parents): (usize, &[Child])| {
                 let (mut costs, mut pairs, mut found) = (vec![0.0; n], vec![0.0; n], Vec::new());
                 for (at, parent) in (first + task * STATES_PER_TASK..).zip(parents) {
+                    if is_slow {
+                        stop.check()?;
+                    }
                     cost.costs(layer.set(at), &mut costs);
                     pair_sums.sum(layer.set(at), &mut pairs);
                     for_members(layer.set(at), |item| {

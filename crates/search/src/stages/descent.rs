@@ -4,8 +4,8 @@ use std::ops::RangeInclusive;
 
 use stagewise_codes::Stop;
 
-use super::StageCost;
 use super::sets::{full_set, toggle};
+use super::{SLOW_EFFORT, StageCost};
 use crate::Item;
 
 /// An item moves at most this far at once, which keeps a pass quadratic in the items.
@@ -46,6 +46,7 @@ pub fn descend(cost: &impl StageCost, order: &mut [Item], stop: &Stop) -> f64 {
     retabulate(&mut table, &mut sets, order, 0..=n - 1);
 
     let (mut costs, mut unmoved) = (vec![0.0; n], 0);
+    let goes_on = || cost.effort() <= SLOW_EFFORT || !stop.is_due();
     for from in (0..n).cycle() {
         if unmoved == n || stop.is_due() {
             break;
@@ -57,7 +58,7 @@ pub fn descend(cost: &impl StageCost, order: &mut [Item], stop: &Stop) -> f64 {
 
         // Moving up: each item passed is placed one stage later, from a set without this one.
         let mut passed = -own(from);
-        for to in (from.saturating_sub(FURTHEST_MOVE)..from).rev() {
+        for to in (from.saturating_sub(FURTHEST_MOVE)..from).rev().take_while(|_| goes_on()) {
             let mut left = sets[to].clone();
             toggle(&mut left, item);
             cost.costs(&left, &mut costs);
@@ -67,7 +68,8 @@ pub fn descend(cost: &impl StageCost, order: &mut [Item], stop: &Stop) -> f64 {
         // Moving down: each is placed one stage earlier, from a set with this one.
         let (mut passed, mut left) = (-own(from), sets[from].clone());
         costs.copy_from_slice(&table[from * n..][..n]);
-        for (to, &other) in order.iter().enumerate().skip(from + 1).take(FURTHEST_MOVE) {
+        let below = order.iter().enumerate().skip(from + 1).take(FURTHEST_MOVE);
+        for (to, &other) in below.take_while(|_| goes_on()) {
             passed += costs[usize::from(other)] - own(to);
             toggle(&mut left, other);
             cost.costs(&left, &mut costs);

@@ -21,7 +21,7 @@ pub fn mean(k: f64, theta: f64) -> f64 {
     1.0 / theta.exp_m1() - k / (k * theta).exp_m1()
 }
 
-fn variance(k: f64, theta: f64) -> f64 {
+pub fn variance(k: f64, theta: f64) -> f64 {
     if theta * k < SERIES_BELOW {
         return (k * k - 1.0) / 12.0;
     }

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use super::geometric::{ln_z, mean};
 use super::sets::{RowSums, for_members, size};
-use super::{Pick, Profile, StageCost};
+use super::{Pick, Profile, Relaxation, StageCost};
 use crate::Item;
 
 /// The knots of theta at which picks are tried: 0, then evenly spaced logarithms.
@@ -16,7 +16,7 @@ const KNOTS: usize = 1 << 13;
 /// Past this theta, `ln Z` is below 1e-17 and a larger one gains nothing.
 const LARGEST_THETA: f64 = 40.0;
 
-/// The matrix Q.
+/// The matrix Q. A stage's mean code includes its item's entry on the diagonal.
 #[derive(Debug)]
 struct Shares {
     n: usize,
@@ -69,7 +69,7 @@ impl Shares {
         keys[usize::from(item)] = keys[0];
         keys[0] = 0;
         keys[1..].sort_unstable();
-        let mut total = 0.0;
+        let mut total = theta * self.ahead_of(item)[usize::from(item)];
         let add = |key| {
             total += f64::from_bits(flip(key) as u64);
             total
@@ -82,6 +82,8 @@ impl Shares {
 #[derive(Debug)]
 pub struct FreeTheta {
     shares: Shares,
+    /// The choices that a stage has for each item left.
+    choices_per_item: usize,
     /// By the number of followers.
     profiles: Vec<Profile>,
     knots: Vec<OnceLock<Knot>>,
@@ -98,8 +100,30 @@ struct Knot {
 impl FreeTheta {
     /// From the row-major matrix Q, whose diagonal is 0.
     pub fn new(n: usize, q: &[f64]) -> Self {
-        let knots = (0..=KNOTS).map(|_| OnceLock::new()).collect();
-        Self { shares: Shares::new(n, q), profiles: (1..=n).map(Profile::new).collect(), knots }
+        Self::with_choices(n, q, 1)
+    }
+
+    pub(super) fn with_choices(n: usize, q: &[f64], choices_per_item: usize) -> Self {
+        Self {
+            shares: Shares::new(n, q),
+            choices_per_item,
+            profiles: (1..=n).map(|left| Profile::new(left * choices_per_item)).collect(),
+            knots: (0..=KNOTS).map(|_| OnceLock::new()).collect(),
+        }
+    }
+
+    /// [`StageCost::costs`], after `adjust` has mapped each mean code and the largest code.
+    #[inline(always)]
+    pub(super) fn costs_after(
+        &self,
+        left: &[u64],
+        costs: &mut [f64],
+        adjust: impl Fn(f64, f64) -> f64,
+    ) {
+        self.shares.sums.sum(left, costs);
+        let count = size(left);
+        let (profile, largest) = (&self.profiles[count - 1], count * self.choices_per_item - 1);
+        for_members(left, |item| costs[item] = profile.at(adjust(costs[item], largest as f64)));
     }
 
     fn knot(&self, at: usize) -> &Knot {
@@ -107,8 +131,8 @@ impl FreeTheta {
             let least = 0.01 / self.n() as f64;
             let spread = (LARGEST_THETA / least).powf(at as f64 / KNOTS as f64);
             let theta = if at == 0 { 0.0 } else { least * spread };
-            let each =
-                |of: fn(f64, f64) -> f64| (1..=self.n()).map(|k| of(k as f64, theta)).collect();
+            let choices = || (1..=self.n()).map(|left| (left * self.choices_per_item) as f64);
+            let each = |of: fn(f64, f64) -> f64| choices().map(|k| of(k, theta)).collect();
             Knot { theta, ln_z: each(ln_z), mean: each(mean) }
         })
     }
@@ -120,11 +144,15 @@ impl StageCost for FreeTheta {
     }
 
     fn costs(&self, left: &[u64], costs: &mut [f64]) {
-        self.shares.sums.sum(left, costs);
-        let profile = &self.profiles[size(left) - 1];
-        for_members(left, |item| costs[item] = profile.at(costs[item]));
+        self.costs_after(left, costs, |mean, _| mean);
     }
 
+    fn relaxation(&self) -> Option<&dyn Relaxation> {
+        Some(self)
+    }
+}
+
+impl Relaxation for FreeTheta {
     fn cheapest_pick(
         &self,
         item: Item,
@@ -151,7 +179,7 @@ impl StageCost for FreeTheta {
     fn shares(&self, item: Item, followers: &[Item]) -> Vec<f64> {
         let ahead =
             || followers.iter().map(|&other| self.shares.ahead_of(item)[usize::from(other)]);
-        let code: f64 = ahead().sum();
+        let code = ahead().sum::<f64>() + self.shares.ahead_of(item)[usize::from(item)];
         let rate = self.profiles[followers.len()].at(code) / code.max(f64::MIN_POSITIVE);
         ahead().map(|share| share * rate).collect()
     }
@@ -253,6 +281,12 @@ impl StageCost for FixedTheta {
         costs.iter_mut().for_each(|cost| *cost = theta * *cost + ln_z);
     }
 
+    fn relaxation(&self) -> Option<&dyn Relaxation> {
+        Some(self)
+    }
+}
+
+impl Relaxation for FixedTheta {
     fn cheapest_pick(&self, item: Item, pair_prices: &[f64], stage_prices: &[f64], _: f64) -> Pick {
         let mut best = (f64::INFINITY, 0.0, 0);
         for (count, (&(theta, ln_z), stage_price)) in

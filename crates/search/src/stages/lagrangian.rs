@@ -6,7 +6,7 @@
 use rayon::prelude::*;
 use stagewise_codes::Stop;
 
-use super::StageCost;
+use super::Relaxation;
 use crate::Item;
 
 /// The weight of earlier subgradients in the direction.
@@ -60,7 +60,7 @@ pub struct Ascent {
 
 impl Ascent {
     /// Starts from prices under which each item of `order` just breaks even.
-    pub fn new(cost: &impl StageCost, order: &[Item]) -> Self {
+    pub fn new(cost: &dyn Relaxation, order: &[Item]) -> Self {
         let n = cost.n();
         let mut current = Potential::zero(n);
         for (place, &item) in order.iter().enumerate() {
@@ -81,7 +81,7 @@ impl Ascent {
     }
 
     /// Takes one step towards `target`, the cost of a known ordering.
-    pub fn step(&mut self, cost: &impl StageCost, target: f64, stop: &Stop) {
+    pub fn step(&mut self, cost: &dyn Relaxation, target: f64, stop: &Stop) {
         let n = cost.n();
         let slack = SLACK * (target - self.best.total()) / n as f64;
         let Potential { items, stages, pairs } = &mut self.current;

@@ -6,9 +6,12 @@
 
 mod beam;
 mod descent;
+mod ends;
 mod geometric;
 mod gmm;
 mod lagrangian;
+mod peaked;
+mod places;
 mod positions;
 mod profile;
 mod recursion;
@@ -16,13 +19,19 @@ mod search;
 mod sets;
 #[cfg(test)]
 mod tests;
+mod windows;
 
+pub use ends::EitherEnd;
 pub use gmm::{FixedTheta, FreeTheta};
+pub use places::{AnyTarget, Entropy, MAX_PLACE_ITEMS};
 pub use positions::{MAX_POSITION_ITEMS, best_for_positions};
 pub use profile::Profile;
 pub use search::{MAX_STAGE_ITEMS, StageSolution, StageStanding, shortest_path};
 
 use crate::Item;
+
+/// A cost that takes more steps than this is worth a poll of the stop signal before each call.
+const SLOW_EFFORT: usize = 1 << 12;
 
 /// A cost that is a sum over stages. Costs are never negative.
 pub trait StageCost: Sync {
@@ -33,6 +42,19 @@ pub trait StageCost: Sync {
     /// The other entries may be overwritten with anything.
     fn costs(&self, left: &[u64], costs: &mut [f64]);
 
+    /// About how many steps one call of [`Self::costs`] takes, which sizes the tasks.
+    fn effort(&self) -> usize {
+        self.n()
+    }
+
+    /// The cost's Lagrangian bound, if it has one.
+    fn relaxation(&self) -> Option<&dyn Relaxation> {
+        None
+    }
+}
+
+/// A cost under which an item's cheapest stage and followers can be found.
+pub trait Relaxation: StageCost {
     /// The stage and followers that `item` would pick if it could ignore the other items' picks.
     ///
     /// Picking `k - 1` followers costs the stage's cost, plus `pair_prices[l]` for each follower

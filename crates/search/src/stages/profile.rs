@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use super::geometric::{ln_z, theta_for};
+use super::peaked::Peaked;
 
 /// Each doubling of the mean has `2^KNOT_BITS` knots.
 const KNOT_BITS: u32 = 7;
@@ -21,7 +21,9 @@ type Octave = Box<[[f64; 4]; 1 << KNOT_BITS]>;
 /// Each doubling of the mean is tabulated when it is first needed.
 #[derive(Debug)]
 pub struct Profile {
-    k: f64,
+    stage: Peaked,
+    /// The mean code when theta is 0.
+    uniform: f64,
     octaves: Vec<OnceLock<Octave>>,
 }
 
@@ -31,15 +33,20 @@ impl Profile {
 
     /// For a stage with `k >= 1` choices.
     pub fn new(k: usize) -> Self {
-        let octaves = (41 + k.ilog2()) as usize;
-        Self { k: k as f64, octaves: (0..octaves).map(|_| OnceLock::new()).collect() }
+        Self::around(k, 0)
+    }
+
+    /// The same for the code `|value - target|`, with `target < k`.
+    pub fn around(k: usize, target: usize) -> Self {
+        let (stage, octaves) = (Peaked::new(k, target), (41 + k.ilog2()) as usize);
+        let octaves = (0..octaves).map(|_| OnceLock::new()).collect();
+        Self { uniform: stage.uniform_mean(), stage, octaves }
     }
 
     /// The value at `mean`.
     #[inline]
     pub fn at(&self, mean: f64) -> f64 {
-        let uniform = (self.k - 1.0) / 2.0;
-        let mean = if mean < uniform { mean } else { uniform };
+        let mean = if mean < self.uniform { mean } else { self.uniform };
         if mean < LEAST_MEAN {
             return 0.0;
         }
@@ -56,13 +63,11 @@ impl Profile {
     fn tabulate(&self, octave: usize) -> Octave {
         let first = LEAST_MEAN * (1u64 << octave) as f64;
         let width = first / f64::from(1 << KNOT_BITS);
-        // Past the uniform mean the curve goes on as its mirror image, which keeps it smooth.
+        // A negative theta carries the curve smoothly to the one knot past the uniform mean.
         let value_and_slope = |knot: usize| {
-            let mean = first + knot as f64 * width;
-            let mirrored = mean.min(self.k - 1.0 - mean).max(LEAST_MEAN);
-            let theta = theta_for(self.k, mirrored);
-            let slope = if mirrored < mean { -theta } else { theta };
-            (theta * mirrored + ln_z(self.k, theta), slope * width)
+            let mean = (first + knot as f64 * width).min(1.01 * self.uniform);
+            let (theta, ln_z) = self.stage.fit(mean);
+            (theta * mean + ln_z, theta * width)
         };
         let mut start = value_and_slope(0);
         Box::new(std::array::from_fn(|knot| {

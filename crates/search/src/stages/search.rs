@@ -3,9 +3,9 @@
 use stagewise_codes::{Stop, Stopped};
 
 use super::descent::{descend, total_cost};
-use super::lagrangian::Ascent;
+use super::lagrangian::{Ascent, Potential};
 use super::recursion::{MAX_RECURSION_ITEMS, cheapest_ordering};
-use super::{Profile, StageCost, beam};
+use super::{Profile, Relaxation, StageCost, beam, windows};
 use crate::Item;
 
 /// The most items in one search.
@@ -16,6 +16,9 @@ const LEAST_GAIN: f64 = 1e-7;
 
 /// Up to this many items, recursion over all sets is over before a bound could be found.
 const FEW_ITEMS: usize = 16;
+
+/// The width of the one pass that a cost without a relaxation gets.
+const BLIND_WIDTH: usize = 256;
 
 /// The most sets kept in one pass, over all its stages.
 const MOST_SETS: usize = 1 << 25;
@@ -43,6 +46,7 @@ pub struct StageSolution {
 /// Finds the cheapest ordering of at least one item, starting from `start`.
 ///
 /// It ends with a proof, when stopped, or when the widest pass that memory allows proves nothing.
+/// Past 26 items, a cost without a relaxation ends at a local optimum with a weak bound.
 /// Unless it is stopped, the solution is the same on any number of threads.
 ///
 /// ```
@@ -78,26 +82,37 @@ struct Search<'a, C> {
 
 impl<C: StageCost> Search<'_, C> {
     fn run(&mut self) -> Result<(), Stopped> {
-        let n = self.cost.n();
-        if n <= FEW_ITEMS {
-            return self.recurse();
+        match self.cost.relaxation() {
+            _ if self.cost.n() <= FEW_ITEMS => self.recurse(),
+            Some(relaxation) => self.bound_and_widen(relaxation),
+            None => self.improve_blindly(),
         }
-        let mut ascent = Ascent::new(self.cost, &self.order);
+    }
+
+    fn improve_blindly(&mut self) -> Result<(), Stopped> {
+        let n = self.cost.n();
+        (self.report)(self.standing());
+        let mut order = self.order.clone();
+        windows::polish(self.cost, &mut order, self.stop);
+        self.offer(order);
+        if self.pass(&Potential::zero(n), BLIND_WIDTH)? || n > MAX_RECURSION_ITEMS {
+            return Ok(());
+        }
+        self.recurse()
+    }
+
+    fn bound_and_widen(&mut self, relaxation: &dyn Relaxation) -> Result<(), Stopped> {
+        let n = self.cost.n();
+        let mut ascent = Ascent::new(relaxation, &self.order);
         let (mut steps, mut width, widest) = (16, 64, MOST_SETS / n);
         loop {
             for _ in 0..steps {
                 if self.raise_bound(ascent.best.total())? {
                     return Ok(());
                 }
-                ascent.step(self.cost, self.best.cost, self.stop);
+                ascent.step(relaxation, self.best.cost, self.stop);
             }
-            let pass = beam::pass(self.cost, &ascent.best, self.cutoff(), width, self.stop)?;
-            self.best.nodes += pass.states;
-            if let Some(mut order) = pass.order {
-                descend(self.cost, &mut order, self.stop);
-                self.offer(order);
-            }
-            if self.raise_bound(pass.bound)? || width == widest {
+            if self.pass(&ascent.best, width)? || width == widest {
                 return Ok(());
             }
             // A set costs a pass some twenty times what it costs the recursion.
@@ -106,6 +121,17 @@ impl<C: StageCost> Search<'_, C> {
             }
             (steps, width) = (steps * 2, widest.min(width * 4));
         }
+    }
+
+    /// Says whether the search is over.
+    fn pass(&mut self, potential: &Potential, width: usize) -> Result<bool, Stopped> {
+        let pass = beam::pass(self.cost, potential, self.cutoff(), width, self.stop)?;
+        self.best.nodes += pass.states;
+        if let Some(mut order) = pass.order {
+            descend(self.cost, &mut order, self.stop);
+            self.offer(order);
+        }
+        self.raise_bound(pass.bound)
     }
 
     fn recurse(&mut self) -> Result<(), Stopped> {

@@ -7,7 +7,6 @@ use stagewise_codes::random::stream;
 use stagewise_codes::{Ballots, Code, Stop, Unranked, count_wins, sample};
 
 use super::descent::{descend, total_cost};
-use super::geometric::ln_z;
 use super::lagrangian::Ascent;
 use super::recursion::cheapest_ordering;
 use super::sets::{for_members, size};
@@ -28,7 +27,17 @@ fn random_problem(n: usize, strength: f64, seed: u64) -> (Vec<f64>, Vec<f64>) {
     )
 }
 
-/// Runs a generic check under both costs, on weak and strong data.
+/// Shares of the signed model: Q for a ballot that keeps an item's sign, and mirrored if not.
+fn with_signs(n: usize, q: &[f64]) -> Vec<f64> {
+    let share = |(at, q): (usize, &f64)| {
+        let (flipped, largest) =
+            ((at % n * 7 % 10) as f64 / 9.0, if at % (n + 1) == 0 { 1.0 } else { 2.0 });
+        (1.0 - flipped) * q + flipped * (largest - q)
+    };
+    q.iter().enumerate().map(share).collect()
+}
+
+/// Runs a generic check under each cost that has a relaxation, on weak and strong data.
 macro_rules! for_problems {
     ($sizes:expr, $seeds:expr, $check:ident) => {
         for n in $sizes {
@@ -36,6 +45,8 @@ macro_rules! for_problems {
                 let (q, theta) = random_problem(n, [0.1, 1.0, 4.0, 0.5][seed as usize % 4], seed);
                 $check(&FreeTheta::new(n, &q));
                 $check(&FixedTheta::new(n, &q, &theta));
+                $check(&EitherEnd::skew_merged(n, &q));
+                $check(&EitherEnd::signed(n, &with_signs(n, &q)));
             }
         }
     };
@@ -64,24 +75,30 @@ fn by_enumeration(cost: &impl StageCost, left: u64) -> f64 {
 #[test]
 fn the_profile_is_the_minimum_over_theta() {
     let mut rng = stream(0, 0);
-    for k in [2, 3, 7, 100, 258, 1000] {
-        let (profile, k) = (Profile::new(k), k as f64);
-        for _ in 0..300 {
-            let mean = k * rng.random::<f64>().powi([1, 4, 20][rng.random_range(0..3)]);
-            let at = |theta: f64| theta * mean + ln_z(k, theta);
+    let ends = [2, 3, 7, 100, 258, 1000].map(|k| (k, 0));
+    let middles = [(3, 1), (4, 2), (7, 6), (16, 1), (17, 8), (200, 3), (200, 120)];
+    for (k, target) in ends.into_iter().chain(middles) {
+        let profile = Profile::around(k, target);
+        let uniform = (0..k).map(|value| value.abs_diff(target) as f64).sum::<f64>() / k as f64;
+        for _ in 0..200 {
+            let mean = 1.1 * uniform * rng.random::<f64>().powi([1, 4, 20][rng.random_range(0..3)]);
+            let at = |theta: f64| {
+                let weights = (0..k).map(|value| (-theta * value.abs_diff(target) as f64).exp());
+                theta * mean + weights.sum::<f64>().ln()
+            };
             let (mut low, mut high) = (0.0, 80.0);
             for _ in 0..100 {
                 let third = (high - low) / 3.0;
                 if at(low + third) <= at(high - third) { high -= third } else { low += third }
             }
-            assert!((profile.at(mean) - at(low)).abs() < Profile::ERROR, "k {k}, mean {mean}");
+            assert!((profile.at(mean) - at(low)).abs() < Profile::ERROR, "{k}, {target}, {mean}");
         }
     }
 }
 
 #[test]
 fn recursion_equals_enumeration_and_the_bound_holds_for_every_set() {
-    fn check(cost: &impl StageCost) {
+    fn check(cost: &impl Relaxation) {
         let (n, least) = (cost.n(), least_cost(cost));
         assert!((least - by_enumeration(cost, (1 << n) - 1)).abs() < 1e-12);
         let mut ascent = Ascent::new(cost, &backwards(cost));
@@ -102,7 +119,7 @@ fn recursion_equals_enumeration_and_the_bound_holds_for_every_set() {
 
 #[test]
 fn a_pass_of_any_width_keeps_a_valid_bound_and_a_wide_one_is_exact() {
-    fn check(cost: &impl StageCost) {
+    fn check(cost: &impl Relaxation) {
         let (least, stop) = (least_cost(cost), Stop::default());
         let mut ascent = Ascent::new(cost, &backwards(cost));
         (0..5).for_each(|_| ascent.step(cost, least, &stop));
@@ -147,6 +164,21 @@ fn the_whole_search_proves_the_least_cost_and_is_valid_when_stopped() {
         }
     }
     for_problems!([18], 8, check);
+}
+
+#[test]
+fn costs_without_a_relaxation_are_proved_too_and_windows_never_lose() {
+    fn check(cost: &impl StageCost) {
+        let (least, stop, mut order) = (least_cost(cost), Stop::default(), backwards(cost));
+        let before = total_cost(cost, &order);
+        windows::polish(cost, &mut order, &stop);
+        assert!((least - 1e-9..before).contains(&total_cost(cost, &order)));
+        let found = shortest_path(cost, backwards(cost), &stop, &|_| ()).standing;
+        assert!(found.bound <= least && found.cost - found.bound < 2e-7);
+    }
+    let orderings = sample(Code::V, 17, &[0.3; 17], 20, 0, &Stop::default()).unwrap();
+    check(&AnyTarget::new(17, &orderings, &[0.05; 20]));
+    check(&Entropy::new(17, &orderings, &[0.05; 20]));
 }
 
 #[test]
