@@ -1,6 +1,6 @@
 //! Checking and counting ballots.
 
-use numpy::{Element, IntoPyArray, PyArrayMethods, PyReadonlyArray1};
+use numpy::{Element, IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use stagewise_codes::{BallotError, Ballots, Stop, Stopped, Unranked, Weight};
@@ -42,6 +42,16 @@ pub fn first_repeat(ballots: BallotArrays<'_>) -> PyResult<Option<(usize, u32)>>
         Err(BallotError::RepeatedItem { ballot, item }) => Ok(Some((ballot, item))),
         checked => checked.map(|_| None).map_err(bad_input),
     }
+}
+
+/// For each ballot, the first one that is stored just as it is.
+#[pyfunction]
+pub fn first_equals<'py>(
+    py: Python<'py>,
+    ballots: BallotArrays<'py>,
+) -> PyResult<Bound<'py, PyArray1<usize>>> {
+    let ballots = ballots.view()?;
+    Ok(py.detach(|| ballots.first_equals()).into_pyarray(py))
 }
 
 /// The judgements' positions by ballot and then by value, and the ballots' offsets.

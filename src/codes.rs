@@ -32,7 +32,7 @@ pub fn encode<'py>(
     Ok(values.into_pyarray(py))
 }
 
-/// The ordering of `n` items that has these values.
+/// The orderings of `n` items that have these values, `n` or fewer for each.
 #[pyfunction]
 pub fn decode<'py>(
     values: PyReadonlyArray1<'py, u32>,
@@ -40,7 +40,8 @@ pub fn decode<'py>(
     code: &str,
 ) -> PyResult<Bound<'py, PyArray1<u32>>> {
     let mut ordering = row_major(&values)?.to_vec();
-    Coder::new(code_named(code)?, n).decode(&mut ordering);
+    let mut coder = Coder::new(code_named(code)?, n);
+    ordering.chunks_mut(n.max(1)).for_each(|values| coder.decode(values));
     Ok(ordering.into_pyarray(values.py()))
 }
 

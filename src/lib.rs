@@ -8,6 +8,7 @@ mod cells;
 mod codes;
 mod consensus;
 mod errors;
+mod likelihoods;
 mod matching;
 mod stages;
 mod text;
@@ -16,7 +17,9 @@ mod workers;
 #[pyo3::pymodule]
 mod _core {
     #[pymodule_export]
-    use crate::ballots::{count_wins, count_wins_by_place, first_repeat, sort_judgements};
+    use crate::ballots::{
+        count_wins, count_wins_by_place, first_equals, first_repeat, sort_judgements,
+    };
     #[pymodule_export]
     use crate::cells::{sheet_cells, sheets_with_cells, split_cells};
     #[pymodule_export]
@@ -26,11 +29,17 @@ mod _core {
     #[pymodule_export]
     use crate::errors::MatchingFailure;
     #[pymodule_export]
+    use crate::likelihoods::{
+        kernel_sums, mallows_marginals, pair_model, sample_pair_model, score_by_items,
+    };
+    #[pymodule_export]
     use crate::matching::{
         bethe_bounds, edge_marginals, huber_law_bounds, log_permanents, sample_matchings,
     };
     #[pymodule_export]
-    use crate::stages::{search_gmm, search_positions, stage_costs};
+    use crate::stages::{
+        search_either_end, search_gmm, search_places, search_positions, stage_costs,
+    };
     #[pymodule_export]
     use crate::text::decode_text;
     #[pymodule_export]
@@ -42,6 +51,10 @@ mod _core {
 
     #[pymodule_export]
     const MAX_MATRIX_ITEMS: usize = stagewise_search::MAX_ITEMS;
+    #[pymodule_export]
+    const MAX_PAIR_MODEL_ITEMS: usize = stagewise_likelihoods::MAX_PAIR_MODEL_ITEMS;
+    #[pymodule_export]
+    const MAX_PLACE_ITEMS: usize = stagewise_search::stages::MAX_PLACE_ITEMS;
     #[pymodule_export]
     const MAX_POSITION_ITEMS: usize = stagewise_search::stages::MAX_POSITION_ITEMS;
     #[pymodule_export]

@@ -7,7 +7,8 @@ use pyo3::prelude::*;
 use stagewise_codes::Stop;
 use stagewise_search::Item;
 use stagewise_search::stages::{
-    FixedTheta, FreeTheta, Profile, StageSolution, StageStanding, best_for_positions, shortest_path,
+    AnyTarget, EitherEnd, Entropy, FixedTheta, FreeTheta, Profile, StageSolution, StageStanding,
+    best_for_positions, shortest_path,
 };
 
 use crate::arrays::row_major;
@@ -33,6 +34,43 @@ pub fn search_gmm(
     })
 }
 
+/// The best stage order of the skew-merged model for the matrix Q, or of the signed one for its own.
+#[pyfunction]
+pub fn search_either_end(
+    shares: PyReadonlyArray2<'_, f64>,
+    is_signed: bool,
+    start: Vec<Item>,
+    request: Request,
+    report: Py<PyAny>,
+) -> PyResult<Found> {
+    let (py, n, shares) = (shares.py(), start.len(), row_major(&shares)?);
+    let cost = if is_signed { EitherEnd::signed } else { EitherEnd::skew_merged };
+    search(py, &request, report, |stop, report| {
+        shortest_path(&cost(n, shares), start, stop, report)
+    })
+}
+
+/// The best stage order for complete orderings, with any target or else a free distribution a stage.
+#[pyfunction]
+pub fn search_places(
+    orderings: PyReadonlyArray1<'_, u32>,
+    shares: PyReadonlyArray1<'_, f64>,
+    is_free: bool,
+    start: Vec<Item>,
+    request: Request,
+    report: Py<PyAny>,
+) -> PyResult<Found> {
+    let (py, n) = (shares.py(), start.len());
+    let (orderings, shares) = (row_major(&orderings)?, row_major(&shares)?);
+    search(py, &request, report, |stop, report| {
+        if is_free {
+            shortest_path(&Entropy::new(n, orderings, shares), start, stop, report)
+        } else {
+            shortest_path(&AnyTarget::new(n, orderings, shares), start, stop, report)
+        }
+    })
+}
+
 /// The best centre with a theta for each ballot position, for few items.
 #[pyfunction]
 pub fn search_positions(
@@ -48,8 +86,8 @@ pub fn search_positions(
 
 /// The searches' own value of a stage's least cost, for a test to hold against the likelihoods.
 #[pyfunction]
-pub fn stage_costs(choices: usize, means: Vec<f64>) -> Vec<f64> {
-    let profile = Profile::new(choices);
+pub fn stage_costs(choices: usize, target: usize, means: Vec<f64>) -> Vec<f64> {
+    let profile = Profile::around(choices, target);
     means.into_iter().map(|mean| profile.at(mean)).collect()
 }
 

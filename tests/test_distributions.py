@@ -123,7 +123,7 @@ def test_the_searchs_stage_cost_is_the_likelihoods(k):
     choices = np.full(len(means), float(k))
     theta = np.minimum(geometric.fit_each(choices, means), 1e3)
     expected = theta * means + geometric.ln_z(choices, theta)
-    assert _core.stage_costs(k, means.tolist()) == pytest.approx(expected, abs=2e-10, rel=0)
+    assert _core.stage_costs(k, 0, means.tolist()) == pytest.approx(expected, abs=2e-10, rel=0)
 
 
 @pytest.mark.parametrize(

@@ -13,11 +13,16 @@ MAX_CELLS: int
 MAX_MARGINAL_SIZE: int
 MAX_PERMANENT_SIZE: int
 MAX_MATRIX_ITEMS: int
+MAX_PAIR_MODEL_ITEMS: int
+MAX_PLACE_ITEMS: int
 MAX_POSITION_ITEMS: int
 MAX_STAGE_ITEMS: int
 MAX_TOTAL: int
 VERSION: str
 
+_Floats: TypeAlias = NDArray[np.float64]
+_Report: TypeAlias = Callable[[float, float, int], None]
+_Found: TypeAlias = tuple[list[int], tuple[float, float, int], BaseException | None]
 _Grid: TypeAlias = tuple[
     NDArray[np.uint32], NDArray[np.uint32], bytes, NDArray[np.uintp], NDArray[np.float64]
 ]
@@ -30,6 +35,7 @@ def sort_judgements(
     n_ballots: int, ballots: NDArray[np.uint32], values: NDArray[np.float64]
 ) -> tuple[NDArray[np.uint32], NDArray[np.int64]]: ...
 def first_repeat(ballots: Ballots) -> tuple[int, int] | None: ...
+def first_equals(ballots: Ballots) -> NDArray[np.uintp]: ...
 def count_wins(
     ballots: Ballots, weights: Weights, unranked_last: bool, threads: int
 ) -> Weights: ...
@@ -54,20 +60,46 @@ def sample_endless(
     theta: NDArray[np.float64], size: int, seed: int, threads: int
 ) -> NDArray[np.uint64]: ...
 def search_gmm(
-    q: NDArray[np.float64],
-    theta: NDArray[np.float64] | None,
+    q: _Floats, theta: _Floats | None, start: list[int], request: Request, report: _Report
+) -> _Found: ...
+def search_either_end(
+    shares: _Floats, is_signed: bool, start: list[int], request: Request, report: _Report
+) -> _Found: ...
+def search_places(
+    orderings: NDArray[np.uint32],
+    shares: _Floats,
+    is_free: bool,
     start: list[int],
     request: Request,
-    report: Callable[[float, float, int], None],
-) -> tuple[list[int], tuple[float, float, int], BaseException | None]: ...
+    report: _Report,
+) -> _Found: ...
 def search_positions(
-    shares: NDArray[np.float64],
-    reach: list[float],
-    start: list[int],
-    request: Request,
-    report: Callable[[float, float, int], None],
-) -> tuple[list[int], tuple[float, float, int], BaseException | None]: ...
-def stage_costs(choices: int, means: list[float]) -> list[float]: ...
+    shares: _Floats, reach: list[float], start: list[int], request: Request, report: _Report
+) -> _Found: ...
+def stage_costs(choices: int, target: int, means: list[float]) -> list[float]: ...
+def score_by_items(
+    model: str,
+    ballots: Ballots,
+    weights: _Floats,
+    unranked_last: bool,
+    values: _Floats,
+    threads: int,
+) -> tuple[_Floats, _Floats]: ...
+def pair_model(weights: _Floats) -> tuple[float, _Floats]: ...
+def sample_pair_model(
+    weights: _Floats, size: int, seed: int, threads: int
+) -> NDArray[np.uint32]: ...
+def kernel_sums(
+    queries: NDArray[np.uint32],
+    left_out: _Floats,
+    kernels: NDArray[np.uint32],
+    weights: _Floats,
+    thetas: list[float],
+    threads: int,
+) -> _Floats: ...
+def mallows_marginals(
+    ballots: Ballots, places: NDArray[np.uint32], theta: float, seed: int, threads: int
+) -> _Floats: ...
 
 class MatchingFailure(Exception): ...
 

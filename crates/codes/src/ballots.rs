@@ -1,5 +1,6 @@
 //! A checked view of many ballots stored end to end.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 /// Why arrays do not describe ballots. Ballots are numbered from 0.
@@ -101,6 +102,21 @@ impl<'a> Ballots<'a> {
     /// The tie marks of one ballot; empty if no ballot has a tie.
     pub fn ties(&self, ballot: usize) -> &'a [bool] {
         self.tied.get(self.span(ballot)).unwrap_or_default()
+    }
+
+    /// One ballot's groups of tied items, best first, as ranges of its entries.
+    pub fn groups(&self, ballot: usize) -> impl DoubleEndedIterator<Item = Range<usize>> + 'a {
+        let (length, ties) = (self.listed(ballot).len(), self.ties(ballot));
+        let is_tied = move |at: usize| ties.get(at) == Some(&true);
+        let group = move |start| start..(start + 1..).find(|&at| !is_tied(at)).unwrap_or(length);
+        (0..length).filter(move |&at| !is_tied(at)).map(group)
+    }
+
+    /// For each ballot, the first one that is stored just as it is.
+    pub fn first_equals(&self) -> Vec<usize> {
+        let mut first = HashMap::new();
+        let find = |at| *first.entry((self.listed(at), self.ties(at))).or_insert(at);
+        (0..self.len()).map(find).collect()
     }
 
     fn span(&self, ballot: usize) -> Range<usize> {

@@ -16,5 +16,5 @@ pub use ballots::{BallotError, Ballots};
 pub use codes::{Code, Coder, encode_ballots, kendall_distance};
 pub use counts::{Unranked, Weight, count_wins, count_wins_by_place};
 pub use judgements::sort_judgements;
-pub use sampling::{sample, sample_endless};
+pub use sampling::{draw_rows, sample, sample_endless};
 pub use stop::{Stop, Stopped};

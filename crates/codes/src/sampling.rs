@@ -37,7 +37,7 @@ impl Stage {
 }
 
 /// Fills `size` rows of `length` entries, a block of rows from each stream.
-fn draw_rows<T: Copy + Default + Send>(
+pub fn draw_rows<T: Copy + Default + Send>(
     size: usize,
     length: usize,
     seed: u64,
