@@ -3,7 +3,9 @@
 import itertools
 import sys
 import warnings
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 
@@ -34,8 +36,25 @@ class Interrupted(KeyboardInterrupt):
         return "the best answer so far is this exception's `result`"
 
 
+_collected: ContextVar[list[Notice] | None] = ContextVar("notices", default=None)
+
+
+@contextmanager
+def collected_notices() -> Iterator[list[Notice]]:
+    """Holds back the block's notices. Unlike a warnings filter, it spares other threads'."""
+    notices: list[Notice] = []
+    token = _collected.set(notices)
+    try:
+        yield notices
+    finally:
+        _collected.reset(token)
+
+
 def notify(message: str, category: type[Notice] = Notice) -> None:
     """Warn, in the name of the first caller outside this package."""
+    if (notices := _collected.get()) is not None:
+        notices.append(category(message))
+        return
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("stagewise."):
         frame, level = frame.f_back, level + 1

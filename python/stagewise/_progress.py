@@ -5,12 +5,14 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
+Show = Callable[[str], None]
+
 # Work that ends sooner shows nothing, and never pays for importing rich.
 _QUIET_SECONDS = 0.4
 
 
 @contextmanager
-def status_line(enabled: bool = True) -> Iterator[Callable[[str], None]]:
+def status_line(enabled: bool = True) -> Iterator[Show]:
     """A function that shows one line on standard error, if that is a terminal, until the end."""
     if not (enabled and sys.stderr and sys.stderr.isatty()):
         yield lambda _: None

@@ -1,10 +1,10 @@
 """The one data type."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from typing import Any, Literal, get_args
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import Any, Literal, get_args, overload
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from stagewise import _core, _frames
 from stagewise._ballots import Ballots
@@ -27,6 +27,9 @@ Unranked = Literal["last", "ignore"]
 
 MAX_ITEMS = 1_000_000
 """In a file."""
+
+MAX_ENTRIES = 10**9
+"""In the ballots that one call makes."""
 
 _DEFAULTS = {
     "last": "count as last there; set unranked to 'ignore' if they were not compared, "
@@ -228,13 +231,45 @@ class Rankings:
         last = self._unranked == "last"
         return _core.count_wins(self._ballots, self._weights, last, thread_count(n_jobs))
 
+    def expand(self) -> "Rankings":
+        """One ballot for each voter, so that scikit-learn's splitters divide the voters.
+
+        >>> len(Rankings.from_orderings([["a", "b"], ["b", "a"]], weights=[3, 2]).expand())
+        5
+        """
+        if self._weights.dtype.kind == "f":
+            raise InputError("only whole weights count voters")
+        if self._ballots.lengths @ self._weights.astype(np.float64) > MAX_ENTRIES:
+            raise InputError(f"a ballot a voter would pass the limit of {MAX_ENTRIES:,} entries")
+        voters = np.repeat(np.arange(len(self)), self._weights.astype(np.int64))
+        ones = np.ones(len(voters), np.int64)
+        return trusted_rankings(self._items, self._ballots.take(voters), ones, self._unranked)
+
+    @property
+    def shape(self) -> tuple[int]:
+        """``(len(self),)``, by which scikit-learn knows that it may index with an array."""
+        return (len(self),)
+
     def __len__(self) -> int:
         return len(self._ballots)
 
+    @overload
+    def __getitem__(self, key: int) -> list[Hashable]: ...
+    @overload
+    def __getitem__(self, key: slice | Sequence[int] | NDArray[Any]) -> "Rankings": ...
+    def __getitem__(self, key: Any) -> Any:
+        """One ballot; or with a slice, indices or a mask, those ballots over the same items."""
+        if isinstance(key, int | np.integer):
+            indices = self._ballots.groups(range(len(self))[key])
+            groups = ([self._items[at] for at in group] for group in indices)
+            return [group[0] if len(group) == 1 else frozenset(group) for group in groups]
+        chosen = np.arange(len(self))[key].ravel()
+        if not (weights := self._weights[chosen]).any():
+            raise InputError("none of the chosen ballots has any weight")
+        return trusted_rankings(self._items, self._ballots.take(chosen), weights, self._unranked)
+
     def __iter__(self) -> Iterator[list[Hashable]]:
-        for ballot in range(len(self)):
-            groups = ([self._items[at] for at in group] for group in self._ballots.groups(ballot))
-            yield [group[0] if len(group) == 1 else frozenset(group) for group in groups]
+        return (self[ballot] for ballot in range(len(self)))
 
     def __repr__(self) -> str:
         return f"<Rankings: {describe(self)}>"

@@ -25,6 +25,17 @@ def as_theta(theta: Any) -> Floats:
     return np.asarray(np.abs(values), np.float64)
 
 
+def finite_array(values: Any, what: str) -> Floats:
+    """Any other parameters, checked and copied."""
+    try:
+        array = np.array(values)
+    except ValueError:
+        raise InputError(f"{what} must have rows of one length") from None
+    if array.dtype.kind not in "iuf" or not np.isfinite(array).all():
+        raise InputError(f"{what} must be finite numbers, not {quoted(values)}")
+    return array.astype(np.float64)
+
+
 def single_theta(theta: Any, model: str) -> Floats:
     """One theta, as an array without dimensions."""
     values = as_theta(theta)

@@ -11,7 +11,12 @@ if TYPE_CHECKING:
 MODELS = {
     "mallows": ("_models.finite", "Mallows"),
     "gmm": ("_models.finite", "GeneralizedMallows"),
+    "gmm-reverse": ("_models.finite", "ReverseMallows"),
     "gmm-positions": ("_models.finite", "PositionalMallows"),
+    "gmm-skew-merged": ("_models.stage_orders", "SkewMergedMallows"),
+    "gmm-any-order": ("_models.stage_orders", "AnyOrderMallows"),
+    "full": ("_models.stage_orders", "FullStagewise"),
+    "signed": ("_models.signed", "SignedMallows"),
     "infinite": ("_models.infinite", "InfiniteMallows"),
     "infinite-gmm": ("_models.infinite", "InfiniteGeneralizedMallows"),
 }

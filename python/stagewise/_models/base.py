@@ -3,17 +3,24 @@
 import math
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import Any, ClassVar, Self
 
+import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from stagewise._errors import InputError
+from stagewise._frames import Library, to_frame
+from stagewise._models import entries
 from stagewise._models.saving import Document, write_model
-from stagewise._rankings import Rankings, Unranked, as_rankings
+from stagewise._options import RandomState, check_count, seed_from, thread_count
+from stagewise._rankings import MAX_ENTRIES, Rankings, Unranked, as_rankings, unweighted_rankings
 from stagewise._theta import Floats
 
 Data = Rankings | Iterable[Iterable[Any]]
+Columns = dict[Hashable, Any]
 
 
 class RankingModel(BaseEstimator, ABC):
@@ -23,6 +30,17 @@ class RankingModel(BaseEstimator, ABC):
     """The model's name in commands, messages and files."""
     _unranked: ClassVar[Unranked | None] = None
     """What an unranked item means, if the model leaves no choice."""
+    _incomparable: ClassVar[str | None] = None
+    """Why its likelihood cannot be set beside the other models', if it cannot."""
+    _parameters: ClassVar[tuple[str, ...]] = ()
+    """The arguments of ``from_parameters``, each also an attribute with a final underscore."""
+    _findings: ClassVar[tuple[str, ...]] = ()
+    """The other attributes that a fit sets."""
+
+    n_jobs: int | None
+    center_: list[Any]
+    """The items, best first."""
+    log_likelihood_: float
 
     @abstractmethod
     def fit(self, data: Data, y: None = None) -> Self:
@@ -42,6 +60,34 @@ class RankingModel(BaseEstimator, ABC):
         data = as_rankings(data, self._unranked)
         return self._bic(self._log_likelihood(data), data.total_weight)
 
+    def sample(
+        self, size: int = 1, random_state: RandomState = None, *, length: int | None = None
+    ) -> Rankings:
+        """Independent, exact draws. A seed gives the same ballots on any number of threads.
+
+        Args:
+            size: The number of ballots.
+            random_state: The seed; a fresh one by default.
+            length: The number of items on each. By default it is as many as the model describes.
+        """
+        check_is_fitted(self, "center_")
+        size = check_count("the size", size)
+        length = self._usual_length() if length is None else check_count("the length", length)
+        if size * (drawn := self._drawn_length(length)) > MAX_ENTRIES:
+            raise InputError(
+                f"{size:,} ballots of {drawn:,} items are more than the limit of "
+                f"{MAX_ENTRIES:,} entries; draw them in batches"
+            )
+        return self._draw(size, length, seed_from(random_state), thread_count(self.n_jobs))
+
+    def to_frame(self, library: Library | None = None) -> Any:
+        """The centre's ``rank`` and ``item``, and the parameters that go with each row.
+
+        The frame is pandas's, or else polars's.
+        """
+        check_is_fitted(self, "center_")
+        return to_frame(list(self._columns().items()), library)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write JSON for :func:`stagewise.load`. A failure leaves an earlier file whole."""
         check_is_fitted(self)
@@ -57,9 +103,35 @@ class RankingModel(BaseEstimator, ABC):
     @abstractmethod
     def _free_parameters(self) -> int: ...
 
-    @abstractmethod
-    def _to_document(self) -> Document: ...
+    def _usual_length(self) -> int:
+        return len(self.center_)
+
+    def _drawn_length(self, length: int) -> int:
+        """How many items it takes to draw a ballot of this length."""
+        return len(self.center_)
+
+    def _draw(self, size: int, length: int, seed: int, threads: int) -> Rankings:
+        if length > (n := len(self.center_)):
+            raise InputError(f"a ballot cannot list {length} of {n} items")
+        rows = self._draw_places(size, length, seed, threads)
+        return unweighted_rankings(tuple(self.center_), rows[:, :length])
+
+    def _draw_places(self, size: int, length: int, seed: int, threads: int) -> NDArray[np.integer]:
+        """Ballots as places in the centre, one a row, of at least this length."""
+        raise NotImplementedError(f"{self._name} draws its ballots another way")
+
+    def _columns(self) -> Columns:
+        return {"rank": np.arange(1, len(self.center_) + 1), "item": self.center_}
+
+    def _to_document(self) -> Document:
+        return entries.to_document(self)
 
     @classmethod
-    @abstractmethod
-    def _from_document(cls, document: Document) -> Self: ...
+    def _from_document(cls, document: Document) -> Self:
+        model: Self = entries.from_document(cls, document)
+        return model
+
+
+def padded(values: Any, n: int) -> Floats:
+    """One value for each of n rows: a number in all of them, or an array's and then NaN."""
+    return np.append(values, np.full(n, np.nan))[:n] if np.ndim(values) else np.full(n, values)

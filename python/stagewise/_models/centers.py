@@ -1,16 +1,19 @@
 """The searches for a centre. Each works on item indices, and within one request's time limit."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from stagewise import _core
-from stagewise._errors import InputError, counted, was_interrupted
+from stagewise._errors import LimitError, counted, was_interrupted
 from stagewise._models import geometric
 from stagewise._models.top_lists import TopLists
 from stagewise._options import Request
-from stagewise._solver import solve
+from stagewise._progress import Show
+from stagewise._solver import Report, solve
 from stagewise._theta import Floats
 from stagewise._weights import Weights, summable
 
@@ -26,16 +29,11 @@ class Problem:
     theta: Floats | None
     """One for each of those stages, if the user holds them fixed."""
     request: Request
-    show: Callable[[str], None]
+    show: Show
 
     @property
     def reach(self) -> Floats:
         return self.lists.reach[: len(self.choices)]
-
-    def report(self, log_likelihood: float, bound: float, nodes: int) -> None:
-        self.show(
-            f"log-likelihood {log_likelihood:.3f}, at most {bound:.3f}, {counted(nodes, 'node')}"
-        )
 
 
 @dataclass(frozen=True)
@@ -47,38 +45,67 @@ class Found:
     nodes: int = 0
     interrupted: bool = False
 
+    def bound_above(self, log_likelihood: float) -> float | None:
+        """The bound, which rounding must not put below what was reached."""
+        if self.bound is None:
+            return log_likelihood if self.optimal else None
+        is_rounding = self.bound < log_likelihood and math.isclose(
+            self.bound, log_likelihood, abs_tol=1e-12
+        )
+        return log_likelihood if is_rounding else self.bound + 0.0
+
+
+StageSearch = Callable[
+    [list[int], Request, Report], tuple[list[int], tuple[float, float, int], BaseException | None]
+]
+"""A search of the core with its data, which takes a start and counts costs a ballot."""
+
+
+def over_stages(
+    search: StageSearch, start: list[int], total: float, request: Request, show: Show
+) -> Found:
+    """Runs a search on ballots of this total weight."""
+
+    def report(cost: float, bound: float, nodes: int) -> None:
+        show(_standing(-cost * total, -bound * total, nodes))
+
+    order, (cost, bound, nodes), raised = search(start, request, report)
+    return Found(order, _is_proof(cost, bound), -bound * total, nodes, was_interrupted(raised))
+
+
+def _standing(log_likelihood: float, bound: float, nodes: int) -> str:
+    return f"log-likelihood {log_likelihood:.3f}, at most {bound:.3f}, {counted(nodes, 'node')}"
+
+
+def check_stage_size(model: str, n: int, most: int = _core.MAX_STAGE_ITEMS) -> None:
+    if n > most:
+        raise LimitError(
+            f"{model} searches among up to {most:,} items, not {n:,}; "
+            "fit mallows, whose centre can be held fixed in the models with a theta a stage"
+        )
+
 
 def with_shared_theta(problem: Problem) -> Found:
     """The likelihood falls as the total distance grows, so the centre is the consensus."""
-    choices, reach = problem.choices, problem.reach
-
-    def log_likelihood(distance: float) -> float:
-        theta = problem.theta
-        if theta is None:
-            theta = np.full(len(choices), geometric.fit_shared(choices, reach, distance))
-        return geometric.log_likelihood(choices, theta, reach, distance * reach / reach.sum())
-
-    return _by_consensus(problem, problem.lists.wins(problem.request.threads), log_likelihood)
-
-
-def with_theta_by_item(problem: Problem) -> Found:
-    """The generalized Mallows centre, by the search over the sets of items left."""
-    n, total = len(problem.lists.items), float(problem.lists.reach[0])
-    if n > _core.MAX_STAGE_ITEMS:
-        raise InputError(
-            f"gmm searches for a centre of up to {_core.MAX_STAGE_ITEMS:,} items, not {n:,}; "
-            "fit mallows, and give gmm its centre to hold fixed"
-        )
-    q = problem.lists.wins(problem.request.threads) / total
-    start = np.argsort(q.sum(axis=0), kind="stable").tolist()
-
-    def report(cost: float, bound: float, nodes: int) -> None:
-        problem.report(-cost * total, -bound * total, nodes)
-
-    order, (cost, bound, nodes), raised = _core.search_gmm(
-        q, problem.theta, start, problem.request, report
+    theta = None if problem.theta is None else float(problem.theta[0])
+    return by_consensus(
+        problem.lists.wins(problem.request.threads),
+        partial(geometric.shared_log_likelihood, problem.choices, problem.reach, theta),
+        problem.request,
+        problem.show,
     )
-    return Found(order, _is_proof(cost, bound), -bound * total, nodes, was_interrupted(raised))
+
+
+def with_theta_by_item(problem: Problem, model: str, is_reversed: bool = False) -> Found:
+    """The generalized Mallows centre, by the search over the sets of items left."""
+    check_stage_size(model, len(problem.lists.items))
+    total = float(problem.lists.reach[0])
+    q = problem.lists.wins(problem.request.threads) / total
+    q = np.ascontiguousarray(q.T) if is_reversed else q
+    start = np.argsort(q.sum(axis=0), kind="stable").tolist()
+    search = partial(_core.search_gmm, q, problem.theta)
+    found = over_stages(search, start, total, problem.request, problem.show)
+    return replace(found, order=found.order[::-1]) if is_reversed else found
 
 
 def with_theta_by_position(problem: Problem, starts: int) -> Found:
@@ -90,7 +117,7 @@ def with_theta_by_position(problem: Problem, starts: int) -> Found:
         return _alternate(problem, starts)
     at_no_cost = geometric.log_likelihood(choices, theta, reach, np.zeros(len(reach)))
     wins = summable(problem.lists.wins_by_position(theta, problem.request.threads))
-    return _by_consensus(problem, wins, lambda cost: at_no_cost - cost)
+    return by_consensus(wins, lambda cost: at_no_cost - cost, problem.request, problem.show)
 
 
 def proved_if_few(problem: Problem, local: Found) -> Found:
@@ -104,13 +131,9 @@ def proved_if_few(problem: Problem, local: Found) -> Found:
         )
     except KeyboardInterrupt:
         return replace(local, interrupted=True)
-    order, (cost, bound, nodes), raised = _core.search_positions(
-        shares, (reach / reach[0]).tolist(), local.order, request, problem.report
-    )
-    bound_in_all = -bound * float(reach[0])
-    return Found(
-        order, _is_proof(cost, bound), bound_in_all, local.nodes + nodes, was_interrupted(raised)
-    )
+    search = partial(_core.search_positions, shares, (reach / reach[0]).tolist())
+    found = over_stages(search, local.order, float(reach[0]), request, problem.show)
+    return replace(found, nodes=local.nodes + found.nodes)
 
 
 def _is_proof(cost: float, bound: float) -> bool:
@@ -118,13 +141,15 @@ def _is_proof(cost: float, bound: float) -> bool:
     return cost - bound <= max(TOLERANCE, 1e-10 * cost)
 
 
-def _by_consensus(
-    problem: Problem, wins: Weights, log_likelihood: Callable[[float], float]
+def by_consensus(
+    wins: Weights, log_likelihood: Callable[[float], float], request: Request, show: Show
 ) -> Found:
-    def report(cost: float, bound: float, nodes: int) -> None:
-        problem.report(log_likelihood(cost), log_likelihood(bound), nodes)
+    """The centre of a model whose likelihood falls as the consensus's cost grows."""
 
-    best, interrupted = solve(wins, "exact", problem.request, report)
+    def report(cost: float, bound: float, nodes: int) -> None:
+        show(_standing(log_likelihood(cost), log_likelihood(bound), nodes))
+
+    best, interrupted = solve(wins, "exact", request, report)
     return Found(
         best.order, best.optimal, log_likelihood(best.lower_bound), best.nodes, interrupted
     )
@@ -173,7 +198,7 @@ def _alternate(problem: Problem, starts: int) -> Found:
     return Found(list(best), is_certain, 0.0 if is_certain else None, nodes, interrupted)
 
 
-def _repeating(show: Callable[[str], None], status: str) -> Callable[..., None]:
+def _repeating(show: Show, status: str) -> Callable[..., None]:
     return lambda *_: show(status)
 
 

@@ -1,6 +1,5 @@
 """What the Mallows family shares: a centre, and independent stages that each have a theta."""
 
-import math
 from abc import abstractmethod
 from collections.abc import Hashable, Iterable
 from typing import Any, ClassVar, Literal, Self
@@ -11,35 +10,31 @@ from sklearn.utils.validation import check_is_fitted
 
 from stagewise import _core
 from stagewise._errors import InputError, Interrupted
-from stagewise._frames import Library, to_frame
-from stagewise._labels import Items, distinct_items
+from stagewise._labels import Items
 from stagewise._models import centers, family_format, geometric, notices, probabilities
-from stagewise._models.base import Data, RankingModel
+from stagewise._models.base import Columns, Data, RankingModel, padded
 from stagewise._models.centers import Found, Problem
+from stagewise._models.preparing import checked_center
 from stagewise._models.saving import Document
 from stagewise._models.top_lists import TopLists
-from stagewise._options import RandomState, Request, check_count, seed_from, thread_count
-from stagewise._progress import status_line
+from stagewise._options import RandomState, Request, check_count, thread_count
+from stagewise._progress import Show, status_line
 from stagewise._rankings import Rankings, as_rankings
 from stagewise._theta import Floats, weighted
-
-MAX_SAMPLED_ENTRIES = 10**9
-MAX_PROBABILITY_ITEMS = 2000
 
 
 class StagewiseModel(RankingModel):
     """A ballot's probability is proportional to ``exp(-sum(theta[j] * code[j]))``."""
 
-    _code: ClassVar[Literal["v", "position"]] = "position"
+    _code: ClassVar[Literal["v", "reverse", "position"]] = "position"
     _shares_theta: ClassVar[bool] = False
 
-    center_: list[Any]
-    """The most probable ordering."""
     theta_: Any
     """How strongly ballots agree with it: a float, or an array with one for each stage."""
     theta_standard_error_: Any
     """Given the centre, from the Fisher information. It is 0 for a theta held fixed."""
-    log_likelihood_: float
+    log_likelihood_standard_error_: float = 0.0
+    """0 unless the likelihood is estimated, as that of ``mallows`` may be on subsets."""
     log_likelihood_bound_: float | None
     """No centre and theta do better; ``None`` if no bound is known."""
     optimal_: bool
@@ -74,7 +69,7 @@ class StagewiseModel(RankingModel):
         """A model ready to score and sample, without any data."""
         model = cls()
         model._held = []
-        model.center_ = list(_checked_center(center))
+        model.center_ = list(checked_center(center))
         model.theta_ = model._public(model._checked_theta(theta, len(model.center_), None))
         return model
 
@@ -85,11 +80,30 @@ class StagewiseModel(RankingModel):
         :class:`Interrupted`, whose ``result`` is this model with the best fit so far.
         """
         request = Request(self.time_limit, self.n_jobs, self.random_state)
-        center = None if self.center is None else _checked_center(self.center)
+        center = None if self.center is None else checked_center(self.center)
         data = as_rankings(data, self._unranked)
-        lists = self._top_lists(data, center).counting()
+        with status_line(self.progress) as show:
+            found = self._fit(data, center, request, show)
         if center is not None and self._unranked is None:
             notices.explain_absent(center, data.items)
+        self.log_likelihood_bound_ = found.bound_above(self.log_likelihood_)
+        self.optimal_, self.nodes_ = found.optimal, found.nodes
+        self._held = [name for name in ("center", "theta") if getattr(self, name) is not None]
+        if found.interrupted:
+            raise Interrupted(self)
+        if self.theta is None and self._stage_count(len(self.center_), self.ballot_length_):
+            notices.explain_theta(np.array(self.theta_), self._shares_theta, self._stage_items)
+        if self.log_likelihood_ == -np.inf:
+            notices.explain_impossible()
+        if not found.optimal:
+            notices.explain_no_proof(
+                self.log_likelihood_, self.log_likelihood_bound_, request, self._code != "position"
+            )
+        return self
+
+    def _fit(self, data: Rankings, center: Items | None, request: Request, show: Show) -> Found:
+        """Sets the parameters, the likelihood and the ballot length."""
+        lists = self._top_lists(data, center).counting()
         if center is None:
             lists = self._candidates(lists)
         n, length = len(lists.items), len(lists.reach)
@@ -102,35 +116,21 @@ class StagewiseModel(RankingModel):
         if center is None and len(choices):
             if not self._shares_theta and fixed is not None and np.isinf(fixed).any():
                 raise InputError("theta must be finite unless the centre is held fixed too")
-            with status_line(self.progress) as show:
-                found = self._find_center(Problem(lists, choices, fixed, request, show))
+            found = self._find_center(Problem(lists, choices, fixed, request, show))
             lists = lists.reordered(found.order)
         codes = _core.encode(lists.ballots, self._code, request.threads)
-        sums = lists.stage_sums(codes)[: len(choices)]
+        self._fit_theta(choices, reach, lists.stage_sums(codes)[: len(choices)], held)
+        self.center_, self.ballot_length_ = list(center or lists.items), length
+        return found
 
+    def _fit_theta(self, choices: Floats, reach: Floats, sums: Floats, held: Floats | None) -> None:
         theta, error = (
             self._estimate(choices, reach, sums) if held is None else (held, np.zeros_like(held))
         )
-        self.center_ = list(center or lists.items)
         self.theta_, self.theta_standard_error_ = self._public(theta), self._public(error)
         by_stage = self._by_stage(theta, len(choices))
         self.log_likelihood_ = geometric.log_likelihood(choices, by_stage, reach, sums)
-        self.log_likelihood_bound_ = _bound(found, self.log_likelihood_)
-        self.optimal_, self.nodes_, self.ballot_length_ = found.optimal, found.nodes, length
-        self._held = [name for name in ("center", "theta") if getattr(self, name) is not None]
-        if found.interrupted:
-            raise Interrupted(self)
-        if held is None and len(choices):
-            notices.explain_theta(
-                theta, self._shares_theta, self.center_ if self._code == "v" else None
-            )
-        if self.log_likelihood_ == -np.inf:
-            notices.explain_impossible()
-        if not found.optimal:
-            notices.explain_no_proof(
-                self.log_likelihood_, self.log_likelihood_bound_, request, self._code == "v"
-            )
-        return self
+        self.log_likelihood_standard_error_ = 0.0
 
     def score_samples(self, data: Data) -> Floats:
         """Each ballot's log-probability, whatever its weight."""
@@ -146,51 +146,23 @@ class StagewiseModel(RankingModel):
         scores: Floats = 0.0 - distance - ln_z[lists.ballots.lengths]
         return scores
 
-    def sample(
-        self, size: int = 1, random_state: RandomState = None, *, length: int | None = None
-    ) -> Rankings:
-        """Independent, exact draws. A seed gives the same ballots on any number of threads.
-
-        Args:
-            size: The number of ballots.
-            random_state: The seed; a fresh one by default.
-            length: The number of items on each. By default it is as many as theta describes.
-        """
-        check_is_fitted(self, "center_")
-        size = check_count("the size", size)
-        length = self._usual_length() if length is None else check_count("the length", length)
-        drawn = max(length, len(self.center_) if self._code == "v" else 0)
-        if size * drawn > MAX_SAMPLED_ENTRIES:
-            raise InputError(
-                f"{size:,} ballots of {drawn:,} items are more than the limit of "
-                f"{MAX_SAMPLED_ENTRIES:,} entries; draw them in batches"
-            )
-        return self._draw(size, length, seed_from(random_state), thread_count(self.n_jobs))
-
-    def to_frame(self, library: Library | None = None) -> Any:
-        """The centre's ``rank`` and ``item``, with each stage's ``theta`` and its standard error.
-
-        A row past the last stage has no theta. The frame is pandas's, or else polars's.
-        """
-        check_is_fitted(self, "center_")
-        n = len(self.center_)
-        columns: list[tuple[Hashable, Any]] = [
-            ("rank", np.arange(1, n + 1)),
-            ("item", self.center_),
-        ]
+    def _columns(self) -> Columns:
+        n, columns = len(self.center_), super()._columns()
         for name in ("theta", "theta_standard_error"):
-            values = getattr(self, f"{name}_", np.nan)
-            padded = (
-                np.append(values, np.full(n, np.nan))[:n] if np.ndim(values) else np.full(n, values)
-            )
-            columns.append((name, padded))
-        return to_frame(columns, library)
+            values = padded(getattr(self, f"{name}_", np.nan), n)
+            columns[name] = values[::-1] if self._code == "reverse" else values
+        return columns
+
+    @property
+    def _stage_items(self) -> list[Any] | None:
+        """The item that each stage places, unless stages concern positions."""
+        return {"v": self.center_, "reverse": self.center_[::-1]}.get(self._code)
 
     def rank_probabilities(self) -> Floats:
         """``[i, r]``: the exact chance that ``center_[i]`` has rank ``r + 1``."""
         ranks = probabilities.ranks_by_position(self._stage_probabilities())
         # The V code of an ordering is the position code of its inverse.
-        return ranks.T if self._code == "v" else ranks
+        return {"v": ranks.T, "reverse": ranks.T[::-1, ::-1]}.get(self._code, ranks)
 
     @abstractmethod
     def pair_probabilities(self) -> Floats:
@@ -222,11 +194,8 @@ class StagewiseModel(RankingModel):
     @abstractmethod
     def _find_center(self, problem: Problem) -> Found: ...
 
-    @abstractmethod
-    def _usual_length(self) -> int: ...
-
-    @abstractmethod
-    def _draw(self, size: int, length: int, seed: int, threads: int) -> Rankings: ...
+    def _drawn_length(self, length: int) -> int:
+        return length if self._code == "position" else max(length, len(self.center_))
 
     def _public(self, values: Floats) -> Any:
         return float(values) if self._shares_theta else values
@@ -244,11 +213,7 @@ class StagewiseModel(RankingModel):
     def _stage_probabilities(self, stages: int | None = None) -> Floats:
         check_is_fitted(self, "center_")
         n = len(self.center_)
-        if n > MAX_PROBABILITY_ITEMS:
-            raise InputError(
-                f"exact probabilities take up to {MAX_PROBABILITY_ITEMS:,} items, not {n:,}; "
-                "estimate them from sample()"
-            )
+        probabilities.check_size(n)
         stages = n if stages is None else stages
         each = zip(self._choices(n, stages), self._by_stage(self.theta_, stages), strict=True)
         return np.array([geometric.probabilities(k, theta, n) for k, theta in each])
@@ -290,19 +255,3 @@ class RestartingModel(StagewiseModel):
 
     def _find_center(self, problem: Problem) -> Found:
         return centers.with_theta_by_position(problem, check_count("n_init", self.n_init))
-
-
-def _bound(found: Found, log_likelihood: float) -> float | None:
-    """The search's bound, which rounding must not put below what was reached."""
-    if found.bound is None:
-        return log_likelihood if found.optimal else None
-    is_rounding = found.bound < log_likelihood and math.isclose(
-        found.bound, log_likelihood, abs_tol=1e-12
-    )
-    return log_likelihood if is_rounding else found.bound + 0.0
-
-
-def _checked_center(center: Iterable[Hashable]) -> Items:
-    if not (items := distinct_items(center, "the centre")):
-        raise InputError("the centre is empty")
-    return items

@@ -33,10 +33,13 @@ _FIT = {
     "nodes": int,
     "ballot_length": int,
 }
+_IF_ESTIMATED = "log_likelihood_standard_error"
 
 
 def to_document(model: "StagewiseModel") -> Document:
     fit = {name: unbounded_as_null(getattr(model, f"{name}_", None)) for name in _FIT}
+    if model.log_likelihood_standard_error_:
+        fit[_IF_ESTIMATED] = unbounded_as_null(model.log_likelihood_standard_error_)
     return {
         "center": [label_to_json(item) for item in model.center_],
         "theta": unbounded_as_null(model.theta_),
@@ -62,6 +65,8 @@ def from_document(kind: type[Model], document: Document) -> Model:
 def _restore_fit(model: "StagewiseModel", fit: Document) -> None:
     for name, kind in _FIT.items():
         setattr(model, f"{name}_", field(fit, name, kind))
+    sampling_error = field({_IF_ESTIMATED: 0.0} | fit, _IF_ESTIMATED, _NUMBER)
+    model.log_likelihood_standard_error_ = null_as_unbounded(sampling_error)
     check_count("the saved ballot length", model.ballot_length_)
     error = as_theta(null_as_unbounded(model.theta_standard_error_))
     if error.shape != np.shape(model.theta_):

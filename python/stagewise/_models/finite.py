@@ -1,43 +1,41 @@
 """The Mallows family over a fixed set of items."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils.validation import check_is_fitted
 
 from stagewise import _core
-from stagewise._errors import InputError, quoted
+from stagewise._errors import Interrupted
 from stagewise._labels import Items
-from stagewise._models import centers, probabilities
+from stagewise._models import centers, geometric, preparing, probabilities, subsets
+from stagewise._models.base import Data
 from stagewise._models.centers import Found, Problem
 from stagewise._models.family import RestartingModel, StagewiseModel
-from stagewise._models.top_lists import TopLists, refuse_subsets, without_last_ties
-from stagewise._rankings import Rankings, unweighted_rankings
+from stagewise._models.ties import WeakOrders
+from stagewise._models.top_lists import TopLists
+from stagewise._options import Request
+from stagewise._progress import Show
+from stagewise._rankings import Rankings, as_rankings
 from stagewise._theta import Floats, checked_theta, single_theta
+from stagewise._weights import summable
 
 
 class _FiniteModel(StagewiseModel):
     def pair_probabilities(self) -> Floats:
         """``[a, b]``: the exact chance that ``center_[a]`` comes before ``center_[b]``."""
         stages = self._stage_probabilities()
+        if self._code == "reverse":
+            return probabilities.pairs_by_item(stages).T[::-1, ::-1]
         if self._code == "v" or self._shares_theta:
             return probabilities.pairs_by_item(stages)
         return probabilities.pairs_by_position(stages, np.zeros_like(stages))
 
     def _top_lists(self, data: Rankings, center: Items | None) -> TopLists:
-        items, ballots = center or data.items, data._ballots
-        if items != data.items:
-            place = {item: at for at, item in enumerate(items)}
-            if unknown := [item for item in data.items if item not in place]:
-                raise InputError(
-                    f"the item {quoted(unknown[0])} is not in the centre, so {self._name} does not "
-                    "know it; infinite and infinite-gmm take new items"
-                )
-            ballots = ballots.renumbered(len(items), np.array([place[item] for item in data.items]))
-        if data.unranked == "ignore":
-            refuse_subsets(ballots.lengths < len(items), self._name)
-        lists = TopLists(items, without_last_ties(ballots, self._name), data._weights)
-        return lists.completed(self._name) if self._code == "v" else lists
+        lists = preparing.top_lists(preparing.over_items(data, center, self._name), self._name)
+        return lists if self._code == "position" else lists.completed(self._name)
 
     def _stage_count(self, n: int, length: int) -> int:
         return min(length, n - 1)
@@ -59,19 +57,18 @@ class _FiniteModel(StagewiseModel):
         n = len(self.center_)
         return n if self._shares_theta or len(self.theta_) == n - 1 else len(self.theta_)
 
-    def _draw(self, size: int, length: int, seed: int, threads: int) -> Rankings:
-        n = len(self.center_)
-        if length > n:
-            raise InputError(f"a ballot cannot list {length} of {n} items")
-        theta = self._by_stage(self.theta_, n if self._code == "v" else length)
-        rows = _core.sample(self._code, n, theta, size, seed, threads).reshape(size, -1)
-        return unweighted_rankings(tuple(self.center_), rows[:, :length])
+    def _draw_places(self, size: int, length: int, seed: int, threads: int) -> NDArray[np.integer]:
+        theta = self._by_stage(self.theta_, self._drawn_length(length))
+        rows = _core.sample(self._code, len(self.center_), theta, size, seed, threads)
+        return rows.reshape(size, -1)
 
 
 class Mallows(_FiniteModel):
     """The Mallows model: P(ballot) is proportional to ``exp(-theta * Kendall distance)``.
 
-    It takes complete and top-t ballots of any mix of lengths. Its centre is their exact consensus.
+    It takes any ballots: one with ties or unranked items stands for all the complete orderings that
+    agree with it. The centre is their exact consensus, except over subsets, where it is a local
+    optimum and the likelihood may be estimated.
 
     Args:
         center: An ordering to hold the centre at; by default it is fitted.
@@ -92,6 +89,59 @@ class Mallows(_FiniteModel):
     def _find_center(self, problem: Problem) -> Found:
         return centers.with_shared_theta(problem)
 
+    def score_samples(self, data: Data) -> Floats:
+        """Each ballot's log-probability, whatever its weight. A notice tells of any estimate."""
+        check_is_fitted(self, "center_")
+        data = preparing.over_items(as_rankings(data), self.center_, self._name)
+        request, center = Request(None, self.n_jobs, self.random_state), np.arange(len(data.items))
+        if not preparing.has_subsets(data):
+            orders = WeakOrders(data)
+            return orders.scores(orders.distances(center.tolist(), request.threads), self.theta_)
+        scores, variances, _ = subsets.marginals(data, center[None], self.theta_, request)[0].T
+        subsets.explain_estimate(float(np.linalg.norm(np.sqrt(variances) * data.weights)))
+        return np.ascontiguousarray(scores)
+
+    def _fit(self, data: Rankings, center: Items | None, request: Request, show: Show) -> Found:
+        data = preparing.over_items(data, center, self._name)
+        if not (data._ballots.tied.size or preparing.has_subsets(data)):
+            return super()._fit(data, center, request, show)
+        preparing.require_a_preference(data := preparing.merged(data))
+        held = None if self.theta is None else float(single_theta(self.theta, self._name))
+        fit = self._fit_subsets if preparing.has_subsets(data) else self._fit_ties
+        found = fit(data, center is not None, held, request, show)
+        self.center_ = [data.items[at] for at in found.order]
+        self.ballot_length_ = int(data._ballots.lengths.max())
+        return found
+
+    def _fit_ties(
+        self, data: Rankings, is_held: bool, theta: float | None, request: Request, show: Show
+    ) -> Found:
+        orders, found = WeakOrders(data), Found(list(range(len(data.items))), True, None)
+        choices, reach = orders.choices, orders.reach(data.weights)
+        if not is_held:
+            at_cost = partial(geometric.shared_log_likelihood, choices, reach, theta)
+            wins = summable(data.pairwise(n_jobs=self.n_jobs))
+            found = centers.by_consensus(wins, at_cost, request, show)
+        sums = np.zeros(len(choices))
+        sums[0] = orders.distances(found.order, request.threads) @ data.weights
+        self._fit_theta(choices, reach, sums, None if theta is None else np.array(theta))
+        return found
+
+    def _fit_subsets(
+        self, data: Rankings, is_held: bool, theta: float | None, request: Request, show: Show
+    ) -> Found:
+        search, interrupted = subsets.SubsetSearch(data, theta, request, show), False
+        try:
+            best = search.run(is_held)
+        except Interrupted as stopped:
+            best, interrupted = stopped.result, True
+        self.theta_, self.log_likelihood_ = best.theta, float(best.log_likelihood)
+        self.theta_standard_error_ = search.theta_standard_error(best) if theta is None else 0.0
+        self.log_likelihood_standard_error_ = best.standard_error
+        subsets.explain_estimate(best.standard_error)
+        is_best = (is_held and theta is not None) or best.log_likelihood == 0
+        return Found(best.center.tolist(), is_best, None, search.centers_tried, interrupted)
+
 
 class GeneralizedMallows(_FiniteModel):
     """Fligner and Verducci's model, with a theta for each item of the centre but the last.
@@ -107,8 +157,35 @@ class GeneralizedMallows(_FiniteModel):
     _name = "gmm"
     _code = "v"
 
+    @property
+    def stage_order_(self) -> list[Any]:
+        """The items in the order that they are placed, which is the centre's."""
+        return list(self.center_)
+
     def _find_center(self, problem: Problem) -> Found:
-        return centers.with_theta_by_item(problem)
+        return centers.with_theta_by_item(problem, self._name)
+
+
+class ReverseMallows(_FiniteModel):
+    """:class:`GeneralizedMallows` from the other end: it places the centre's last item first.
+
+    It suits voters who agree most about what is worst. The arguments are those of :class:`Mallows`.
+
+    >>> model = ReverseMallows().fit([["a", "b", "c"], ["b", "a", "c"], ["a", "c", "b"]])
+    >>> model.center_, model.stage_order_
+    (['a', 'b', 'c'], ['c', 'b', 'a'])
+    """
+
+    _name = "gmm-reverse"
+    _code = "reverse"
+
+    @property
+    def stage_order_(self) -> list[Any]:
+        """The items in the order that they are placed, which is that of ``theta_``."""
+        return self.center_[::-1]
+
+    def _find_center(self, problem: Problem) -> Found:
+        return centers.with_theta_by_item(problem, self._name, is_reversed=True)
 
 
 class PositionalMallows(RestartingModel, _FiniteModel):

@@ -84,7 +84,10 @@ def _relative_excess(theta: Floats, k: Floats, target: Floats) -> Floats:
 
 
 def fit_shared(k: Floats, reach: Floats, total: float) -> float:
-    """The maximum-likelihood theta of stages that share one, from the sum of all their codes."""
+    """The maximum-likelihood theta of stages that share one, from the sum of all their codes.
+
+    Ties take stages away, so some of ``reach`` may be negative.
+    """
 
     def excess(theta: float) -> float:
         return float(reach @ mean(k, np.full(len(k), theta))) - total
@@ -93,7 +96,13 @@ def fit_shared(k: Floats, reach: Floats, total: float) -> float:
         return np.inf
     if total >= float(reach @ (k - 1)) / 2 * _UNIFORM:
         return 0.0
-    upper = float(_untruncated(float(reach.sum()), np.array(total)))
+    upper = float(_untruncated(float(reach[reach > 0].sum()), np.array(total)))
     if upper > 700 or excess(upper) >= total * (_UNIFORM - 1):
         return upper
     return float(brentq(excess, 0, upper, xtol=1e-300, rtol=1e-14, maxiter=500))
+
+
+def shared_log_likelihood(k: Floats, reach: Floats, theta: float | None, total: float) -> float:
+    """Of stages that share this theta, or else the best one."""
+    theta = fit_shared(k, reach, total) if theta is None else theta
+    return log_likelihood(k, np.full(len(k), theta), reach, total * np.eye(1, len(k))[0])

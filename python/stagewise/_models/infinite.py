@@ -23,6 +23,7 @@ _LEAST_THETA = 1e-15
 
 class _InfiniteModel(StagewiseModel):
     _unranked = "last"
+    _incomparable = "its likelihood is over endlessly many items, not over orderings of these"
 
     def pair_probabilities(self) -> Floats:
         """``[a, b]``: the exact chance that ``center_[a]`` is ever ahead of ``center_[b]``."""

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from stagewise._errors import NotProvedWarning, notify, quoted
+from stagewise._errors import NotProvedWarning, listed, notify, quoted
 from stagewise._labels import Items
 from stagewise._options import Request
 from stagewise._theta import Floats
@@ -49,11 +49,11 @@ def explain_impossible() -> None:
 
 
 def explain_no_proof(
-    log_likelihood: float, bound: float | None, request: Request, is_gmm: bool
+    log_likelihood: float, bound: float | None, request: Request, is_exhaustive: bool
 ) -> None:
     if request.expired:
         cause = f"the time limit of {request.time_limit:g} s was reached"
-    elif is_gmm:
+    elif is_exhaustive:
         cause = "the search reached its memory limit"
     else:
         cause = "the search ended at a local optimum"
@@ -63,6 +63,25 @@ def explain_no_proof(
         f"its log-likelihood is {log_likelihood:.3f}{limit}",
         NotProvedWarning,
     )
+
+
+def explain_stage_groups(
+    groups: list[list[Any]] | None, rivals: list[dict[str, Any]], request: Request
+) -> None:
+    """Explain a stage order that is not shown to be identified."""
+    if groups is None:
+        limit = f"time limit of {request.time_limit:g} s" if request.expired else "memory limit"
+        notify(f"the {limit} was reached before the stage order was tested on held-out ballots")
+        return
+    if not rivals:
+        cause = "one ballot leaves none to hold out"
+    elif not rivals[0]["beaten"]:
+        cause = "it does not beat plain mallows on held-out ballots by two standard errors"
+    else:
+        open_groups = [group for group in groups if len(group) > 1 + (group is groups[-1])]
+        among = "; nor among ".join(listed(group, _MOST_NAMED) for group in open_groups[:3])
+        cause = f"held-out ballots do not decide it among {among}"
+    notify(f"the stage order is not identified: {cause}")
 
 
 def _stages(stages: np.ndarray[Any, Any], items: list[Any] | None) -> str:

@@ -5,7 +5,18 @@
 
 import numpy as np
 
+from stagewise._errors import InputError
 from stagewise._theta import Floats
+
+MAX_ITEMS = 2000
+
+
+def check_size(n: int) -> None:
+    if n > MAX_ITEMS:
+        raise InputError(
+            f"exact probabilities take up to {MAX_ITEMS:,} items, not {n:,}; "
+            "estimate them from sample()"
+        )
 
 
 def ranks_by_position(stages: Floats) -> Floats:

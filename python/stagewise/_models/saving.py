@@ -54,6 +54,10 @@ def _restore(document: object) -> Any:
         raise InputError(
             f"format version {version} is from {origin}; this one reads version {VERSION}"
         )
+    return model_from_json(document)
+
+
+def model_from_json(document: Document) -> Any:
     check_choice("the model", name := field(document, "model", str), list(SAVED))
     return saved_class(name)._from_document(document)
 
@@ -70,7 +74,7 @@ def field(document: Document, key: str, kind: Any) -> Any:
 def options_to_json(model: Any, but: Collection[str] = ()) -> Document:
     """An estimator's arguments. A generator has no stored form, and becomes a fresh seed."""
     options = {name: value for name, value in model.get_params().items() if name not in but}
-    if not isinstance(options["random_state"], numbers.Integral):
+    if not isinstance(options.get("random_state", 0), numbers.Integral):
         options["random_state"] = None
     return {
         name: value if isinstance(value, str) else unbounded_as_null(value)

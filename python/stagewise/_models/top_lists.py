@@ -70,7 +70,8 @@ class TopLists:
         if (is_short := ballots.lengths < n - 1).any():
             raise InputError(
                 f"{model} needs complete ballots without ties, but {_some(is_short)} several items "
-                "tied or unranked at the end; mallows and gmm-positions take such top-t ballots"
+                "tied or unranked at the end; mallows, gmm-positions, plackett-luce and thurstone "
+                "take such top-t ballots"
             )
         if not (is_short := ballots.lengths < n).any():
             return self
@@ -128,8 +129,7 @@ def without_last_ties(ballots: Ballots, model: str, is_endless: bool = False) ->
     if is_bad.any():
         raise InputError(
             f"{model} cannot take ties, and {_some(is_bad)} a tie above other items; "
-            "consensus takes any ties, and mallows and gmm-positions take "
-            "one tie of all the remaining items"
+            "mallows, plackett-luce and consensus take any ties"
         )
     is_kept = ~(tied | next_is_tied)
     lengths = np.bincount(owners[is_kept], minlength=len(ballots))
@@ -140,8 +140,8 @@ def refuse_subsets(is_partial: NDArray[np.bool_], model: str) -> None:
     if is_partial.any():
         raise InputError(
             f"{model} cannot take ballots over subsets: unranked items are ignored, and "
-            f"{_some(is_partial)} some; consensus takes subsets, and with unranked 'last' "
-            "mallows, gmm-positions and infinite take them as top-t ballots"
+            f"{_some(is_partial)} some; mallows, plackett-luce, thurstone and consensus take "
+            "subsets, and with unranked 'last' they are top-t ballots"
         )
 
 

@@ -1,0 +1,81 @@
+"""Cross-validation over voters."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stagewise._errors import InputError
+from stagewise._models import preparing
+from stagewise._options import check_count
+from stagewise._rankings import Rankings
+from stagewise._theta import Floats
+from stagewise._weights import Weights
+
+MAX_FOLDS = 100
+
+# numpy draws without replacement from fewer voters than this. Among more, it makes no difference.
+_MOST_DEALT = 10**9
+
+
+@dataclass(frozen=True)
+class Mean:
+    """A mean a ballot."""
+
+    value: float
+    standard_error: float
+
+    @property
+    def is_clearly_positive(self) -> bool:
+        """By more than two standard errors, and more than rounding."""
+        return self.value > 2 * self.standard_error + 1e-9
+
+
+def check_folds(folds: object) -> int:
+    if (count := check_count("the number of folds", folds, 2)) > MAX_FOLDS:
+        raise InputError(f"the number of folds must be at most {MAX_FOLDS}, not {count}")
+    return count
+
+
+class Folds:
+    """A random split of the voters. Ballots with real weights are not divided.
+
+    There are fewer folds than asked if there are fewer voters.
+    """
+
+    def __init__(self, data: Rankings, count: int, seed: int) -> None:
+        self._is_whole = data.weights.dtype.kind != "f"
+        self.data = (
+            preparing.merged(data) if self._is_whole else preparing.reweighted(data, data.weights)
+        )
+        weights = self.data.weights
+        left = weights.astype(np.int64) if self._is_whole else np.ones(len(weights), np.int64)
+        self.voters = int(left.sum())
+        rng, dealt = np.random.Generator(np.random.PCG64(seed)), []
+        for folds_left in range(min(count, self.voters), 0, -1):
+            if self.voters < _MOST_DEALT:
+                dealt.append(rng.multivariate_hypergeometric(left, left.sum() // folds_left))
+            else:
+                dealt.append(rng.binomial(left, 1 / folds_left))
+            left = left - dealt[-1]
+        self.held: Weights = np.array(dealt) if self._is_whole else np.array(dealt) * weights
+        """``[fold, ballot]``: the weight held out."""
+
+    def __len__(self) -> int:
+        return len(self.held)
+
+    def __iter__(self) -> Iterator[tuple[Rankings, NDArray[np.bool_]]]:
+        """Each fold's training data, and which ballots it holds out."""
+        for held in self.held:
+            yield preparing.reweighted(self.data, self.data.weights - held), held > 0
+
+    def mean(self, values: Floats) -> Mean:
+        """Of values by ``[fold, ballot]``, over those that are held out."""
+        is_held = self.held > 0
+        shares, values = self.held[is_held] / self.data.total_weight, values[is_held]
+        mean = float(shares @ values)
+        squares = (values - mean) ** 2
+        spread = shares @ squares if self._is_whole else shares**2 @ squares * self.voters
+        return Mean(mean, math.sqrt(spread / (self.voters - 1)))

@@ -1,0 +1,93 @@
+"""From the user's rankings to the forms that models work on."""
+
+from collections.abc import Hashable, Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stagewise import _core
+from stagewise._errors import InputError, quoted
+from stagewise._judgements import sorted_ties
+from stagewise._labels import Items, distinct_items
+from stagewise._models.top_lists import TopLists, refuse_subsets, without_last_ties
+from stagewise._rankings import Rankings, trusted_rankings
+from stagewise._weights import Weights
+
+
+def checked_center(center: Iterable[Hashable], what: str = "the centre") -> Items:
+    if not (items := distinct_items(center, what)):
+        raise InputError(f"{what} is empty")
+    return items
+
+
+def over_items(data: Rankings, items: Iterable[Hashable] | None, model: str) -> Rankings:
+    """The data with a model's items, if it has any yet, in their order."""
+    if items is None or (items := tuple(items)) == data.items:
+        return data
+    place = {item: at for at, item in enumerate(items)}
+    if unknown := [item for item in data.items if item not in place]:
+        raise InputError(
+            f"the item {quoted(unknown[0])} is not in the centre, so {model} does not "
+            "know it; infinite and infinite-gmm take new items"
+        )
+    ballots = data._ballots.renumbered(len(items), np.array([place[item] for item in data.items]))
+    return trusted_rankings(items, ballots, data._weights, data.unranked)
+
+
+def reweighted(data: Rankings, weights: Weights) -> Rankings:
+    """The ballots that have any of these weights."""
+    whole = trusted_rankings(data.items, data._ballots, weights, data.unranked)
+    return whole if weights.all() else whole[weights > 0]
+
+
+def merged(data: Rankings) -> Rankings:
+    """Each different ballot once, with the weight of all its copies; none without weight."""
+    weights = np.zeros_like(data._weights)
+    np.add.at(weights, _core.first_equals(sorted_ties(data._ballots)), data._weights)
+    return reweighted(data, weights)
+
+
+def is_partial(data: Rankings) -> NDArray[np.bool_]:
+    return data._ballots.lengths < len(data.items)
+
+
+def has_subsets(data: Rankings) -> bool:
+    return data.unranked == "ignore" and bool(is_partial(data).any())
+
+
+def require_a_preference(data: Rankings) -> None:
+    ballots, tied = data._ballots, data._ballots.tied
+    ties = np.add.reduceat(tied, ballots.offsets[:-1], dtype=np.int64) if tied.size else 0
+    groups = ballots.lengths - ties + (is_partial(data) & (data.unranked == "last"))
+    if not data._weights[groups > 1].any():
+        raise InputError("no ballot puts one item above another")
+
+
+def top_lists(data: Rankings, model: str) -> TopLists:
+    if data.unranked == "ignore":
+        refuse_subsets(is_partial(data), model)
+    return TopLists(data.items, without_last_ties(data._ballots, model), data._weights)
+
+
+def completed(data: Rankings, model: str) -> Rankings:
+    """Strict ballots that each list every item."""
+    lists = top_lists(data, model).completed(model)
+    return trusted_rankings(data.items, lists.ballots, data._weights, "last")
+
+
+def rows_of(complete: Rankings) -> NDArray[np.uint32]:
+    return complete._ballots.entries.reshape(len(complete), len(complete.items))
+
+
+def inverted(rows: NDArray[np.integer]) -> NDArray[np.uint32]:
+    """From orderings to each item's place in them, or back."""
+    places = np.empty(rows.shape, np.uint32)
+    np.put_along_axis(places, rows, np.arange(rows.shape[-1], dtype=np.uint32), axis=-1)
+    return places
+
+
+def v_codes(complete: Rankings, order: Iterable[int], threads: int) -> NDArray[np.uint32]:
+    """``[b, j]``: how many items after the j-th of ``order`` ballot b puts before it."""
+    n = len(complete.items)
+    ballots = complete._ballots.renumbered(n, inverted(np.fromiter(order, np.intp)))
+    return _core.encode(ballots, "v", threads).reshape(-1, n)

@@ -1,0 +1,110 @@
+"""The choice of a stage order: one search for each class of orders, and then the best of them."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from scipy.special import xlogy
+
+from stagewise import _core
+from stagewise._models import preparing
+from stagewise._models.centers import TOLERANCE, Found, StageSearch, over_stages
+from stagewise._models.stage_tables import Shape, Stages, fit_stages, log_likelihoods, tally
+from stagewise._options import Request
+from stagewise._progress import Show
+from stagewise._rankings import Rankings
+from stagewise._theta import Floats
+
+CLASSES = ("gmm", "gmm-reverse", "gmm-skew-merged", "gmm-any-order", "full")
+"""From the third on, each contains those before it."""
+
+SHAPES: dict[str, Shape] = {"gmm-skew-merged": "ends", "gmm-any-order": "any", "full": "free"}
+
+# The narrower classes only give starts and rivals, so most of the time is kept from them.
+_NARROWER_SHARE = 0.08
+
+
+@dataclass(frozen=True)
+class OrderFit:
+    """A stage order with its best stages."""
+
+    order: list[int]
+    stages: Stages
+    log_likelihood: float
+
+
+@dataclass(frozen=True)
+class Selection:
+    best: OrderFit
+    found: Found
+    narrower: dict[str, list[int]]
+    """The best stage order of each narrower class."""
+
+
+def choices_of(n: int) -> Floats:
+    return np.arange(n, 1, -1, dtype=np.float64)
+
+
+def fit_order(data: Rankings, order: list[int], shape: Shape, threads: int) -> OrderFit:
+    """``data`` is complete, here and below."""
+    places = preparing.v_codes(data, order, threads)[:, :-1]
+    counts = tally(places, data.weights, len(order))
+    stages = fit_stages(counts, choices_of(len(order)), shape)
+    return OrderFit(order, stages, float(log_likelihoods(counts, stages.log_probabilities).sum()))
+
+
+def search_class(
+    name: str, data: Rankings, start: list[int], request: Request, show: Show
+) -> Found:
+    search: StageSearch
+    if name in CLASSES[:3]:
+        q = data.pairwise(n_jobs=request.threads or None) / data.total_weight
+        search = {
+            "gmm": partial(_core.search_gmm, q, None),
+            "gmm-reverse": partial(_core.search_gmm, np.ascontiguousarray(q.T), None),
+            "gmm-skew-merged": partial(_core.search_either_end, q, False),
+        }[name]
+    else:
+        shares = data.weights / data.total_weight
+        search = partial(_core.search_places, data._ballots.entries, shares, name == "full")
+    return over_stages(search, start, data.total_weight, request, show)
+
+
+def select(name: str, data: Rankings, request: Request, show: Show) -> Selection:
+    """The best stage order of a class. Among equals, that of the narrowest class wins."""
+    by_mean_rank = np.argsort(data.mean_ranks(), kind="stable").tolist()
+    best = fit_order(data, by_mean_rank, SHAPES[name], request.threads)
+    narrower: dict[str, list[int]] = {}
+    found, nodes = Found(by_mean_rank, False, 0.0), 0
+    try:
+        for each in CLASSES[: CLASSES.index(name) + 1]:
+            start = {"gmm": by_mean_rank, "gmm-reverse": by_mean_rank[::-1]}.get(each, best.order)
+            part = request if each == name else request.share(_NARROWER_SHARE)
+            latest = search_class(each, data, start, part, partial(_prefixed, show, each))
+            nodes += latest.nodes
+            if each == name:
+                found = latest
+            else:
+                narrower[each] = latest.order
+            fit = fit_order(data, latest.order, SHAPES[name], request.threads)
+            gain = (fit.log_likelihood - best.log_likelihood) / data.total_weight
+            if gain > (-1e-12 if each == CLASSES[0] else 1e-12):
+                best = fit
+            if latest.interrupted:
+                raise KeyboardInterrupt
+    except KeyboardInterrupt:
+        found = replace(found, interrupted=True)
+
+    # No model does better than the ballots' own frequencies.
+    saturated = float(xlogy(data.weights, data.weights / data.total_weight).sum())
+    bound = max(min(found.bound or 0.0, saturated), best.log_likelihood)
+    is_proved = found.optimal or bound - best.log_likelihood <= TOLERANCE * data.total_weight
+    if best.stages.targets[-1]:
+        # The last two items are interchangeable, so they go in the centre's order.
+        order = [*best.order[:-2], *best.order[:-3:-1]]
+        best = fit_order(data, order, SHAPES[name], request.threads)
+    return Selection(best, Found(best.order, is_proved, bound, nodes, found.interrupted), narrower)
+
+
+def _prefixed(show: Show, name: str, text: str) -> None:
+    show(f"{name}: {text}")
