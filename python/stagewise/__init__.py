@@ -19,22 +19,36 @@ from stagewise.codes import kendall_distance
 __version__ = _core.VERSION
 
 __all__ = [
+    "AnyOrderMallows",
+    "BabingtonSmith",
+    "BradleyTerry",
+    "Comparison",
     "Consensus",
+    "FullStagewise",
     "GeneralizedMallows",
     "InfiniteGeneralizedMallows",
     "InfiniteMallows",
     "InputError",
     "Interrupted",
+    "KernelDensity",
     "LimitError",
     "Mallows",
+    "MallowsBradleyTerry",
     "MatchRanker",
     "Matcher",
+    "Mixture",
     "NotProvedWarning",
     "Notice",
+    "PlackettLuce",
     "PositionalMallows",
     "Rankings",
+    "ReverseMallows",
+    "SignedMallows",
+    "SkewMergedMallows",
+    "Thurstone",
     "Unseen",
     "codes",
+    "compare",
     "consensus",
     "kendall_distance",
     "linear_ordering",
@@ -47,14 +61,27 @@ __all__ = [
 
 # The models take a second to import, which a consensus should not pay for.
 _LAZY = {name: module for module, name in _SAVED.values()}
+_LAZY |= dict.fromkeys(["Comparison", "compare"], "_models.comparison")
 _LAZY |= {"load": "_models.saving", "write": "_writers"}
 
 if TYPE_CHECKING:
     from stagewise._matching.matcher import Matcher
     from stagewise._matching.ranker import MatchRanker
-    from stagewise._models.finite import GeneralizedMallows, Mallows, PositionalMallows
+    from stagewise._models.babington_smith import BabingtonSmith
+    from stagewise._models.comparison import Comparison, compare
+    from stagewise._models.finite import (
+        GeneralizedMallows,
+        Mallows,
+        PositionalMallows,
+        ReverseMallows,
+    )
     from stagewise._models.infinite import InfiniteGeneralizedMallows, InfiniteMallows
+    from stagewise._models.kernel import KernelDensity
+    from stagewise._models.mixture import Mixture
     from stagewise._models.saving import load
+    from stagewise._models.signed import SignedMallows
+    from stagewise._models.stage_orders import AnyOrderMallows, FullStagewise, SkewMergedMallows
+    from stagewise._models.worths import BradleyTerry, MallowsBradleyTerry, PlackettLuce, Thurstone
     from stagewise._writers import write
 else:
 

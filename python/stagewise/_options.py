@@ -10,6 +10,7 @@ from typing import TypeAlias
 import numpy as np
 
 from stagewise._errors import InputError, quoted
+from stagewise._labels import plain
 
 # Quoted, because naming numpy.random imports it.
 RandomState: TypeAlias = "int | np.random.Generator | np.random.RandomState | None"
@@ -89,3 +90,9 @@ def check_count(name: str, value: object, least: int = 1) -> int:
     if not isinstance(value, numbers.Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number of {least} or more, not {quoted(value)}")
     return int(value)
+
+
+def check_weight(name: str, value: object) -> float:
+    if not (isinstance(value, numbers.Real) and 0 <= plain(value) < 1e150):
+        raise InputError(f"{name} must be a finite number of 0 or more, not {quoted(value)}")
+    return float(value)

@@ -1,6 +1,5 @@
 """What the matcher and the ranker share: a score that is linear in mapped features."""
 
-import numbers
 import os
 from collections.abc import Callable
 from typing import Any, ClassVar, Self
@@ -12,8 +11,7 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.utils.validation import check_is_fitted
 
-from stagewise._errors import InputError, Interrupted, NotProvedWarning, notify, quoted
-from stagewise._labels import plain
+from stagewise._errors import InputError, Interrupted, NotProvedWarning, notify
 from stagewise._matching.arrays import as_floats
 from stagewise._matching.estimates import METHODS
 from stagewise._matching.training import Task, Trainer
@@ -25,7 +23,7 @@ from stagewise._models.saving import (
     unbounded_as_null,
     write_model,
 )
-from stagewise._options import RandomState, Request, check_choice, check_count
+from stagewise._options import RandomState, Request, check_choice, check_count, check_weight
 from stagewise._progress import status_line
 from stagewise._theta import Floats
 
@@ -120,14 +118,8 @@ class Learner(BaseEstimator):
 
     def _request(self) -> Request:
         """Checks the options, and starts the clock."""
-        for name, value in [
-            ("alpha", self.alpha),
-            ("gamma", 1 if self.gamma is None else self.gamma),
-        ]:
-            if not (isinstance(value, numbers.Real) and 0 <= plain(value) < 1e150):
-                raise InputError(
-                    f"{name} must be a finite number of 0 or more, not {quoted(value)}"
-                )
+        check_weight("alpha", self.alpha)
+        check_weight("gamma", 1 if self.gamma is None else self.gamma)
         check_choice("inference", self.inference, METHODS)
         check_choice("kernel", self.kernel, KERNELS)
         for name in ("n_components", "n_samples", "max_iter"):

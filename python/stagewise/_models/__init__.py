@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from stagewise._options import check_choice
 
 if TYPE_CHECKING:
-    from stagewise._models.family import StagewiseModel
+    from stagewise._models.base import RankingModel
 
 MODELS = {
     "mallows": ("_models.finite", "Mallows"),
@@ -17,12 +17,20 @@ MODELS = {
     "gmm-any-order": ("_models.stage_orders", "AnyOrderMallows"),
     "full": ("_models.stage_orders", "FullStagewise"),
     "signed": ("_models.signed", "SignedMallows"),
+    "plackett-luce": ("_models.worths", "PlackettLuce"),
+    "bradley-terry": ("_models.worths", "BradleyTerry"),
+    "mallows-bradley-terry": ("_models.worths", "MallowsBradleyTerry"),
+    "babington-smith": ("_models.babington_smith", "BabingtonSmith"),
+    "thurstone": ("_models.worths", "Thurstone"),
+    "kde": ("_models.kernel", "KernelDensity"),
     "infinite": ("_models.infinite", "InfiniteMallows"),
     "infinite-gmm": ("_models.infinite", "InfiniteGeneralizedMallows"),
 }
 """Each model of ballots' module and class, by its name in commands and files."""
 
-SAVED = MODELS | {
+OF_BALLOTS = MODELS | {"mixture": ("_models.mixture", "Mixture")}
+
+SAVED = OF_BALLOTS | {
     "matcher": ("_matching.matcher", "Matcher"),
     "ranker": ("_matching.ranker", "MatchRanker"),
 }
@@ -34,7 +42,7 @@ def saved_class(name: str) -> Any:
     return getattr(importlib.import_module(f"stagewise.{module}"), title)
 
 
-def model_class(name: str) -> "type[StagewiseModel]":
+def model_class(name: str) -> "type[RankingModel]":
     check_choice("the model", name, list(MODELS))
-    found: type[StagewiseModel] = saved_class(name)
+    found: type[RankingModel] = saved_class(name)
     return found

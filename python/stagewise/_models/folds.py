@@ -71,6 +71,10 @@ class Folds:
         for held in self.held:
             yield preparing.reweighted(self.data, self.data.weights - held), held > 0
 
+    def require_two(self) -> None:
+        if len(self) < 2:
+            raise InputError("one ballot leaves none to hold out")
+
     def mean(self, values: Floats) -> Mean:
         """Of values by ``[fold, ballot]``, over those that are held out."""
         is_held = self.held > 0

@@ -97,7 +97,7 @@ def _choices(n: int) -> Floats:
 
 
 def _mirrored(codes: NDArray[Any], where: NDArray[np.bool_]) -> NDArray[Any]:
-    """An item's negative lies as far from the end of ``x1 .. xk, -xk .. -x1`` as it from the start."""
+    """In ``x1 .. xk, -xk .. -x1``, an item and its negative lie equally far from the two ends."""
     return np.where(where, _choices(codes.shape[-1]).astype(np.int64) - 1 - codes, codes)
 
 

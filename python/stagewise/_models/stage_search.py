@@ -97,7 +97,7 @@ def select(name: str, data: Rankings, request: Request, show: Show) -> Selection
 
     # No model does better than the ballots' own frequencies.
     saturated = float(xlogy(data.weights, data.weights / data.total_weight).sum())
-    bound = max(min(found.bound or 0.0, saturated), best.log_likelihood)
+    bound = min(found.bound or 0.0, saturated)
     is_proved = found.optimal or bound - best.log_likelihood <= TOLERANCE * data.total_weight
     if best.stages.targets[-1]:
         # The last two items are interchangeable, so they go in the centre's order.

@@ -1,0 +1,86 @@
+"""Maximising a smooth function by L-BFGS, within a time limit."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.optimize import Bounds, minimize
+
+from stagewise._options import Request
+from stagewise._theta import Floats
+
+Objective = Callable[[Floats], tuple[float, Floats]]
+"""Gives a mean a ballot, and its gradient."""
+
+# Slopes are in units in which the curvature is about 1, so half their square is left to gain.
+_AIMED_SLOPE, _CONVERGED_SLOPE = 1e-8, 1e-5
+
+# Stands in for a likelihood of 0, from which a line search could not back off.
+_WORST = -1e10
+
+
+@dataclass(frozen=True)
+class Peak:
+    point: Floats
+    value: float
+    converged: bool = False
+    iterations: int = 0
+    interrupted: bool = False
+
+
+class _OutOfTimeError(Exception):
+    pass
+
+
+def climb(
+    objective: Objective,
+    start: Floats,
+    request: Request,
+    max_iter: int,
+    *,
+    scale: Floats | float = 1.0,
+    limits: tuple[Any, Any] = (-np.inf, np.inf),
+    report: Callable[[float], None] = lambda _: None,
+) -> Peak:
+    """The best point seen, which is never worse than the start.
+
+    ``scale`` is about the inverse root of each coordinate's curvature.
+    """
+    seen: list[Peak] = []
+    iterations, interrupted = 0, False
+
+    def loss(scaled: Floats) -> tuple[float, Floats]:
+        if seen and request.expired:
+            raise _OutOfTimeError
+        value, gradient = objective(point := scaled * scale)
+        # At the peak, rounding can make a later, flatter point look a little lower.
+        if not seen or value >= seen[0].value - 1e-14 * abs(value):
+            step = np.clip(scaled + gradient * scale, low, high) - scaled
+            seen[:] = [Peak(point, value, bool(np.abs(step).max() <= _CONVERGED_SLOPE))]
+            report(value)
+        return -max(value, _WORST), -gradient * scale
+
+    def count(_: Floats) -> None:
+        nonlocal iterations
+        iterations += 1
+
+    low, high = (np.broadcast_to(limit / scale, start.shape) for limit in limits)
+    options: Any = {"maxiter": max_iter, "maxfun": 20 * max_iter, "maxcor": 20}
+    try:
+        minimize(
+            loss,
+            start / scale,
+            method="L-BFGS-B",
+            jac=True,
+            bounds=Bounds(low, high) if np.isfinite([low, high]).any() else None,
+            callback=count,
+            options=options | {"gtol": _AIMED_SLOPE, "ftol": 1e-14},
+        )
+    except _OutOfTimeError:
+        pass
+    except KeyboardInterrupt:
+        if not seen:
+            raise
+        interrupted = True
+    return replace(seen[0], iterations=iterations, interrupted=interrupted)

@@ -1,0 +1,118 @@
+"""The model with one free weight for each pair of items."""
+
+from collections.abc import Hashable, Iterable
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils.validation import check_is_fitted
+
+from stagewise import _core
+from stagewise._errors import InputError
+from stagewise._labels import Items
+from stagewise._models import existence, preparing
+from stagewise._models.base import Data
+from stagewise._models.smooth import Likelihood, SmoothModel
+from stagewise._options import Request
+from stagewise._rankings import Rankings, as_rankings
+from stagewise._solver import solve
+from stagewise._theta import Floats, finite_array
+
+
+class BabingtonSmith(SmoothModel):
+    """P(ballot) is proportional to the exponential of one weight for each pair that it orders.
+
+    It contains ``gmm``, and fits the pairwise shares exactly. It takes complete ballots of up to 20
+    items. Its centre is the most probable ordering. The arguments are :class:`PlackettLuce`'s.
+    """
+
+    _name = "babington-smith"
+    _parameters = ("center", "pair_weights")
+    _most_items = _core.MAX_PAIR_MODEL_ITEMS
+
+    pair_weights_: Floats
+    """``[a, b]``: the weight of ``center_[a]`` before ``center_[b]``, and minus ``[b, a]``."""
+
+    @classmethod
+    def from_parameters(cls, items: Iterable[Hashable], pair_weights: ArrayLike) -> Self:
+        """A model ready to score and sample, from a square matrix over items in any order."""
+        model, items = cls(), preparing.checked_center(items, "items")
+        model._check_size(n := len(items))
+        weights = finite_array(pair_weights, "pair_weights")
+        if weights.shape != (n, n) or np.abs(weights).max() > 1e6:
+            raise InputError(f"pair_weights must be {n} by {n} numbers within a million of 0")
+        model._set_weights(items, (weights - weights.T) / 2)
+        return model
+
+    def score_samples(self, data: Data) -> Floats:
+        """Each ballot's log-probability, whatever its weight."""
+        check_is_fitted(self, "center_")
+        data = self._usable(preparing.over_items(as_rankings(data), self.center_, self._name))
+        rows, scores = preparing.rows_of(data), np.zeros(len(data))
+        for place in range(1, len(self.center_)):
+            scores += self.pair_weights_[rows[:, :place], rows[:, place, None]].sum(axis=1)
+        return np.minimum(scores - _core.pair_model(self.pair_weights_)[0], 0)
+
+    def pair_probabilities(self) -> Floats:
+        """``[a, b]``: the exact chance that ``center_[a]`` comes before ``center_[b]``."""
+        check_is_fitted(self, "center_")
+        return _core.pair_model(self.pair_weights_)[1].reshape(self.pair_weights_.shape)
+
+    def _usable(self, data: Rankings) -> Rankings:
+        return preparing.completed(data, self._name)
+
+    def _likelihood(self, data: Rankings, threads: int) -> Likelihood:
+        n, shares = len(data.items), self._shares(data)
+        basis = _basis(n)
+
+        def at(point: Floats) -> tuple[float, Floats]:
+            ln_z, expected = _core.pair_model(weights := _weights(basis @ point, n))
+            excess = shares - expected.reshape(n, n)
+            slopes = (excess - excess.T)[np.triu_indices(n, 1)]
+            return float((weights * shares).sum()) - ln_z, slopes @ basis
+
+        return Likelihood(at, np.where(np.arange(len(basis)) < n - 1, n + 1, 1) / 3)
+
+    def _set_point(self, items: Items, point: Floats, request: Request) -> None:
+        self._set_weights(items, _weights(_basis(len(items)) @ point, len(items)))
+
+    def _set_weights(self, items: Items, weights: Floats) -> None:
+        """The given order of the items stays if none is more probable."""
+        wins, order = np.maximum(weights, 0), list(range(len(items)))
+        best, interrupted = solve(wins, "exact", Request(None, self.n_jobs, 0), lambda *_: None)
+        if interrupted:
+            raise KeyboardInterrupt
+        if best.cost < np.tril(wins).sum() * (1 - 1e-9):
+            order = best.order
+        self.center_ = [items[at] for at in order]
+        self.pair_weights_ = weights[np.ix_(order, order)]
+
+    def _why_unbounded(self, data: Rankings, point: Floats, threads: int) -> existence.Cause | None:
+        weights = _weights(_basis(n := len(data.items)) @ point, n)
+        return existence.for_pair_weights(self._shares(data), 2 * weights, data.items)
+
+    def _shares(self, data: Rankings) -> Floats:
+        return data.pairwise(n_jobs=self.n_jobs) / float(data.total_weight)
+
+    def _draw_places(self, size: int, length: int, seed: int, threads: int) -> NDArray[np.integer]:
+        return _core.sample_pair_model(self.pair_weights_, size, seed, threads).reshape(size, -1)
+
+    def _free_parameters(self) -> int:
+        return len(self.center_) * (len(self.center_) - 1) // 2
+
+
+def _weights(by_pair: Floats, n: int) -> Floats:
+    upper = np.zeros((n, n))
+    upper[np.triu_indices(n, 1)] = by_pair
+    return upper - upper.T
+
+
+def _basis(n: int) -> Floats:
+    """Orthonormal weights: first the differences of item scores, and then the cycles.
+
+    The uniform distribution's curvature is (n + 1) / 3 along the former and 1 / 3 along the latter.
+    """
+    first, second = np.triu_indices(n, 1)
+    differences = np.eye(n)[first] - np.eye(n)[second]
+    basis: Floats = np.linalg.qr(differences[:, :-1], mode="complete").Q
+    return basis

@@ -1,0 +1,230 @@
+"""The parts of a mixture, each bound to the ballots being fitted.
+
+``shares`` gives each ballot's weight in the component.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import ClassVar, Self
+
+import numpy as np
+
+from stagewise import _core
+from stagewise._errors import InputError
+from stagewise._models import geometric, preparing
+from stagewise._models.ascent import climb
+from stagewise._models.base import RankingModel
+from stagewise._models.centers import check_stage_size, over_stages
+from stagewise._models.finite import GeneralizedMallows, Mallows
+from stagewise._models.smooth import with_prior
+from stagewise._models.stage_search import choices_of
+from stagewise._models.ties import WeakOrders
+from stagewise._models.worths import PlackettLuce, appearances, score_by_items
+from stagewise._options import Request
+from stagewise._rankings import Rankings, check_matrix_size
+from stagewise._solver import solve
+from stagewise._theta import Floats
+
+LARGEST_THETA = 30.0
+"""Stands in for an unbounded theta, under which a ballot could belong to no component."""
+
+# A log worth stays within this. Only an item that a component never ranks high goes so far.
+_LARGEST_LOG_WORTH = 100.0
+
+# The ascent that follows each M step does most of the work.
+_STEPS_AN_M_STEP = 3
+
+
+@dataclass(frozen=True)
+class Component(ABC):
+    limits: ClassVar[tuple[float, float]] = (0.0, LARGEST_THETA)
+
+    data: Rankings
+    threads: int
+    free: Floats
+    """The continuous parameters."""
+
+    @staticmethod
+    @abstractmethod
+    def usable(data: Rankings) -> Rankings:
+        """The same ballots in the form that it needs, or an error."""
+
+    @classmethod
+    @abstractmethod
+    def uniform(cls, data: Rankings, threads: int) -> Self: ...
+
+    @abstractmethod
+    def scores(self) -> Floats: ...
+
+    @abstractmethod
+    def slope(self, shares: Floats) -> Floats:
+        """Of the weighted scores, in the continuous parameters."""
+
+    @abstractmethod
+    def curvature(self) -> Floats:
+        """A rough figure a ballot, for each of them."""
+
+    @abstractmethod
+    def refitted(self, shares: Floats, alpha: float, request: Request) -> Self:
+        """The M step, for shares that add up to 1. It never fits them worse."""
+
+    @abstractmethod
+    def model(self) -> RankingModel: ...
+
+    def _q(self, shares: Floats) -> Floats:
+        return _core.count_wins(self.data._ballots, shares, True, self.threads).astype(np.float64)
+
+    def _labels(self, order: list[int]) -> list[object]:
+        return [self.data.items[at] for at in order]
+
+
+@dataclass(frozen=True)
+class MallowsComponent(Component):
+    orders: WeakOrders
+    center: list[int]
+    distances: Floats
+
+    @staticmethod
+    def usable(data: Rankings) -> Rankings:
+        check_matrix_size(len(data.items))
+        if preparing.has_subsets(data):
+            raise InputError(
+                "a mixture of mallows cannot take ballots over subsets, on which no centre is "
+                "exact; a mixture of plackett-luce can, and so can a single mallows"
+            )
+        return data
+
+    @classmethod
+    def uniform(cls, data: Rankings, threads: int) -> Self:
+        orders, center = WeakOrders(data), list(range(len(data.items)))
+        return cls(data, threads, np.zeros(1), orders, center, orders.distances(center, threads))
+
+    def scores(self) -> Floats:
+        return self.orders.scores(self.distances, self.free[0])
+
+    def slope(self, shares: Floats) -> Floats:
+        means = geometric.mean(self.orders.choices, self.free)
+        return np.array([self.orders.reach(shares) @ means - shares @ self.distances])
+
+    def curvature(self) -> Floats:
+        return geometric.variance(self.orders.choices, np.minimum(self.free, 2)).sum(keepdims=True)
+
+    def refitted(self, shares: Floats, alpha: float, request: Request) -> Self:
+        found, interrupted = solve(self._q(shares), "exact", request, lambda *_: None)
+        if interrupted:
+            raise KeyboardInterrupt
+        best = self
+        if found.cost < shares @ self.distances * (1 - 1e-12):
+            distances = self.orders.distances(found.order, self.threads)
+            best = replace(self, center=found.order, distances=distances)
+        reach, total = self.orders.reach(shares), float(shares @ best.distances)
+        theta = geometric.fit_shared(self.orders.choices, reach, total)
+        return replace(best, free=np.array([min(theta, LARGEST_THETA)]))
+
+    def model(self) -> RankingModel:
+        return Mallows.from_parameters(self._labels(self.center), self.free[0])
+
+
+@dataclass(frozen=True)
+class GeneralizedComponent(Component):
+    center: list[int]
+    codes: Floats
+
+    @staticmethod
+    def usable(data: Rankings) -> Rankings:
+        check_stage_size("gmm", len(data.items))
+        return preparing.completed(data, "gmm")
+
+    @classmethod
+    def uniform(cls, data: Rankings, threads: int) -> Self:
+        center = list(range(len(data.items)))
+        return cls(data, threads, np.zeros(len(center) - 1), center, _codes(data, center, threads))
+
+    @property
+    def _choices(self) -> Floats:
+        return choices_of(len(self.center))
+
+    def scores(self) -> Floats:
+        scores: Floats = -(self.free @ self.codes) - geometric.ln_z(self._choices, self.free).sum()
+        return scores
+
+    def slope(self, shares: Floats) -> Floats:
+        slope: Floats = (
+            shares.sum() * geometric.mean(self._choices, self.free) - self.codes @ shares
+        )
+        return slope
+
+    def curvature(self) -> Floats:
+        return geometric.variance(self._choices, np.minimum(self.free, 2))
+
+    def refitted(self, shares: Floats, alpha: float, request: Request) -> Self:
+        search = partial(_core.search_gmm, self._q(shares), None)
+        found, best = over_stages(search, self.center, 1.0, request, lambda _: None), self
+        if found.interrupted:
+            raise KeyboardInterrupt
+        if found.order != self.center:
+            codes = _codes(self.data, found.order, self.threads)
+            best = replace(self, center=found.order, codes=codes)
+        theta = geometric.fit_each(self._choices, best.codes @ shares)
+        best = replace(best, free=np.minimum(theta, LARGEST_THETA))
+        return best if shares @ best.scores() >= shares @ self.scores() else self
+
+    def model(self) -> RankingModel:
+        return GeneralizedMallows.from_parameters(self._labels(self.center), self.free)
+
+
+def _codes(data: Rankings, center: list[int], threads: int) -> Floats:
+    """``[stage, ballot]``"""
+    return preparing.v_codes(data, center, threads)[:, :-1].T.astype(np.float64, "C")
+
+
+@dataclass(frozen=True)
+class LuceComponent(Component):
+    limits = (-_LARGEST_LOG_WORTH, _LARGEST_LOG_WORTH)
+
+    listed: Floats
+
+    @staticmethod
+    def usable(data: Rankings) -> Rankings:
+        return data
+
+    @classmethod
+    def uniform(cls, data: Rankings, threads: int) -> Self:
+        return cls(data, threads, np.zeros(len(data.items)), appearances(data))
+
+    def scores(self) -> Floats:
+        return self._scored(np.zeros(len(self.data)), self.free)[0]
+
+    def slope(self, shares: Floats) -> Floats:
+        return self._scored(shares, self.free)[1]
+
+    def curvature(self) -> Floats:
+        return self.listed
+
+    def refitted(self, shares: Floats, alpha: float, request: Request) -> Self:
+        def objective(log_worth: Floats) -> tuple[float, Floats]:
+            scores, gradient = self._scored(shares, log_worth)
+            return float(scores @ shares), gradient
+
+        scale = (self.listed + alpha) ** -0.5
+        penalised = with_prior(objective, alpha)
+        peak = climb(
+            penalised, self.free, request, _STEPS_AN_M_STEP, scale=scale, limits=self.limits
+        )
+        if peak.interrupted:
+            raise KeyboardInterrupt
+        return replace(self, free=peak.point)
+
+    def model(self) -> RankingModel:
+        return PlackettLuce.from_parameters(self.data.items, self.free - self.free.mean())
+
+    def _scored(self, shares: Floats, log_worth: Floats) -> tuple[Floats, Floats]:
+        return score_by_items("plackett-luce", self.data, shares, log_worth, self.threads)
+
+
+COMPONENTS: dict[str, type[Component]] = {
+    "mallows": MallowsComponent,
+    "gmm": GeneralizedComponent,
+    "plackett-luce": LuceComponent,
+}

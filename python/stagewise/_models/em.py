@@ -1,0 +1,161 @@
+"""Expectation-maximisation with restarts, for any kind of component."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from stagewise._models.ascent import climb
+from stagewise._models.components import Component
+from stagewise._options import Request
+from stagewise._progress import Show
+from stagewise._theta import Floats
+
+# A round that gains less than this a ballot ends a run.
+_LEAST_GAIN = 1e-9
+
+# Plain EM crawls where components overlap, so each round also climbs the likelihood itself.
+_STEPS_A_ROUND = 40
+
+# Keeps every weight above 1e-26, so that no component's M step is empty.
+_LARGEST_LOGIT = 30.0
+
+# One search for a centre may take this much of the time left.
+_M_STEP_SHARE = 0.1
+
+
+def memberships(joint: Floats) -> tuple[Floats, Floats]:
+    """From ``ln(weight * probability)`` along the first axis, its log total and each one's part."""
+    peak = joint.max(axis=0)
+    parts = np.exp(joint - peak)
+    totals = parts.sum(axis=0)
+    return peak + np.log(totals), parts / totals
+
+
+@dataclass(frozen=True)
+class State:
+    components: list[Component]
+    log_weights: Floats
+    history: tuple[float, ...] = ()
+    """The objective a ballot after each round, which never falls."""
+    converged: bool = False
+
+    def joint(self) -> Floats:
+        return np.array([each.scores() for each in self.components]) + self.log_weights[:, None]
+
+
+class Search:
+    """Runs from many starts. ``best`` holds the best state so far, even after Ctrl-C."""
+
+    def __init__(
+        self, uniform: Component, alpha: float, max_iter: int, request: Request, show: Show
+    ) -> None:
+        self._uniform, self._alpha, self._max_iter = uniform, alpha, max_iter
+        self._request, self._show = request, show
+        self._total = uniform.data.total_weight
+        self._shares = uniform.data.weights / self._total
+        self._rng = np.random.Generator(np.random.PCG64(request.seed))
+        self.best: State | None = None
+        self.is_cut_short = False
+
+    def run(self, count: int, starts: int) -> State:
+        """The first half of the starts are fresh. The rest each replace one of the best's parts."""
+        starts = starts if count > 1 else 1
+        for start in range(starts):
+            kept: list[Component] = []
+            if self.best is not None and self._request.expired:
+                break
+            if self.best is not None and start >= starts / 2:
+                kept = [each for at, each in enumerate(self.best.components) if at != start % count]
+            while len(kept) < count:
+                kept.append(self._seed(kept))
+            self._ascend(
+                State(kept, np.full(count, -np.log(count))), f"start {start + 1} of {starts}"
+            )
+        self.is_cut_short |= self._request.expired
+        assert self.best is not None
+        return self.best
+
+    def _seed(self, others: list[Component]) -> Component:
+        """A component around one ballot, which is likelier if the others fit it badly."""
+        chances = self._shares
+        if others:
+            nearest = np.max([each.scores() for each in others], axis=0) - self._uniform.scores()
+            chances = chances * (nearest.max() - nearest + 1e-9)
+        shares = self._shares * 0.45
+        shares[self._rng.choice(len(shares), p=chances / chances.sum())] += 0.55
+        return self._refitted(self._uniform, shares, self._alpha)
+
+    def _refitted(self, component: Component, shares: Floats, alpha: float) -> Component:
+        part = self._request.share(_M_STEP_SHARE)
+        refitted = component.refitted(shares, alpha, part)
+        self.is_cut_short |= part.expired
+        return refitted
+
+    def _ascend(self, state: State, status: str) -> None:
+        history: tuple[float, ...] = ()
+        for round_number in range(self._max_iter):
+            # The first round keeps the starts' centres, which spreads the runs over more optima.
+            state, value = self._climb(self._em_step(state) if round_number else state)
+            is_last = bool(history) and value - history[-1] < _LEAST_GAIN
+            history += (value,)
+            state = replace(state, history=history, converged=is_last and not self._request.expired)
+            is_best_run = self.best is not None and self.best.history == history[:-1]
+            if self.best is None or is_best_run or value > self.best.history[-1] + _LEAST_GAIN:
+                self.best = state
+            self._show(f"{status}, log-likelihood {self.best.history[-1] * self._total:.3f}")
+            if is_last or self._request.expired:
+                return
+
+    def _em_step(self, state: State) -> State:
+        joint = state.joint()
+        by_ballot = joint - memberships(joint)[0] + np.log(self._shares)
+        log_weights, shares = memberships(by_ballot.T)
+        log_weights = np.maximum(log_weights, log_weights.max() - 2 * _LARGEST_LOGIT)
+        refitted = [
+            self._refitted(component, np.ascontiguousarray(own), self._alpha / np.exp(log_weight))
+            for component, own, log_weight in zip(
+                state.components, shares.T, log_weights, strict=True
+            )
+        ]
+        return State(refitted, log_weights)
+
+    def _climb(self, state: State) -> tuple[State, float]:
+        """Over the weights and all the continuous parameters, with the centres held."""
+        count = len(state.components)
+
+        def state_at(point: Floats) -> State:
+            logits, free = point[:count], point[count:].reshape(count, -1)
+            moved = [
+                replace(each, free=own) for each, own in zip(state.components, free, strict=True)
+            ]
+            return State(moved, logits - np.logaddexp.reduce(logits))
+
+        def objective(point: Floats) -> tuple[float, Floats]:
+            at, free = state_at(point), point[count:]
+            scores, parts = memberships(at.joint())
+            parts *= self._shares
+            slopes = [each.slope(own) for each, own in zip(at.components, parts, strict=True)]
+            by_logit = parts.sum(axis=1) - np.exp(at.log_weights)
+            value = float(scores @ self._shares - self._alpha / 2 * (free @ free))
+            return value, np.append(by_logit, np.concatenate(slopes) - self._alpha * free)
+
+        weights = np.maximum(np.exp(state.log_weights), 0.01)
+        curvature = np.array([each.curvature() for each in state.components]) * weights[:, None]
+        logits = state.log_weights - state.log_weights.max() + _LARGEST_LOGIT / 2
+        start = np.append(logits, [each.free for each in state.components])
+        is_logit = np.arange(len(start)) < count
+        low, high = self._uniform.limits
+        peak = climb(
+            objective,
+            start,
+            self._request,
+            _STEPS_A_ROUND,
+            scale=np.append(weights, curvature + self._alpha) ** -0.5,
+            limits=(
+                np.where(is_logit, -1.5 * _LARGEST_LOGIT, low),
+                np.where(is_logit, _LARGEST_LOGIT, high),
+            ),
+        )
+        if peak.interrupted:
+            raise KeyboardInterrupt
+        return state_at(np.where(is_logit, peak.point, peak.point.clip(low, high))), peak.value
