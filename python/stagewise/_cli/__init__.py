@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from stagewise import __version__
-from stagewise._cli import consensus, files, match, models, rank
+from stagewise._cli import compare, consensus, files, match, models, rank
 from stagewise._cli.output import complain
 from stagewise._errors import InputError, Notice
 
@@ -21,6 +21,7 @@ app = typer.Typer(
 )
 app.command("consensus")(consensus.command)
 app.command("fit")(models.fit)
+app.command("compare")(compare.command)
 app.command("sample")(models.sample)
 app.command("inspect")(files.inspect)
 app.command("convert")(files.convert)

@@ -1,27 +1,24 @@
 """``stagewise fit`` and ``stagewise sample``."""
 
-import csv
-import math
+import inspect
 import sys
 import time
+from contextlib import ExitStack
 from dataclasses import replace
-from itertools import zip_longest
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
 from stagewise._cli import options
-from stagewise._cli.output import print_json, print_lines, table
+from stagewise._cli.fits import print_fit
 from stagewise._cli.reading import read_aloud, with_input_flags
-from stagewise._errors import InputError, Interrupted, counted, quoted
-from stagewise._models import MODELS, model_class
+from stagewise._errors import InputError, Interrupted, quoted
+from stagewise._models import MODELS, OF_BALLOTS, model_class, saved_class
 from stagewise._options import Request
+from stagewise._rankings import Rankings
 from stagewise._readers.choices import Choices
 from stagewise._readers.text import naming
-
-if TYPE_CHECKING:
-    from stagewise._models.family import StagewiseModel
 
 _NAMES = ", ".join(MODELS)
 
@@ -30,6 +27,9 @@ Center = Annotated[
     typer.Option(
         metavar="A,B,...", help="The centre, best first. Put a name with a comma in double quotes."
     ),
+]
+StageOrder = Annotated[
+    str | None, typer.Option(metavar="A,B,...", help="The items in the order that they are placed.")
 ]
 Theta = Annotated[
     str | None, typer.Option(metavar="X,Y,...", help="Theta: one value, or one for each stage.")
@@ -43,55 +43,135 @@ def fit(
     choices: Choices,
     center: Center = None,
     theta: Theta = None,
+    stage_order: StageOrder = None,
+    components: Annotated[
+        str | None,
+        typer.Option(
+            metavar="K|auto", help="Fit a mixture of K mallows, gmm or plackett-luce models."
+        ),
+    ] = None,
+    criterion: Annotated[
+        Literal["bic", "held-out"] | None,
+        typer.Option(help="What --components auto chooses by; bic by default."),
+    ] = None,
+    max_components: Annotated[
+        int | None, typer.Option(metavar="K", help="The most that it tries; 6 by default.")
+    ] = None,
+    starts: Annotated[
+        int | None, typer.Option(metavar="N", help="Of a search that finds local optima.")
+    ] = None,
+    folds: Annotated[
+        int | None,
+        typer.Option(
+            metavar="K",
+            help="For held-out likelihoods; 5 by default. 0 leaves a stage order untested.",
+        ),
+    ] = None,
+    alpha: Annotated[
+        float | None,
+        typer.Option(
+            metavar="X", help="The weight of a prior on worths, utilities or pair weights."
+        ),
+    ] = None,
     save: Annotated[
         Path | None, typer.Option(metavar="OUT", help="Write the fitted model here.")
+    ] = None,
+    memberships: Annotated[
+        Path | None,
+        typer.Option(metavar="OUT", help="Write each ballot's chance of each component, as CSV."),
     ] = None,
     time_limit: options.TimeLimit = 60,
     jobs: options.Jobs = None,
     seed: options.Seed = 0,
     json: options.Json = False,
 ) -> None:
-    """Fit a ranking model by maximum likelihood. --center and --theta hold those fixed.
+    """Fit a ranking model by maximum likelihood. --center, --theta and --stage-order hold those.
 
     Example: stagewise fit gmm votes.soc --save model.json
     """
     Request(time_limit, jobs, seed)
-    estimator = model_class(model.lower())(
-        _names(center), _numbers(theta), time_limit=time_limit, n_jobs=jobs, random_state=seed
-    )
+    estimator = _estimator(model.lower(), components)
+    if memberships and estimator._name != "mixture":
+        raise InputError("--memberships needs --components, of 2 or more")
+    given = {
+        "center": _names(center),
+        "theta": _numbers(theta),
+        "stage_order": _names(stage_order),
+        "criterion": criterion,
+        "max_components": max_components,
+        "n_init": starts,
+        "folds": folds,
+        "alpha": alpha,
+    }
+    known = estimator.get_params()
+    for name, value in given.items():
+        if value is not None and name not in known:
+            subject = "a mixture" if estimator._name == "mixture" else estimator._name
+            raise InputError(f"{subject} takes no {_flag(name)}")
+        if value is not None:
+            setattr(estimator, name, None if (name, value) == ("folds", 0) else value)
+    shared = {"time_limit": time_limit, "n_jobs": jobs, "random_state": seed}
+    estimator.set_params(**{name: value for name, value in shared.items() if name in known})
     options.refuse_overwriting(file, save)
+    options.refuse_overwriting(file, memberships)
+    if save and memberships and save.resolve() == memberships.resolve():
+        raise InputError("--save and --memberships name the same file")
+
     data = read_aloud(file, replace(choices, unranked=choices.unranked or estimator._unranked)).data
     start = time.perf_counter()
     try:
         with naming(file):
             estimator.fit(data)
     except Interrupted:
-        _print(estimator, data.total_weight, time.perf_counter() - start, json)
+        print_fit(estimator, data.total_weight, time.perf_counter() - start, json)
         raise typer.Exit(130) from None
-    # The result is printed even if the save fails, and saved even if the pipe is closed.
-    try:
-        _print(estimator, data.total_weight, time.perf_counter() - start, json)
-    finally:
+    # The result is printed even if a file cannot be written, and written even if the pipe is closed.
+    with ExitStack() as afterwards:
+        if memberships:
+            afterwards.callback(_write_memberships, memberships, estimator, data)
         if save:
-            estimator.save(save)
+            afterwards.callback(estimator.save, save)
+        print_fit(estimator, data.total_weight, time.perf_counter() - start, json)
+
+
+def _estimator(name: str, components: str | None) -> Any:
+    kind, count = model_class(name), "1" if components is None else components.strip().lower()
+    if count != "auto" and not count.isdecimal():
+        raise InputError(f"--components takes a number or auto, not {quoted(components)}")
+    if count == "1":
+        return kind()
+    mixture = saved_class("mixture")(name, count if count == "auto" else int(count))
+    mixture._counts()
+    return mixture
+
+
+def _flag(parameter: str) -> str:
+    return "--starts" if parameter == "n_init" else f"--{parameter.replace('_', '-')}"
+
+
+def _write_memberships(path: Path, mixture: Any, data: Rankings) -> None:
+    from stagewise._writers.memberships import write_memberships
+
+    write_memberships(path, data, mixture.predict_proba(data))
 
 
 def sample(
     model: Annotated[
         str,
         typer.Argument(
-            metavar="MODEL", help=f"A saved model, or with --center and --theta one of {_NAMES}."
+            metavar="MODEL", help="A saved model, or with --center and --theta a model's name."
         ),
     ],
     size: Annotated[int, typer.Option(metavar="N", help="The number of ballots.")] = 100,
     length: Annotated[
         int | None,
         typer.Option(
-            metavar="T", help="Items on each ballot; by default as many as theta describes."
+            metavar="T", help="Items on each ballot; by default as many as the model describes."
         ),
     ] = None,
     center: Center = None,
     theta: Theta = None,
+    stage_order: StageOrder = None,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="OUT", help="Write here, not to standard output."),
@@ -108,12 +188,12 @@ def sample(
 
     names, numbers = _names(center), _numbers(theta)
     if names is not None and numbers is not None:
-        source = model_class(model.lower()).from_parameters(names, numbers)
-    elif (
-        center is None and theta is None and (model.lower() not in MODELS or Path(model).is_file())
+        source = _from_flags(model.lower(), names, numbers, _names(stage_order))
+    elif {center, theta, stage_order} == {None} and (
+        model.lower() not in MODELS or Path(model).is_file()
     ):
         options.refuse_overwriting(Path(model), output)
-        source = options.loaded(Path(model), MODELS, "a model of ballots")
+        source = options.loaded(Path(model), OF_BALLOTS, "a model of ballots")
     else:
         raise InputError(
             "give a saved model alone, or a model's name with both --center and --theta"
@@ -128,11 +208,18 @@ def sample(
         sys.stdout.buffer.flush()
 
 
+def _from_flags(name: str, center: list[str], theta: Any, stage_order: list[str] | None) -> Any:
+    make = saved_class(model_class(name)._name).from_parameters
+    wanted = inspect.signature(make).parameters
+    if "center" not in wanted:
+        raise InputError(f"{name} is not given by a centre and theta; sample from a saved fit")
+    if ("stage_order" in wanted) != (stage_order is not None):
+        raise InputError(f"{name} {'takes no' if stage_order else 'needs'} --stage-order")
+    return make(center, theta, *([] if stage_order is None else [stage_order]))
+
+
 def _names(text: str | None) -> list[str] | None:
-    if text is None:
-        return None
-    rows = csv.reader(text.splitlines(), skipinitialspace=True)
-    return [name.strip() for row in rows for name in row if name.strip()]
+    return None if text is None else options.names(text)
 
 
 def _numbers(text: str | None) -> float | list[float] | None:
@@ -143,63 +230,3 @@ def _numbers(text: str | None) -> float | list[float] | None:
     except ValueError:
         raise InputError(f"--theta takes numbers separated by commas, not {quoted(text)}") from None
     return values[0] if len(values) == 1 else values
-
-
-def _print(model: "StagewiseModel", total_weight: float, seconds: float, json: bool) -> None:
-    from stagewise._models.saving import unbounded_as_null
-
-    bic = model._bic(model.log_likelihood_, total_weight)
-    if not json:
-        print_lines([*_parameters(model), "", *_summary(model, bic, seconds)])
-        return
-    figures = {
-        "theta": model.theta_,
-        "theta_standard_error": model.theta_standard_error_,
-        "log_likelihood": model.log_likelihood_,
-        "log_likelihood_bound": model.log_likelihood_bound_,
-        "bic": bic,
-        "optimal": model.optimal_,
-        "nodes": model.nodes_,
-        "seconds": seconds,
-    }
-    named: dict[str, Any] = {"model": model._name, "center": [str(item) for item in model.center_]}
-    print_json(named | {key: unbounded_as_null(value) for key, value in figures.items()})
-
-
-def _parameters(model: "StagewiseModel") -> list[str]:
-    def cells(theta: float, error: float) -> list[str]:
-        if "theta" in model._held:
-            return [f"{theta:.6g}", "fixed"]
-        return ["unbounded", "none"] if math.isinf(theta) else [f"{theta:.4f}", f"{error:.4f}"]
-
-    center = table(["Rank", "Item"], enumerate(model.center_, 1))
-    if model._shares_theta:
-        return [
-            *center,
-            "",
-            *table(
-                ["Theta", "Standard error", ""],
-                [[*cells(model.theta_, model.theta_standard_error_), ""]],
-            ),
-        ]
-    stages = list(map(cells, model.theta_, model.theta_standard_error_))
-    if model._code == "v":
-        rows = zip_longest(stages, model.center_, fillvalue=["", ""])
-        return table(
-            ["Rank", "Theta", "Standard error", "Item"],
-            ([rank, *stage, item] for rank, (stage, item) in enumerate(rows, 1)),
-        )
-    numbered = ([position, *stage, ""] for position, stage in enumerate(stages, 1))
-    return [*center, "", *table(["Position", "Theta", "Standard error", ""], numbered)]
-
-
-def _summary(model: "StagewiseModel", bic: float, seconds: float) -> list[str]:
-    if model.optimal_:
-        held = [name.replace("center", "centre") for name in model._held]
-        verdict = "proved optimal" + (f" for the given {' and '.join(held)}" if held else "")
-    elif model.log_likelihood_bound_ is None:
-        verdict = "not proved; the best local optimum found"
-    else:
-        verdict = f"not proved; no fit is above {model.log_likelihood_bound_:.3f}"
-    work = f"{counted(model.nodes_, 'node')}, {seconds:.2f} s"
-    return [f"Log-likelihood {model.log_likelihood_:.3f}: {verdict} ({work})", f"BIC {bic:.3f}"]

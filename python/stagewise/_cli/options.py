@@ -1,5 +1,6 @@
 """The arguments that commands share, so that each is spelled one way."""
 
+import csv
 from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,6 +13,11 @@ from stagewise._errors import InputError
 def refuse_overwriting(source: Path, output: Path | None) -> None:
     if output and output.exists() and source.exists() and output.samefile(source):
         raise InputError(f"{output}: writing here would overwrite the input")
+
+
+def names(text: str) -> list[str]:
+    rows = csv.reader(text.splitlines(), skipinitialspace=True)
+    return [name.strip() for row in rows for name in row if name.strip()]
 
 
 def loaded(file: Path, names: Collection[str], what: str) -> Any:

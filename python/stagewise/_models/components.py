@@ -35,6 +35,8 @@ _LARGEST_LOG_WORTH = 100.0
 # The ascent that follows each M step does most of the work.
 _STEPS_AN_M_STEP = 3
 
+_MOST_NEIGHBOURS = 6
+
 
 @dataclass(frozen=True)
 class Component(ABC):
@@ -72,17 +74,37 @@ class Component(ABC):
     @abstractmethod
     def model(self) -> RankingModel: ...
 
-    def _q(self, shares: Floats) -> Floats:
-        return _core.count_wins(self.data._ballots, shares, True, self.threads).astype(np.float64)
-
-    def _labels(self, order: list[int]) -> list[object]:
-        return [self.data.items[at] for at in order]
+    def neighbours(self, shares: Floats) -> list[Self]:
+        """Others like it that no M step would reach."""
+        return []
 
 
 @dataclass(frozen=True)
-class MallowsComponent(Component):
-    orders: WeakOrders
+class _CenteredComponent(Component):
     center: list[int]
+
+    @abstractmethod
+    def _around(self, center: list[int]) -> Self: ...
+
+    def neighbours(self, shares: Floats) -> list[Self]:
+        """With the closest pairs of the centre swapped, one at a time."""
+        q, center = self._q(shares), self.center
+        margins = (q - q.T)[center[:-1], center[1:]]
+        return [
+            self._around([*center[:at], center[at + 1], center[at], *center[at + 2 :]])
+            for at in np.argsort(margins, kind="stable")[:_MOST_NEIGHBOURS]
+        ]
+
+    def _q(self, shares: Floats) -> Floats:
+        return _core.count_wins(self.data._ballots, shares, True, self.threads).astype(np.float64)
+
+    def _labels(self) -> list[object]:
+        return [self.data.items[at] for at in self.center]
+
+
+@dataclass(frozen=True)
+class MallowsComponent(_CenteredComponent):
+    orders: WeakOrders
     distances: Floats
 
     @staticmethod
@@ -98,7 +120,10 @@ class MallowsComponent(Component):
     @classmethod
     def uniform(cls, data: Rankings, threads: int) -> Self:
         orders, center = WeakOrders(data), list(range(len(data.items)))
-        return cls(data, threads, np.zeros(1), orders, center, orders.distances(center, threads))
+        return cls(data, threads, np.zeros(1), center, orders, orders.distances(center, threads))
+
+    def _around(self, center: list[int]) -> Self:
+        return replace(self, center=center, distances=self.orders.distances(center, self.threads))
 
     def scores(self) -> Floats:
         return self.orders.scores(self.distances, self.free[0])
@@ -114,21 +139,18 @@ class MallowsComponent(Component):
         found, interrupted = solve(self._q(shares), "exact", request, lambda *_: None)
         if interrupted:
             raise KeyboardInterrupt
-        best = self
-        if found.cost < shares @ self.distances * (1 - 1e-12):
-            distances = self.orders.distances(found.order, self.threads)
-            best = replace(self, center=found.order, distances=distances)
+        is_better = found.cost < shares @ self.distances * (1 - 1e-12)
+        best = self._around(found.order) if is_better else self
         reach, total = self.orders.reach(shares), float(shares @ best.distances)
         theta = geometric.fit_shared(self.orders.choices, reach, total)
         return replace(best, free=np.array([min(theta, LARGEST_THETA)]))
 
     def model(self) -> RankingModel:
-        return Mallows.from_parameters(self._labels(self.center), self.free[0])
+        return Mallows.from_parameters(self._labels(), self.free[0])
 
 
 @dataclass(frozen=True)
-class GeneralizedComponent(Component):
-    center: list[int]
+class GeneralizedComponent(_CenteredComponent):
     codes: Floats
 
     @staticmethod
@@ -140,6 +162,9 @@ class GeneralizedComponent(Component):
     def uniform(cls, data: Rankings, threads: int) -> Self:
         center = list(range(len(data.items)))
         return cls(data, threads, np.zeros(len(center) - 1), center, _codes(data, center, threads))
+
+    def _around(self, center: list[int]) -> Self:
+        return replace(self, center=center, codes=_codes(self.data, center, self.threads))
 
     @property
     def _choices(self) -> Floats:
@@ -160,18 +185,16 @@ class GeneralizedComponent(Component):
 
     def refitted(self, shares: Floats, alpha: float, request: Request) -> Self:
         search = partial(_core.search_gmm, self._q(shares), None)
-        found, best = over_stages(search, self.center, 1.0, request, lambda _: None), self
+        found = over_stages(search, self.center, 1.0, request, lambda _: None)
         if found.interrupted:
             raise KeyboardInterrupt
-        if found.order != self.center:
-            codes = _codes(self.data, found.order, self.threads)
-            best = replace(self, center=found.order, codes=codes)
+        best = self if found.order == self.center else self._around(found.order)
         theta = geometric.fit_each(self._choices, best.codes @ shares)
         best = replace(best, free=np.minimum(theta, LARGEST_THETA))
         return best if shares @ best.scores() >= shares @ self.scores() else self
 
     def model(self) -> RankingModel:
-        return GeneralizedMallows.from_parameters(self._labels(self.center), self.free)
+        return GeneralizedMallows.from_parameters(self._labels(), self.free)
 
 
 def _codes(data: Rankings, center: list[int], threads: int) -> Floats:

@@ -16,6 +16,8 @@ _LEAST_GAIN = 1e-9
 # Plain EM crawls where components overlap, so each round also climbs the likelihood itself.
 _STEPS_A_ROUND = 40
 
+_NEIGHBOURS_CLIMBED = 2
+
 # Keeps every weight above 1e-26, so that no component's M step is empty.
 _LARGEST_LOGIT = 30.0
 
@@ -58,22 +60,33 @@ class Search:
         self.is_cut_short = False
 
     def run(self, count: int, starts: int) -> State:
-        """The first half of the starts are fresh. The rest each replace one of the best's parts."""
+        """The first half of the starts are fresh. The rest each change one of the best's parts."""
         starts = starts if count > 1 else 1
         for start in range(starts):
-            kept: list[Component] = []
             if self.best is not None and self._request.expired:
                 break
-            if self.best is not None and start >= starts / 2:
-                kept = [each for at, each in enumerate(self.best.components) if at != start % count]
-            while len(kept) < count:
-                kept.append(self._seed(kept))
+            is_fresh = self.best is None or start < starts / 2
+            parts = [] if is_fresh else self._varied(start)
+            while len(parts) < count:
+                parts.append(self._seed(parts))
             self._ascend(
-                State(kept, np.full(count, -np.log(count))), f"start {start + 1} of {starts}"
+                State(parts, np.full(count, -np.log(count))), f"start {start + 1} of {starts}"
             )
         self.is_cut_short |= self._request.expired
         assert self.best is not None
         return self.best
+
+    def _varied(self, turn: int) -> list[Component]:
+        """The best's parts but one. Every other time, another of them splits in two."""
+        assert self.best is not None
+        parts, own = list(self.best.components), memberships(self.best.joint())[1] * self._shares
+        if turn % 2:
+            del parts[self._rng.integers(len(parts))]
+            return parts
+        del parts[lightest := int(self.best.log_weights.argmin())]
+        split = turn // 2 % len(parts)
+        twins = parts[split].neighbours(np.delete(own, lightest, axis=0)[split])
+        return [*parts, twins[self._rng.integers(len(twins))]] if twins else parts
 
     def _seed(self, others: list[Component]) -> Component:
         """A component around one ballot, which is likelier if the others fit it badly."""
@@ -96,6 +109,8 @@ class Search:
         for round_number in range(self._max_iter):
             # The first round keeps the starts' centres, which spreads the runs over more optima.
             state, value = self._climb(self._em_step(state) if round_number else state)
+            if history and value - history[-1] < _LEAST_GAIN:
+                state, value = self._best_neighbour(state, value)
             is_last = bool(history) and value - history[-1] < _LEAST_GAIN
             history += (value,)
             state = replace(state, history=history, converged=is_last and not self._request.expired)
@@ -105,6 +120,24 @@ class Search:
             self._show(f"{status}, log-likelihood {self.best.history[-1] * self._total:.3f}")
             if is_last or self._request.expired:
                 return
+
+    def _best_neighbour(self, state: State, value: float) -> tuple[State, float]:
+        """A centre draws the ballots that agree with it, which then hold it in place in the M step.
+
+        So nearby centres are judged by the likelihood itself, and the most promising are climbed.
+        """
+        joint, options = state.joint(), []
+        for at, own in enumerate(memberships(joint)[1] * self._shares):
+            for neighbour in state.components[at].neighbours(own):
+                changed = joint.copy()
+                changed[at] = neighbour.scores() + state.log_weights[at]
+                parts = [*state.components[:at], neighbour, *state.components[at + 1 :]]
+                options.append((-float(memberships(changed)[0] @ self._shares), parts))
+        for _, parts in sorted(options, key=lambda option: option[0])[:_NEIGHBOURS_CLIMBED]:
+            moved, moved_value = self._climb(State(parts, state.log_weights))
+            if moved_value > value + _LEAST_GAIN:
+                return moved, moved_value
+        return state, value
 
     def _em_step(self, state: State) -> State:
         joint = state.joint()

@@ -73,7 +73,7 @@ class Mixture(RankingModel):
         criterion: Literal["bic", "held-out"] = "bic",
         folds: int = 5,
         alpha: float = 0.0,
-        n_init: int = 40,
+        n_init: int = 24,
         max_iter: int = 100,
         time_limit: float | None = 60,
         n_jobs: int | None = None,

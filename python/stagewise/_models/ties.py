@@ -42,9 +42,13 @@ class WeakOrders:
         counts = sizes > 1
         return csr_array((powers[counts], (owners[counts], sizes[counts] - 1)), (len(each), n))
 
+    @cached_property
+    def _by_size(self) -> csr_array:
+        return self._factorials.T.tocsr()
+
     def reach(self, weights: Weights) -> Floats:
         """The net weight of the stages with each number of ``choices``."""
-        return np.cumsum((weights @ self._factorials)[::-1], dtype=np.float64)[::-1]
+        return np.cumsum((self._by_size @ weights)[::-1], dtype=np.float64)[::-1]
 
     def distances(self, center: Sequence[int], threads: int) -> Floats:
         """For ballots that are not over subsets."""

@@ -1,0 +1,101 @@
+"""``stagewise compare``."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from stagewise._cli import options
+from stagewise._cli.output import print_json, print_lines, table
+from stagewise._cli.reading import read_aloud, with_input_flags
+from stagewise._errors import Interrupted
+from stagewise._options import Request
+from stagewise._readers.choices import Choices
+from stagewise._readers.text import naming
+
+if TYPE_CHECKING:
+    from stagewise._models.comparison import Comparison
+
+
+@with_input_flags
+def command(
+    file: options.File,
+    choices: Choices,
+    models: Annotated[
+        str | None,
+        typer.Option(
+            metavar="A,B,...",
+            help="Names as for fit, or such as 'gmm x3' for a mixture of three. "
+            "By default, every model and each mixture of two.",
+        ),
+    ] = None,
+    folds: Annotated[int, typer.Option(metavar="K", help="Split the voters this many ways.")] = 5,
+    time_limit: options.TimeLimit = 60,
+    jobs: options.Jobs = None,
+    seed: options.Seed = 0,
+    json: options.Json = False,
+) -> None:
+    """Find which model predicts held-out ballots best.
+
+    Example: stagewise compare votes.soc
+    """
+    from stagewise._models.comparison import check_models, compare
+    from stagewise._models.folds import check_folds
+
+    Request(time_limit, jobs, seed)
+    check_folds(folds)
+    check_models(names := None if models is None else options.names(models), seed)
+    data = read_aloud(file, choices).data
+    try:
+        with naming(file):
+            result = compare(
+                data, names, folds=folds, time_limit=time_limit, n_jobs=jobs, random_state=seed
+            )
+    except Interrupted as stopped:
+        _print(stopped.result, json)
+        raise typer.Exit(130) from None
+    _print(result, json)
+
+
+def _print(result: "Comparison", json: bool) -> None:
+    from stagewise._models.saving import unbounded_as_null
+
+    if json:
+        rows = [
+            {key: unbounded_as_null(at) if isinstance(at, float) else at for key, at in row.items()}
+            for row in map(asdict, result.models)
+        ]
+        skipped = list(map(asdict, result.skipped))
+        print_json(
+            {"models": rows, "skipped": skipped, "verdict": result.verdict, "folds": result.folds}
+        )
+        return
+    cells = (
+        [
+            f"{row.log_likelihood:.3f}",
+            row.parameters,
+            f"{row.bic:.3f}",
+            f"{row.held_out:.4f} +/- {row.held_out_standard_error:.4f}",
+            f"{row.behind:.4f} +/- {row.behind_standard_error:.4f}" if place else "",
+            row.model + " (not proved)" * (row.optimal is False),
+        ]
+        for place, row in enumerate(result.models)
+    )
+    lines = table(["Log-likelihood", "Parameters", "BIC", "Held out", "Behind", "Model"], cells)
+    lines += ["", result.verdict]
+    reasons = [
+        (each.model, each.reason + ("" if each.held_out is None else f": {each.held_out:.4f}"))
+        for each in result.skipped
+    ]
+    notes = [(row.model, note) for row in result.models for note in row.notes]
+    for title, remarks in [("Not compared:", reasons), ("Notes:", notes)]:
+        lines += ["", title, *_grouped(remarks)] if remarks else []
+    print_lines(lines)
+
+
+def _grouped(remarks: list[tuple[str, str]]) -> list[str]:
+    """One line for the models of which the same is said."""
+    models: dict[str, list[str]] = {}
+    for model, remark in remarks:
+        models.setdefault(remark.removeprefix(f"{model} "), []).append(model)
+    return [f"  {', '.join(names)}: {remark}" for remark, names in models.items()]

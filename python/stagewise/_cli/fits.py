@@ -1,0 +1,205 @@
+"""How ``stagewise fit`` shows a model."""
+
+import math
+from typing import Any
+
+from stagewise._cli.output import print_json, print_lines, table
+from stagewise._errors import counted
+
+# The attributes that --json gives, for the models that have them.
+_LABELS = ("center", "stage_order", "stage_groups", "unbounded_items")
+_NUMBERS = (
+    "theta",
+    "theta_standard_error",
+    "log_worth",
+    "mean_utility",
+    "pair_weights",
+    "stage_probabilities",
+    "log_likelihood",
+    "log_likelihood_bound",
+    "log_likelihood_standard_error",
+    "leave_one_out",
+    "optimal",
+    "converged",
+    "identified",
+    "nodes",
+    "n_iter",
+)
+_RECORDS = ("rivals", "selection")
+
+
+def print_fit(model: Any, total_weight: float, seconds: float, json: bool) -> None:
+    bic = None if model._name == "kde" else model._bic(model.log_likelihood_, total_weight)
+    if json:
+        figures = _figures(model) | _numbers({"bic": bic, "seconds": seconds})
+        print_json(figures)
+        return
+    sections = [*_parameters(model), _summary(model, bic, seconds)]
+    print_lines([line for section in sections for line in ("", *section)][1:])
+
+
+def _numbers(values: dict[str, Any]) -> dict[str, Any]:
+    from stagewise._models.saving import unbounded_as_null
+
+    return {name: unbounded_as_null(value) for name, value in values.items()}
+
+
+def _figures(model: Any) -> dict[str, Any]:
+    def present(source: Any, names: tuple[str, ...]) -> dict[str, Any]:
+        return {name: getattr(source, f"{name}_") for name in names if hasattr(source, f"{name}_")}
+
+    figures = {"model": model._name}
+    figures |= {name: _texts(labels) for name, labels in present(model, _LABELS).items()}
+    figures |= _numbers(present(model, _NUMBERS)) | present(model, _RECORDS)
+    if model._name == "mixture":
+        figures["model"], figures["n_components"] = model.model, len(model.components_)
+        figures["components"] = [
+            {"weight": weight, "center": _texts(each.center_)}
+            | _numbers(present(each, ("theta", "log_worth")))
+            for each, weight in zip(model.components_, model.weights_.tolist(), strict=True)
+        ]
+    return figures
+
+
+def _texts(labels: Any) -> Any:
+    if isinstance(labels, list):
+        return [_texts(label) for label in labels]
+    return None if labels is None else str(labels)
+
+
+def _parameters(model: Any) -> list[list[str]]:
+    """Each section's lines."""
+    if model._name == "mixture":
+        sections = [_selection(model.selection_)] if model.selection_ else []
+        for number, (each, weight) in enumerate(
+            zip(model.components_, model.weights_, strict=True), 1
+        ):
+            theta = f", theta {each.theta_:.4f}" if model.model == "mallows" else ""
+            sections.append([f"Component {number}: weight {weight:.4f}{theta}", *_by_item(each)])
+        return sections
+    if model._name == "kde":
+        return [[f"{counted(len(model.weights_), 'kernel')} with theta {model.theta_:.4f}"]]
+    sections = [_by_item(model)]
+    if _has_stages_apart(model):
+        header, stages = ["Theta", "Standard error", ""], _theta_cells(model)
+        if model._shares_theta:
+            return [*sections, table(header, [[*stages[0], ""]])]
+        rows = ([position, *cells, ""] for position, cells in enumerate(stages, 1))
+        return [*sections, table(["Position", *header], rows)]
+    if hasattr(model, "pair_weights_"):
+        header = ["Before rank", *map(str, range(1, len(model.center_) + 1)), "Item"]
+        pairs = zip(model.pair_weights_, model.center_, strict=True)
+        sections.append(
+            table(header, (["", *(f"{at:z.3f}" for at in row), item] for row, item in pairs))
+        )
+    if hasattr(model, "stage_probabilities_"):
+        n, stages = (
+            len(model.center_),
+            zip(model.stage_probabilities_, model.stage_order_, strict=False),
+        )
+        header = ["Place among those left", *map(str, range(1, n + 1)), "Item"]
+        cells = (
+            ["", *(f"{at:.3f}" for at in row), *[""] * (n - len(row)), item] for row, item in stages
+        )
+        sections.append(table(header, cells))
+    if getattr(model, "stage_groups_", None):
+        sections.append(_identification(model))
+    return sections
+
+
+def _has_stages_apart(model: Any) -> bool:
+    """Whether theta goes with positions or with the whole model, and not with items."""
+    return getattr(model, "_code", None) == "position"
+
+
+def _theta_cells(model: Any, columns: dict[str, Any] | None = None) -> list[list[str]]:
+    def cells(theta: float, error: float) -> list[str]:
+        if math.isnan(theta):
+            return ["", ""]
+        if "theta" in getattr(model, "_held", ()):
+            return [f"{theta:.6g}", "fixed"]
+        return ["unbounded", "none"] if math.isinf(theta) else [f"{theta:.4f}", f"{error:.4f}"]
+
+    if columns is not None:
+        return list(map(cells, columns["theta"], columns["theta_standard_error"]))
+    if model._shares_theta:
+        return [cells(model.theta_, model.theta_standard_error_)]
+    return list(map(cells, model.theta_, model.theta_standard_error_))
+
+
+def _by_item(model: Any) -> list[str]:
+    columns = model._columns()
+    shown = {"Rank": columns["rank"]}
+    if "stage" in columns:
+        shown["Stage"] = columns["stage"]
+    if "theta" in columns and not _has_stages_apart(model):
+        shown["Theta"], errors = zip(*_theta_cells(model, columns), strict=True)
+        if hasattr(model, "theta_standard_error_"):
+            shown["Standard error"] = errors
+    for name, title in [("log_worth", "Log worth"), ("mean_utility", "Mean utility")]:
+        if name in columns:
+            shown[title] = [f"{value:z.4f}" for value in columns[name]]
+    return table([*shown, "Item"], zip(*shown.values(), columns["item"], strict=True))
+
+
+def _selection(records: list[dict[str, Any]]) -> list[str]:
+    titles = {
+        "n_components": ("Components", "d"),
+        "log_likelihood": ("Log-likelihood", ".3f"),
+        "bic": ("BIC", ".3f"),
+        "held_out": ("Held out", ".4f"),
+        "held_out_standard_error": ("Standard error", ".4f"),
+    }
+    rows = ([*(format(value, titles[key][1]) for key, value in at.items()), ""] for at in records)
+    return table([*(titles[key][0] for key in records[0]), ""], rows)
+
+
+def _identification(model: Any) -> list[str]:
+    groups = [", ".join(map(str, group)) for group in model.stage_groups_]
+    order = " > ".join(
+        f"{{{text}}}" if len(group) > 1 else text
+        for text, group in zip(groups, model.stage_groups_, strict=True)
+    )
+    verdict = "identified, up to its last two items" if model.identified_ else "not identified"
+    lines = [f"The stage order is {verdict}: {order}"]
+    if model.rivals_:
+        lead, error = model.rivals_[0]["lead"], model.rivals_[0]["standard_error"]
+        lines.append(
+            f"Held-out lead over mallows: {lead:z.4f} a ballot (standard error {error:.4f})"
+        )
+    return lines
+
+
+def _summary(model: Any, bic: float | None, seconds: float) -> list[str]:
+    work = [counted(model.nodes_, "node")] if hasattr(model, "nodes_") else []
+    work += [counted(model.n_iter_, "iteration")] if hasattr(model, "n_iter_") else []
+    figure = f"{model.log_likelihood_:.3f}"
+    if error := getattr(model, "log_likelihood_standard_error_", 0):
+        figure += f", estimated with standard error {error:.2g}"
+    lines = [
+        f"Log-likelihood {figure}: {_verdict(model)} ({', '.join([*work, f'{seconds:.2f} s'])})"
+    ]
+    if bic is not None:
+        return [*lines, f"BIC {bic:.3f}"]
+    if model.leave_one_out_ is not None:
+        lines.append(f"Leaving each voter out: {model.leave_one_out_:.4f} a ballot")
+    return lines
+
+
+def _verdict(model: Any) -> str:
+    if model._name == "kde":
+        return "flattered, since each ballot has a kernel of its own"
+    if getattr(model, "unbounded_items_", None):
+        return "there is no finite maximum"
+    if not hasattr(model, "optimal_"):
+        return "converged" if model.converged_ else "not converged"
+    if model.optimal_:
+        options = model.get_params()
+        names = {"center": "centre", "theta": "theta", "stage_order": "stage order"}
+        held = [text for name, text in names.items() if options.get(name) is not None]
+        return "proved optimal" + (f" for the given {' and '.join(held)}" if held else "")
+    if getattr(model, "log_likelihood_bound_", None) is not None:
+        return f"not proved; no fit is above {model.log_likelihood_bound_:.3f}"
+    if not getattr(model, "converged_", True):
+        return "not converged; the best fit found"
+    return "not proved; the best local optimum found"
