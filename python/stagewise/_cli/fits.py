@@ -70,41 +70,47 @@ def _texts(labels: Any) -> Any:
 def _parameters(model: Any) -> list[list[str]]:
     """Each section's lines."""
     if model._name == "mixture":
-        sections = [_selection(model.selection_)] if model.selection_ else []
-        for number, (each, weight) in enumerate(
-            zip(model.components_, model.weights_, strict=True), 1
-        ):
-            theta = f", theta {each.theta_:.4f}" if model.model == "mallows" else ""
-            sections.append([f"Component {number}: weight {weight:.4f}{theta}", *_by_item(each)])
-        return sections
+        return _components(model)
     if model._name == "kde":
         return [[f"{counted(len(model.weights_), 'kernel')} with theta {model.theta_:.4f}"]]
     sections = [_by_item(model)]
     if _has_stages_apart(model):
-        header, stages = ["Theta", "Standard error", ""], _theta_cells(model)
-        if model._shares_theta:
-            return [*sections, table(header, [[*stages[0], ""]])]
-        rows = ([position, *cells, ""] for position, cells in enumerate(stages, 1))
-        return [*sections, table(["Position", *header], rows)]
+        sections.append(_by_position(model))
     if hasattr(model, "pair_weights_"):
-        header = ["Before rank", *map(str, range(1, len(model.center_) + 1)), "Item"]
-        pairs = zip(model.pair_weights_, model.center_, strict=True)
-        sections.append(
-            table(header, (["", *(f"{at:z.3f}" for at in row), item] for row, item in pairs))
-        )
+        sections.append(_matrix("Weight before rank", model.pair_weights_, model.center_))
     if hasattr(model, "stage_probabilities_"):
-        n, stages = (
-            len(model.center_),
-            zip(model.stage_probabilities_, model.stage_order_, strict=False),
-        )
-        header = ["Place among those left", *map(str, range(1, n + 1)), "Item"]
-        cells = (
-            ["", *(f"{at:.3f}" for at in row), *[""] * (n - len(row)), item] for row, item in stages
-        )
-        sections.append(table(header, cells))
+        title = "Place among those left"
+        sections.append(_matrix(title, model.stage_probabilities_, model.stage_order_))
     if getattr(model, "stage_groups_", None):
         sections.append(_identification(model))
     return sections
+
+
+def _components(mixture: Any) -> list[list[str]]:
+    sections = [_selection(mixture.selection_)] if mixture.selection_ else []
+    for at, each in enumerate(mixture.components_):
+        theta = f", theta {each.theta_:.4f}" if mixture.model == "mallows" else ""
+        title = f"Component {at + 1}: weight {mixture.weights_[at]:.4f}{theta}"
+        sections.append([title, *_by_item(each)])
+    return sections
+
+
+def _by_position(model: Any) -> list[str]:
+    header = ["Theta", "Standard error", ""]
+    if model._shares_theta:
+        return table(header, [[*_theta_cells(model, model.theta_, model.theta_standard_error_), ""]])
+    stages = enumerate(zip(model.theta_, model.theta_standard_error_, strict=True), 1)
+    rows = ([position, *_theta_cells(model, *stage), ""] for position, stage in stages)
+    return table(["Position", *header], rows)
+
+
+def _matrix(title: str, rows: Any, items: list[Any]) -> list[str]:
+    """A row for each item, which may be shorter than the first."""
+    cells = (
+        ["", *(f"{value:z.3f}" for value in row), *[""] * (len(items) - len(row)), item]
+        for row, item in zip(rows, items, strict=False)
+    )
+    return table([title, *map(str, range(1, len(items) + 1)), "Item"], cells)
 
 
 def _has_stages_apart(model: Any) -> bool:
@@ -112,19 +118,12 @@ def _has_stages_apart(model: Any) -> bool:
     return getattr(model, "_code", None) == "position"
 
 
-def _theta_cells(model: Any, columns: dict[str, Any] | None = None) -> list[list[str]]:
-    def cells(theta: float, error: float) -> list[str]:
-        if math.isnan(theta):
-            return ["", ""]
-        if "theta" in getattr(model, "_held", ()):
-            return [f"{theta:.6g}", "fixed"]
-        return ["unbounded", "none"] if math.isinf(theta) else [f"{theta:.4f}", f"{error:.4f}"]
-
-    if columns is not None:
-        return list(map(cells, columns["theta"], columns["theta_standard_error"]))
-    if model._shares_theta:
-        return [cells(model.theta_, model.theta_standard_error_)]
-    return list(map(cells, model.theta_, model.theta_standard_error_))
+def _theta_cells(model: Any, theta: float, error: float) -> list[str]:
+    if math.isnan(theta):
+        return ["", ""]
+    if "theta" in getattr(model, "_held", ()):
+        return [f"{theta:.6g}", "fixed"]
+    return ["unbounded", "none"] if math.isinf(theta) else [f"{theta:.4f}", f"{error:.4f}"]
 
 
 def _by_item(model: Any) -> list[str]:
@@ -133,7 +132,8 @@ def _by_item(model: Any) -> list[str]:
     if "stage" in columns:
         shown["Stage"] = columns["stage"]
     if "theta" in columns and not _has_stages_apart(model):
-        shown["Theta"], errors = zip(*_theta_cells(model, columns), strict=True)
+        stages = zip(columns["theta"], columns["theta_standard_error"], strict=True)
+        shown["Theta"], errors = zip(*(_theta_cells(model, *at) for at in stages), strict=True)
         if hasattr(model, "theta_standard_error_"):
             shown["Standard error"] = errors
     for name, title in [("log_worth", "Log worth"), ("mean_utility", "Mean utility")]:

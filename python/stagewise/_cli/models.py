@@ -125,7 +125,7 @@ def fit(
     except Interrupted:
         print_fit(estimator, data.total_weight, time.perf_counter() - start, json)
         raise typer.Exit(130) from None
-    # The result is printed even if a file cannot be written, and written even if the pipe is closed.
+    # The result is printed even if a file cannot be written, and saved even if the pipe is closed.
     with ExitStack() as afterwards:
         if memberships:
             afterwards.callback(_write_memberships, memberships, estimator, data)

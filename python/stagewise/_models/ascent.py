@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 from scipy.optimize import Bounds, minimize
+from threadpoolctl import ThreadpoolController
 
 from stagewise._options import Request
 from stagewise._theta import Floats
@@ -31,6 +33,11 @@ class Peak:
 
 class _OutOfTimeError(Exception):
     pass
+
+
+@cache
+def _thread_pools() -> Any:
+    return ThreadpoolController()
 
 
 def climb(
@@ -66,17 +73,21 @@ def climb(
         iterations += 1
 
     low, high = (np.broadcast_to(limit / scale, start.shape) for limit in limits)
+    bounds: Any = Bounds(low, high) if np.isfinite([low, high]).any() else None
     options: Any = {"maxiter": max_iter, "maxfun": 20 * max_iter, "maxcor": 20}
+    options |= {"gtol": _AIMED_SLOPE, "ftol": 1e-14}
     try:
-        minimize(
-            loss,
-            start / scale,
-            method="L-BFGS-B",
-            jac=True,
-            bounds=Bounds(low, high) if np.isfinite([low, high]).any() else None,
-            callback=count,
-            options=options | {"gtol": _AIMED_SLOPE, "ftol": 1e-14},
-        )
+        # BLAS's idle threads spin, which halves the speed of the core's.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            minimize(
+                loss,
+                np.ravel(start / scale),
+                method="L-BFGS-B",
+                jac=True,
+                bounds=bounds,
+                callback=count,
+                options=options,
+            )
     except _OutOfTimeError:
         pass
     except KeyboardInterrupt:

@@ -37,6 +37,7 @@ class RankingModel(BaseEstimator, ABC):
     _findings: ClassVar[tuple[str, ...]] = ()
     """The other attributes that a fit sets."""
 
+    time_limit: float | None
     n_jobs: int | None
     center_: list[Any]
     """The items, best first."""

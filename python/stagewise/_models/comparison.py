@@ -26,6 +26,11 @@ from stagewise._theta import Floats
 
 BASELINE = "uniform"
 
+# For each of a mixture's components after the first. Its restarts take most of a comparison's time.
+_STARTS_IN_A_FOLD = 6
+
+_PRIOR_NOTE = "in a fold without a finite maximum, it was fitted with a prior of alpha = 1 / N"
+
 
 @dataclass(frozen=True)
 class Standing:
@@ -157,11 +162,11 @@ def _by_name(name: str, seed: int) -> RankingModel:
     return _with_options(model, random_state=seed, time_limit=None)
 
 
-def _with_options(model: RankingModel, **options: Any) -> RankingModel:
+def _with_options(model: Any, **options: Any) -> RankingModel:
     """A fresh copy, with those of the options that it has."""
     known = model.get_params()
-    copy: RankingModel = clone(model)
-    copy.set_params(**{name: value for name, value in options.items() if name in known})
+    given = {name: value for name, value in options.items() if name in known}
+    copy: RankingModel = clone(model).set_params(**given)
     return copy
 
 
@@ -191,7 +196,7 @@ class _Contest:
             self._skipped.append(Skipped(name, f"it failed with {error!r}"))
 
     def skip_the_rest(self, names: Iterable[str], reason: str) -> None:
-        done = {row.model for row in (*self._rows, *self._skipped)}
+        done = {row.model for row in self._rows} | {row.model for row in self._skipped}
         self._skipped += [Skipped(name, reason) for name in names if name not in done]
 
     def _run(self, name: str, model: RankingModel, request: Request, show: Show) -> None:
@@ -199,6 +204,8 @@ class _Contest:
         show(name)
         whole, notes = self._fit(model, self._data, request.share(1 / (len(folds) + 1)))
         scores, shortfalls = np.zeros(folds.held.shape), 0
+        if isinstance(model, Mixture) and model.n_init is None and model.n_components != "auto":
+            model = _with_options(model, n_init=_STARTS_IN_A_FOLD * max(model.n_components - 1, 1))
         for fold, (training, is_held) in enumerate(folds):
             show(f"{name}, fold {fold + 1} of {len(folds)}")
             part = request.share(1 / (len(folds) - fold))
@@ -239,7 +246,7 @@ class _Contest:
         self, model: RankingModel, data: Rankings, request: Request, alpha: float | None = None
     ) -> tuple[RankingModel, list[str]]:
         """The fitted copy and its notices."""
-        limits = [request.time_limit, model.get_params()["time_limit"]]
+        limits = [request.time_limit, model.time_limit]
         options: dict[str, Any] = {} if alpha is None else {"alpha": alpha}
         options["time_limit"] = min((each for each in limits if each is not None), default=None)
         if not isinstance(model, Mixture):
@@ -268,30 +275,23 @@ class _Contest:
         return self._folds.mean(difference)
 
 
-_PRIOR_NOTE = "in a fold without a finite maximum, it was fitted with a prior of alpha = 1 / N"
-
-
 def _verdict(rows: list[Standing], leads: dict[str, Mean]) -> str:
     best, *others = rows
     if not others:
         return "No model has comparable figures on these ballots."
     close = [row for row in others if not leads[row.model].is_clearly_positive]
-    if best.model == BASELINE or BASELINE in (row.model for row in close):
+    text = f"{best.model} predicts held-out ballots best"
+    if BASELINE in (row.model for row in [best, *close]):
         text = "No model predicts held-out ballots clearly better than the uniform one"
     elif close:
-        simplest = min([best, *close], key=lambda row: row.parameters)
-        text = (
-            f"{best.model} predicts held-out ballots best, but is within two standard errors of "
-            f"{listed([row.model for row in close], 4, str)}; the simplest of these is {simplest.model}"
-        )
+        text += f", but is within two standard errors of {listed([at.model for at in close], 4, str)}"
+        if (simplest := min([best, *close], key=lambda row: row.parameters)) is not best:
+            text += f"; the simplest of these is {simplest.model}"
     else:
-        text = (
-            f"{best.model} predicts held-out ballots best, ahead of {others[0].model} by "
-            f"{others[0].behind:.4f} a ballot (standard error {others[0].behind_standard_error:.4f})"
-        )
-    for name in leads.keys() - {row.model for row in rows}:
-        if Mean(-leads[name].value, leads[name].standard_error).is_clearly_positive:
-            return (
-                f"{text}. {name} does clearly better still, so every model here misses something."
-            )
+        second = others[0]
+        text += f", ahead of {second.model} by {second.behind:.4f} a ballot"
+        text += f" (standard error {second.behind_standard_error:.4f})"
+    for name, lead in leads.items():
+        if replace(lead, value=-lead.value).is_clearly_positive:
+            return f"{text}. {name} does clearly better, so every model in the table misses something."
     return f"{text}."

@@ -133,7 +133,7 @@ class MallowsComponent(_CenteredComponent):
         return np.array([self.orders.reach(shares) @ means - shares @ self.distances])
 
     def curvature(self) -> Floats:
-        return geometric.variance(self.orders.choices, np.minimum(self.free, 2)).sum(keepdims=True)
+        return np.array([geometric.variance(self.orders.choices, np.minimum(self.free, 2)).sum()])
 
     def refitted(self, shares: Floats, alpha: float, request: Request) -> Self:
         found, interrupted = solve(self._q(shares), "exact", request, lambda *_: None)

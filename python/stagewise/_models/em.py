@@ -56,6 +56,7 @@ class Search:
         self._total = uniform.data.total_weight
         self._shares = uniform.data.weights / self._total
         self._rng = np.random.Generator(np.random.PCG64(request.seed))
+        self._passed: set[float] = set()
         self.best: State | None = None
         self.is_cut_short = False
 
@@ -106,9 +107,14 @@ class Search:
 
     def _ascend(self, state: State, status: str) -> None:
         history: tuple[float, ...] = ()
+        earlier = set(self._passed)
         for round_number in range(self._max_iter):
             # The first round keeps the starts' centres, which spreads the runs over more optima.
             state, value = self._climb(self._em_step(state) if round_number else state)
+            if round(value, 10) in earlier and (self.best is None or self.best.history != history):
+                # An earlier run has gone on from this very point.
+                return
+            self._passed.add(round(value, 10))
             if history and value - history[-1] < _LEAST_GAIN:
                 state, value = self._best_neighbour(state, value)
             is_last = bool(history) and value - history[-1] < _LEAST_GAIN

@@ -64,7 +64,7 @@ def for_item_values(wins: csr_array, items: Items) -> Cause | None:
 
     def reached(graph: Any) -> NDArray[np.bool_]:
         order = breadth_first_order(graph, int(is_main.argmax()), return_predecessors=False)
-        return np.isin(np.arange(len(items)), order) & ~is_main
+        return np.logical_and(np.isin(np.arange(len(items)), order), ~is_main)
 
     size = int(is_main.sum())
     others = (

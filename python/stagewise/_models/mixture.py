@@ -20,6 +20,8 @@ from stagewise._theta import Floats, finite_array
 MAX_COMPONENTS = 100
 CRITERIA = ("bic", "held-out")
 
+_STARTS_A_COMPONENT = 20
+
 
 class Mixture(RankingModel):
     """Each ballot comes from one of several models of a kind.
@@ -34,7 +36,7 @@ class Mixture(RankingModel):
         criterion: What it chooses by: ``"bic"``, or ``"held-out"`` likelihood.
         folds: For the latter.
         alpha: The prior of :class:`PlackettLuce`, on each component of that kind.
-        n_init: The number of starts.
+        n_init: The number of starts; by default 20 for each component after the first.
         max_iter: The most rounds from one start.
         time_limit: Seconds for the whole fit, or ``None``.
         n_jobs: Threads; every core by default.
@@ -73,7 +75,7 @@ class Mixture(RankingModel):
         criterion: Literal["bic", "held-out"] = "bic",
         folds: int = 5,
         alpha: float = 0.0,
-        n_init: int = 24,
+        n_init: int | None = None,
         max_iter: int = 100,
         time_limit: float | None = 60,
         n_jobs: int | None = None,
@@ -172,7 +174,7 @@ class Mixture(RankingModel):
         check_choice("the criterion", self.criterion, CRITERIA)
         if check_weight("alpha", self.alpha) and self.model != "plackett-luce":
             raise InputError(f"alpha is a prior on worths, which {self.model} does not have")
-        check_count("n_init", self.n_init)
+        check_count("n_init", 1 if self.n_init is None else self.n_init)
         check_count("max_iter", self.max_iter)
         is_auto = self.n_components == "auto"
         most = self.max_components if is_auto else self.n_components
@@ -203,7 +205,7 @@ class Mixture(RankingModel):
                 lambda text: show(f"{prefix}, {text}"),
             )
             try:
-                search.run(count, self.n_init)
+                search.run(count, self.n_init or _STARTS_A_COMPONENT * (count - 1))
             finally:
                 if search.best is not None:
                     into.append(self._from_state(search.best, data, search.is_cut_short))
@@ -270,7 +272,8 @@ class Mixture(RankingModel):
         check_is_fitted(self, "center_")
         data = as_rankings(data)
         scores = np.array([each.score_samples(data) for each in self.components_])
-        return scores + np.log(self.weights_)[:, None]
+        joint: Floats = scores + np.log(self.weights_)[:, None]
+        return joint
 
     def _draw_places(self, size: int, length: int, seed: int, threads: int) -> NDArray[np.integer]:
         rng = np.random.Generator(np.random.PCG64(seed))

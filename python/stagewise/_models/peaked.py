@@ -12,7 +12,8 @@ from stagewise._theta import Floats, weighted
 
 def ln_z(k: Floats, target: Floats, theta: Floats) -> Floats:
     below, above = (np.expm1(geometric.ln_z(side, theta)) for side in (target + 1, k - target))
-    return np.log1p(below + above)
+    beyond_target: Floats = below + above
+    return np.log1p(beyond_target)
 
 
 def mean(k: Floats, target: Floats, theta: Floats) -> Floats:

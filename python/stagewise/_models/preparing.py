@@ -20,9 +20,10 @@ def checked_center(center: Iterable[Hashable], what: str = "the centre") -> Item
     return items
 
 
-def over_items(data: Rankings, items: Iterable[Hashable] | None, model: str) -> Rankings:
+def over_items(data: Rankings, known: Iterable[Hashable] | None, model: str) -> Rankings:
     """The data with a model's items, if it has any yet, in their order."""
-    if items is None or (items := tuple(items)) == data.items:
+    items = data.items if known is None else tuple(known)
+    if items == data.items:
         return data
     place = {item: at for at, item in enumerate(items)}
     if unknown := [item for item in data.items if item not in place]:

@@ -180,8 +180,8 @@ class BradleyTerry(_WorthModel):
 class MallowsBradleyTerry(_WorthModel):
     """Bradley and Terry's matches, given that they form an ordering.
 
-    P(ballot) is proportional to the product of ``worth ** (n - rank)``. It takes complete ballots of
-    up to 24 items, since Z is a permanent. The arguments are those of :class:`PlackettLuce`.
+    P(ballot) is proportional to the product of ``worth ** (n - rank)``. It takes complete ballots
+    of up to 24 items, since Z is a permanent. The arguments are those of :class:`PlackettLuce`.
     """
 
     _name = "mallows-bradley-terry"

@@ -6,7 +6,7 @@ from pathlib import Path
 from stagewise._files import drafted
 from stagewise._rankings import Rankings
 from stagewise._theta import Floats
-from stagewise._writers.layouts import in_words
+from stagewise._writers.layouts import Rows, in_words
 from stagewise._writers.names import item_names
 from stagewise._writers.tables import escaped, write_delimited
 
@@ -14,7 +14,7 @@ from stagewise._writers.tables import escaped, write_delimited
 def write_memberships(path: Path, data: Rankings, chances: Floats) -> None:
     names = item_names(data.items)
     header = ["ballot", "count", "component", *(f"p{at + 1}" for at in range(chances.shape[1]))]
-    rows = (
+    rows: Rows = (
         [
             at + 1,
             data.weights[at].item(),
@@ -25,5 +25,5 @@ def write_memberships(path: Path, data: Rankings, chances: Floats) -> None:
         for at, own in enumerate(chances)
     )
     with drafted(path) as draft:
-        table = itertools.chain([[*header, "ordering"]], rows)
+        table: Rows = itertools.chain([[*header, "ordering"]], rows)
         write_delimited(draft, table, ",", all(map(str.isascii, names)))
