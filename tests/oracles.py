@@ -7,6 +7,9 @@ from collections import Counter
 import numpy as np
 from scipy.special import softmax
 
+MALLOWS_FAMILY = ["mallows", "gmm", "gmm-reverse", "gmm-positions", "infinite", "infinite-gmm"]
+BY_ITEM = ["gmm", "gmm-reverse"]
+
 
 def cost_of(wins, order):
     return sum(wins[b][a] for a, b in itertools.combinations(order, 2))
@@ -70,6 +73,12 @@ def position_code(ordering, center):
     ]
 
 
+def code_of(model, ballot, center):
+    if model == "gmm-reverse":
+        return v_code(ballot[::-1], center[::-1])
+    return (v_code if model == "gmm" else position_code)(ballot, center)
+
+
 def stage_log_probability(value, choices, theta):
     """By summing the weights of all the choices; 4,000 of them stand for endlessly many."""
     return -theta * value - np.log(np.exp(-theta * np.arange(min(choices, 4000))).sum())
@@ -77,7 +86,7 @@ def stage_log_probability(value, choices, theta):
 
 def log_probability(model, ballot, center, theta):
     """The definition of each model, by its name. ``theta`` has a value for each stage."""
-    values = (v_code if model == "gmm" else position_code)(ballot, center)
+    values = code_of(model, ballot, center)
     n = np.inf if model.startswith("infinite") else len(center)
     return sum(
         stage_log_probability(value, n - stage, theta[stage])
@@ -116,9 +125,7 @@ def greatest_log_likelihood(model, ballots, weights, items, theta=None):
     for center in itertools.permutations(items):
         counts, totals = Counter(), Counter()
         for ballot, weight in zip(ballots, weights, strict=True):
-            for stage, value in enumerate(
-                (v_code if model == "gmm" else position_code)(ballot, center)
-            ):
+            for stage, value in enumerate(code_of(model, ballot, center)):
                 counts[stage] += weight
                 totals[stage] += weight * value
         stages = [(n - stage, counts[stage], totals[stage]) for stage in sorted(counts)]

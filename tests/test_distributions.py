@@ -11,7 +11,7 @@ from scipy.stats import chi2_contingency, chisquare
 
 import stagewise as sw
 from stagewise import _core
-from stagewise._models import geometric, model_class
+from stagewise._models import geometric, model_class, peaked
 
 FINITE = ["mallows", "gmm", "gmm-positions"]
 INFINITE = ["infinite", "infinite-gmm"]
@@ -124,6 +124,15 @@ def test_the_searchs_stage_cost_is_the_likelihoods(k):
     theta = np.minimum(geometric.fit_each(choices, means), 1e3)
     expected = theta * means + geometric.ln_z(choices, theta)
     assert _core.stage_costs(k, 0, means.tolist()) == pytest.approx(expected, abs=2e-10, rel=0)
+
+
+@pytest.mark.parametrize(("k", "target"), [(3, 1), (4, 1), (16, 7), (16, 14), (200, 60)])
+def test_the_searchs_cost_around_a_target_is_the_likelihoods(k, target):
+    means = np.append(0, k / 2 * np.random.default_rng(k).random(400) ** 4)
+    choices, targets = np.full(len(means), float(k)), np.full(len(means), float(target))
+    theta = np.minimum(peaked.fit(choices, targets, means), 1e3)
+    expected = theta * means + peaked.ln_z(choices, targets, theta)
+    assert _core.stage_costs(k, target, means.tolist()) == pytest.approx(expected, abs=1e-9, rel=0)
 
 
 @pytest.mark.parametrize(

@@ -4,12 +4,12 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
-from oracles import greatest_log_likelihood
+from oracles import BY_ITEM, MALLOWS_FAMILY, greatest_log_likelihood
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import stagewise as sw
-from stagewise._models import MODELS, family, model_class
+from stagewise._models import family, model_class
 
 quietly = pytest.mark.filterwarnings("ignore::stagewise.Notice")
 
@@ -18,14 +18,14 @@ def small_elections(name, count):
     rng = np.random.default_rng(0)
     for case in range(count):
         n = 2 + case % 4
-        lengths = [n] * 5 if name == "gmm" or case % 3 == 0 else rng.integers(1, n + 1, 5)
+        lengths = [n] * 5 if name in BY_ITEM or case % 3 == 0 else rng.integers(1, n + 1, 5)
         ballots = [np.argsort(np.arange(n) + rng.normal(0, 2, n))[:t].tolist() for t in lengths]
         weights = (rng.integers(1, 5, 5) * (1 if case % 2 else 0.3)).tolist()
         yield ballots, weights, sw.Rankings.from_orderings(ballots, weights, "last")
 
 
 @quietly
-@pytest.mark.parametrize("name", ["mallows", "gmm", "gmm-positions", "infinite"])
+@pytest.mark.parametrize("name", MALLOWS_FAMILY[:-1])
 def test_exact_fits_equal_enumeration_over_centres(name):
     for ballots, weights, data in small_elections(name, 20):
         model = model_class(name)().fit(data)
@@ -36,7 +36,7 @@ def test_exact_fits_equal_enumeration_over_centres(name):
         assert model.score(data) * data.total_weight == pytest.approx(model.log_likelihood_)
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", MALLOWS_FAMILY)
 def test_fits_with_theta_held_fixed_equal_enumeration(name):
     for ballots, weights, data in small_elections(name, 20):
         shared, stages = name in ("mallows", "infinite"), len(data.items) - ("infinite" not in name)
@@ -58,14 +58,16 @@ def test_the_infinite_gmm_says_that_its_optimum_is_local():
 
 
 @quietly
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", MALLOWS_FAMILY)
 def test_a_fit_on_many_samples_gives_back_their_model(name):
     center = np.random.default_rng(0).permutation(30).tolist()
     theta = (
-        0.6 if name in ("mallows", "infinite") else np.linspace(1, 0.4, 29 if name == "gmm" else 20)
+        0.6
+        if name in ("mallows", "infinite")
+        else np.linspace(1, 0.4, 29 if name in BY_ITEM else 20)
     )
     truth = model_class(name).from_parameters(center, theta)
-    sample = truth.sample(20_000, 0, length=None if name == "gmm" else 20)
+    sample = truth.sample(20_000, 0, length=None if name in BY_ITEM else 20)
     model = model_class(name)().fit(sample)
     assert model.center_[:20] == center[:20]
     assert np.all(np.abs(model.theta_ - theta) < 4 * model.theta_standard_error_)
@@ -75,7 +77,7 @@ def test_a_fit_on_many_samples_gives_back_their_model(name):
 
 
 @quietly
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", MALLOWS_FAMILY)
 def test_standard_errors_are_the_curvature_of_the_likelihood(name):
     ballots = sw.Mallows.from_parameters(range(5), 0.6).sample(300, 0)
     model = model_class(name)().fit(ballots)
@@ -91,7 +93,7 @@ def test_standard_errors_are_the_curvature_of_the_likelihood(name):
 
 
 @quietly
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", MALLOWS_FAMILY)
 def test_a_fixed_centre_is_kept_and_gets_its_best_theta(name):
     ballots = sw.Mallows.from_parameters(list("abcd"), 1).sample(200, 0)
     model = model_class(name)(center=list("bacd")).fit(ballots)
@@ -123,7 +125,7 @@ def test_gmm_proves_pure_noise_on_22_items():
 
 @quietly
 @pytest.mark.parametrize("limit", [0, 0.3])
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", MALLOWS_FAMILY)
 def test_a_time_limit_gives_the_best_so_far_and_says_so(name, limit):
     data = sw.Mallows.from_parameters(range(400), 0).sample(51, 0)
     with pytest.warns(sw.NotProvedWarning, match="time limit"):
@@ -134,7 +136,7 @@ def test_a_time_limit_gives_the_best_so_far_and_says_so(name, limit):
         assert model.log_likelihood_ < model.log_likelihood_bound_ <= 0
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", MALLOWS_FAMILY)
 def test_ctrl_c_keeps_the_best_fit_so_far(name, monkeypatch):
     shown = []
 
@@ -152,7 +154,7 @@ def test_ctrl_c_keeps_the_best_fit_so_far(name, monkeypatch):
     assert model.log_likelihood_ == pytest.approx(model.score_samples(data).sum())
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", MALLOWS_FAMILY)
 def test_unanimous_ballots_have_unbounded_theta_and_log_likelihood_zero(name):
     with pytest.warns(sw.Notice, match="theta is unbounded and the log-likelihood is 0"):
         model = model_class(name)().fit([list("cab")] * 3)
@@ -179,7 +181,7 @@ def test_one_certain_stage_is_named():
 
 
 @quietly
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", MALLOWS_FAMILY)
 def test_one_item_is_certain(name):
     model = model_class(name)().fit([["a"]])
     assert (model.center_, model.log_likelihood_, list(model.sample(1))) == (["a"], 0, [["a"]])
@@ -196,7 +198,7 @@ def test_only_the_finite_centre_holds_an_item_that_nobody_listed():
 
 
 @quietly
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", MALLOWS_FAMILY)
 def test_estimators_follow_scikit_learns_conventions(name):
     ballots, unfitted = [list("abc"), list("bac"), list("acb")], model_class(name)(time_limit=5)
     with pytest.raises(NotFittedError):
@@ -220,7 +222,7 @@ def test_estimators_follow_scikit_learns_conventions(name):
             sw.GeneralizedMallows(),
             [[1, {2, 3}]],
             "last",
-            "gmm needs complete.*mallows and gmm-positions take",
+            "gmm needs complete.*mallows, gmm-positions, plackett-luce and thurstone take",
         ),
         (
             sw.GeneralizedMallows(),
@@ -228,9 +230,9 @@ def test_estimators_follow_scikit_learns_conventions(name):
             "last",
             "ballot 2 and 1 other listed ballot have",
         ),
-        (sw.Mallows(), [[1, 2, 3, 4], [1, {2, 3}]], "last", "mallows cannot take ties"),
+        (sw.PositionalMallows(), [[1, 2, 3, 4], [1, {2, 3}]], "last", "positions cannot take ties"),
         (
-            sw.Mallows(),
+            sw.PositionalMallows(),
             [[1, 2, 3], [1, 2]],
             "ignore",
             "cannot take ballots over subsets.*unranked 'last'",
@@ -257,6 +259,9 @@ def test_what_a_model_cannot_take_is_named(model, ballots, unranked, message):
     [
         ("apa.soc", "mallows", -27408.490, 0.072189),
         ("words.soc", "mallows", -251.272, 1.427059),
+        ("apa.soc", "gmm-reverse", -27387.235, None),
+        ("words.soc", "gmm-reverse", -243.032, None),
+        ("sushi.soc", "gmm-reverse", -69837.365, None),
         ("sushi.soc", "mallows", -71353.035, 0.241924),
         ("apa.soc", "gmm", -27388.301, None),
         ("words.soc", "gmm", -241.075, None),
@@ -318,7 +323,7 @@ def test_bic_counts_what_the_fit_estimated_whatever_is_set_later():
 
 
 @quietly
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", MALLOWS_FAMILY)
 def test_a_vanishing_weight_keeps_the_likelihood_finite(name):
     data = sw.Rankings.from_orderings(FOUR[:2], [1, 1e-320])
     assert model_class(name)().fit(data).log_likelihood_ == pytest.approx(0)

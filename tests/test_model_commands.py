@@ -1,7 +1,9 @@
+import csv
 import json
 from pathlib import Path
 
 import pytest
+from oracles import MALLOWS_FAMILY
 
 import stagewise as sw
 from stagewise._models import MODELS, model_class
@@ -11,7 +13,7 @@ FLAVOURS = Path(__file__).parents[1] / "examples/flavours.soc"
 
 
 @pytest.mark.filterwarnings("ignore::stagewise.Notice")
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", MALLOWS_FAMILY)
 def test_a_saved_fit_samples_ballots_that_consensus_reads(cli, name, tmp_path):
     saved, drawn, data = tmp_path / "model.json", tmp_path / "drawn.soc", sw.read(FLAVOURS)
     result = json.loads(cli("fit", name, FLAVOURS, "--json", "--save", saved).stdout)
@@ -90,3 +92,69 @@ def test_a_sample_never_replaces_its_model(cli, tmp_path):
     sw.Mallows.from_parameters([1, 2], 1).save(tmp_path / "model.json")
     assert cli("sample", tmp_path / "model.json", "-o", tmp_path / "model.json").returncode == 2
     assert sw.load(tmp_path / "model.json").theta_ == 1
+
+
+@pytest.mark.parametrize("name", [name for name in MODELS if name not in MALLOWS_FAMILY])
+def test_every_other_family_is_shown_saved_and_sampled(cli, name, tmp_path):
+    saved, data = tmp_path / "model.json", sw.read(FLAVOURS)
+    result = json.loads(cli("fit", name, FLAVOURS, "--json").stdout, parse_constant=pytest.fail)
+    shown = cli("fit", name, FLAVOURS, "--save", saved).stdout
+    model = sw.load(saved)
+    assert (result["model"], result["center"]) == (name, model.center_)
+    assert result.get("stage_order") == getattr(model, "stage_order_", None)
+    assert result["log_likelihood"] == pytest.approx(model.score(data) * data.total_weight)
+    assert result["bic"] == (None if name == "kde" else pytest.approx(model.bic(data)))
+    assert f"Log-likelihood {model.log_likelihood_:.3f}" in shown
+    assert "# NUMBER VOTERS: 7" in cli("sample", saved, "--size", 7).stdout
+
+
+def test_a_mixture_writes_each_ballots_membership_with_names_as_text(cli, write, tmp_path):
+    votes, table = write("5: @a > b > c\n3: c > b > @a\n", "v.txt"), tmp_path / "m.csv"
+    done = cli("fit", "mallows", votes, "--components", 2, "--memberships", table, "--json")
+    parts = json.loads(done.stdout)["components"]
+    assert [(round(at["weight"], 4), at["center"][0]) for at in parts] == [
+        (0.625, "@a"),
+        (0.375, "c"),
+    ]
+    header, *rows = csv.reader(table.read_text().splitlines())
+    assert header == ["ballot", "count", "component", "p1", "p2", "ordering"]
+    assert [(*row[:3], round(float(row[3])), row[5]) for row in rows] == [
+        ("1", "5", "1", 1, "'@a > b > c"),
+        ("2", "3", "2", 0, "c > b > @a"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("signed.csv", "1,-2,3\n1,-2,3\n-1,-2,3\n"),
+        ("signed.txt", "+1 -2 +3\n+1 -2 +3\n-1 -2 +3\n"),
+        ("signed.txt", "2: 1 > \N{MINUS SIGN}2 > 3\n1: -1 > - 2 > +3\n"),
+        ("signed.csv", "first,second,third\n1,-2,3\n1,-2,3\n-1,-2,3\n"),
+    ],
+)
+def test_signed_ballots_are_read_as_people_write_them(cli, write, name, content):
+    result = json.loads(cli("fit", "signed", write(content, name), "--json").stdout)
+    with pytest.warns(sw.Notice, match="unbounded"):
+        model = sw.SignedMallows().fit([[1, -2, 3], [1, -2, 3], [-1, -2, 3]])
+    assert result["center"] == list(map(str, model.center_))
+    assert result["log_likelihood"] == pytest.approx(model.log_likelihood_)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["fit", "thurstone", FLAVOURS, "--theta", 1], "thurstone takes no --theta"),
+        (["fit", "gmm", FLAVOURS, "--components", 2, "--theta", 1], "a mixture takes no --theta"),
+        (["fit", "full", FLAVOURS, "--components", 2], "one of mallows, gmm, plackett-luce"),
+        (["fit", "gmm", FLAVOURS, "--components", "two"], "a number or auto"),
+        (["fit", "gmm", FLAVOURS, "--memberships", "m.csv"], "needs --components"),
+        (["sample", "thurstone", "--center", "a,b", "--theta", 1], "sample from a saved fit"),
+        (["sample", "gmm-any-order", "--center", "a,b", "--theta", 1], "needs --stage-order"),
+        (["compare", FLAVOURS, "--models", "gmm,best"], "must be one of mallows"),
+    ],
+)
+def test_a_flag_that_a_model_cannot_use_is_named(cli, arguments, message):
+    done = cli(*arguments)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+    assert message in done.stderr

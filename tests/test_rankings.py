@@ -151,3 +151,19 @@ def test_arrays_of_any_labels_equal_their_lists(relabel):
 def test_nan_pads_the_rows_of_an_array():
     rows = np.array([[2, np.nan, 1], [1, np.nan, np.nan]])
     assert list(sw.Rankings.from_orderings(rows, unranked="last")) == [[2, 1], [1]]
+
+
+def test_ballots_are_chosen_by_index_and_keep_all_the_items():
+    data = sw.Rankings.from_orderings([["a", {"b", "c"}], ["b"], ["c", "a"]], [2, 0, 1], "ignore")
+    assert (data[-1], data[0]) == (["c", "a"], ["a", {"b", "c"}])
+    for key in (slice(1, None), [1, 2], np.array([False, True, True])):
+        part = data[key]
+        assert (list(part), part.weights.tolist()) == ([["b"], ["c", "a"]], [0, 1])
+        assert (part.items, part.unranked) == (data.items, "ignore")
+    assert list(data.expand()) == [data[0], data[0], data[2]]
+    with pytest.raises(IndexError):
+        data[3]
+    with pytest.raises(sw.InputError, match="none of the chosen ballots has any weight"):
+        data[1:2]
+    with pytest.raises(sw.InputError, match="only whole weights"):
+        sw.Rankings.from_orderings([[1, 2]], [0.5]).expand()

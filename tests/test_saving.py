@@ -4,9 +4,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from oracles import MALLOWS_FAMILY
 
 import stagewise as sw
-from stagewise._models import MODELS, model_class
+from stagewise._models import model_class
 
 STORED = Path(__file__).parent / "stored"
 LABELS = ["é <b>", 7, "7", ("a", 1), 2.5]
@@ -19,7 +20,7 @@ def assert_same(model, other):
     np.testing.assert_equal(vars(model), vars(other))
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", MALLOWS_FAMILY)
 def test_every_kind_of_model_comes_back_whole(name, tmp_path):
     kind, ballots = model_class(name), list(sw.Mallows.from_parameters(LABELS, 0.5).sample(30, 0))
     models = [

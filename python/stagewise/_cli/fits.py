@@ -98,7 +98,9 @@ def _components(mixture: Any) -> list[list[str]]:
 def _by_position(model: Any) -> list[str]:
     header = ["Theta", "Standard error", ""]
     if model._shares_theta:
-        return table(header, [[*_theta_cells(model, model.theta_, model.theta_standard_error_), ""]])
+        return table(
+            header, [[*_theta_cells(model, model.theta_, model.theta_standard_error_), ""]]
+        )
     stages = enumerate(zip(model.theta_, model.theta_standard_error_, strict=True), 1)
     rows = ([position, *_theta_cells(model, *stage), ""] for position, stage in stages)
     return table(["Position", *header], rows)

@@ -117,7 +117,11 @@ def fit(
     if save and memberships and save.resolve() == memberships.resolve():
         raise InputError("--save and --memberships name the same file")
 
-    data = read_aloud(file, replace(choices, unranked=choices.unranked or estimator._unranked)).data
+    choices = replace(choices, unranked=choices.unranked or estimator._unranked)
+    if estimator._name == "signed":
+        # Rows of signed numbers cannot be ranks or scores.
+        choices = replace(choices, layout=choices.layout or "orderings")
+    data = read_aloud(file, choices).data
     start = time.perf_counter()
     try:
         with naming(file):

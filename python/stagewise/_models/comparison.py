@@ -284,7 +284,9 @@ def _verdict(rows: list[Standing], leads: dict[str, Mean]) -> str:
     if BASELINE in (row.model for row in [best, *close]):
         text = "No model predicts held-out ballots clearly better than the uniform one"
     elif close:
-        text += f", but is within two standard errors of {listed([at.model for at in close], 4, str)}"
+        text += (
+            f", but is within two standard errors of {listed([at.model for at in close], 4, str)}"
+        )
         if (simplest := min([best, *close], key=lambda row: row.parameters)) is not best:
             text += f"; the simplest of these is {simplest.model}"
     else:
@@ -293,5 +295,7 @@ def _verdict(rows: list[Standing], leads: dict[str, Mean]) -> str:
         text += f" (standard error {second.behind_standard_error:.4f})"
     for name, lead in leads.items():
         if replace(lead, value=-lead.value).is_clearly_positive:
-            return f"{text}. {name} does clearly better, so every model in the table misses something."
+            return (
+                f"{text}. {name} does clearly better, so every model in the table misses something."
+            )
     return f"{text}."

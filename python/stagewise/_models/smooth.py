@@ -95,7 +95,7 @@ class SmoothModel(RankingModel):
             raise Interrupted(self)
         if cause:
             existence.explain(cause)
-        if not peak.converged:
+        if not peak.converged and (not cause or request.expired):
             explain_no_convergence(peak, max_iter, request)
         return self
 
