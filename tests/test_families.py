@@ -115,7 +115,7 @@ def test_rank_and_pair_probabilities_equal_enumeration(name):
 @pytest.mark.parametrize("name", [at for at in CASES if at != "kde"])
 def test_a_fit_to_a_models_own_probabilities_gives_it_back(name):
     model, truth = CASES[name]
-    data = sw.Rankings.from_orderings(truth, 1000 * np.array(list(truth.values())))
+    data = sw.Rankings.from_orderings(list(truth), 1000 * np.array(list(truth.values())))
     fit = clone(model).fit(data)
     assert fit.score_samples(data) == pytest.approx(model.score_samples(data), abs=1e-4)
     assert fit.log_likelihood_ == pytest.approx(1000 * model.score(data))

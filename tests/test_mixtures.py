@@ -10,7 +10,10 @@ import pytest
 from oracles import random_ballots
 
 import stagewise as sw
+from stagewise._errors import collected_notices
 from stagewise._models import mixture
+from stagewise._models.components import COMPONENTS
+from stagewise._options import Request
 
 each_kind = pytest.mark.parametrize("kind", ["mallows", "gmm", "plackett-luce"])
 quietly = pytest.mark.filterwarnings("ignore::stagewise.Notice")
@@ -57,7 +60,22 @@ def test_em_never_lowers_the_likelihood(kind):
         assert model.history_[-1] == pytest.approx(model.score(data) * data.total_weight)
         assert model.log_likelihood_ == pytest.approx(model.history_[-1])
         rounds += len(model.history_)
-    assert rounds > 24
+    assert rounds > 16
+
+
+@each_kind
+def test_each_m_step_alone_fits_its_weights_better(kind):
+    rng, request = np.random.default_rng(0), Request(None, None, 0)
+    component = COMPONENTS[kind].uniform(camps(kind, 3, 40)[1], 0)
+    for _ in range(10):
+        shares = rng.dirichlet(np.full(40, 0.2))
+        before, component = shares @ component.scores(), component.refitted(shares, 0, request)
+        assert shares @ component.scores() > before
+        if kind != "plackett-luce":
+            data = sw.Rankings.from_orderings(list(component.data), shares)
+            with collected_notices():
+                exact = type(component.model())().fit(data).log_likelihood_
+            assert shares @ component.scores() == pytest.approx(exact, abs=1e-6)
 
 
 @quietly

@@ -28,7 +28,7 @@ def cases():
 
 @quietly
 @pytest.mark.parametrize("alpha", [0, 0.3])
-@pytest.mark.parametrize(("kind", "data"), cases())
+@pytest.mark.parametrize(("kind", "data"), list(cases()))
 def test_the_fit_is_where_finite_differences_of_the_score_meet_the_prior(kind, data, alpha):
     model = kind(alpha).fit(data)
     values = model.mean_utility_ if kind is sw.Thurstone else model.log_worth_

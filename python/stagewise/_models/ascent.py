@@ -73,21 +73,15 @@ def climb(
         iterations += 1
 
     low, high = (np.broadcast_to(limit / scale, start.shape) for limit in limits)
-    bounds: Any = Bounds(low, high) if np.isfinite([low, high]).any() else None
     options: Any = {"maxiter": max_iter, "maxfun": 20 * max_iter, "maxcor": 20}
     options |= {"gtol": _AIMED_SLOPE, "ftol": 1e-14}
+    arguments: dict[str, Any] = {"method": "L-BFGS-B", "jac": True, "options": options}
+    if np.isfinite([low, high]).any():
+        arguments["bounds"] = Bounds(low, high)
     try:
         # BLAS's idle threads spin, which halves the speed of the core's.
         with _thread_pools().limit(limits=1, user_api="blas"):
-            minimize(
-                loss,
-                np.ravel(start / scale),
-                method="L-BFGS-B",
-                jac=True,
-                bounds=bounds,
-                callback=count,
-                options=options,
-            )
+            minimize(loss, start / scale, callback=count, **arguments)
     except _OutOfTimeError:
         pass
     except KeyboardInterrupt:

@@ -64,7 +64,9 @@ def for_item_values(wins: csr_array, items: Items) -> Cause | None:
 
     def reached(graph: Any) -> NDArray[np.bool_]:
         order = breadth_first_order(graph, int(is_main.argmax()), return_predecessors=False)
-        return np.logical_and(np.isin(np.arange(len(items)), order), ~is_main)
+        is_reached = np.zeros(len(items), bool)
+        is_reached[order] = ~is_main[order]
+        return is_reached
 
     size = int(is_main.sum())
     others = (

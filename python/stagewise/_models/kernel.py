@@ -130,8 +130,9 @@ class KernelDensity(RankingModel):
         return preparing.completed(data, self._name)
 
     def _set_kernels(self, data: Rankings) -> None:
-        """The centre is the order by mean rank."""
-        order = np.argsort(data.mean_ranks().round(9), kind="stable")
+        """The centre is the order by mean rank, and among equals the first ballot's."""
+        first = preparing.rows_of(data)[0]
+        order = first[np.argsort(data.mean_ranks()[first].round(9), kind="stable")]
         self.center_ = [data.items[at] for at in order]
         self._rows = preparing.inverted(order)[preparing.rows_of(data)]
         is_shared_out = abs(data.total_weight - 1) < 1e-12
