@@ -26,23 +26,22 @@ def proved(kind: Any, data: sw.Rankings) -> None:
 
 def proofs() -> Iterator[list[object]]:
     few_and_many = (2, 7, 1000)
-    for kind, sizes, voters in [
-        (sw.ReverseMallows, [22], few_and_many),
-        (sw.SkewMergedMallows, [22], few_and_many),
-        (sw.SignedMallows, [22], few_and_many),
-        (sw.AnyOrderMallows, [16, 18], [1000]),
-        (sw.FullStagewise, [16, 18], [1000]),
+    for kind, n, voters in [
+        (sw.ReverseMallows, 22, few_and_many),
+        (sw.SkewMergedMallows, 22, few_and_many),
+        (sw.SignedMallows, 22, few_and_many),
+        (sw.AnyOrderMallows, 16, [1000]),
+        (sw.FullStagewise, 16, [1000]),
     ]:
         source = sw.SignedMallows if kind is sw.SignedMallows else sw.Mallows
-        for n in sizes:
-            cases = [
-                source.from_parameters(range(1, n + 1), theta).sample(size, 0)
-                for size in voters
-                for theta in (0, 0.05, 0.5)
-            ]
-            times = [timed(partial(proved, kind, data), 1)[0] for data in cases]
-            peak = peak_megabytes(partial(proved, kind, cases[int(np.argmax(times))]))
-            yield [f"`{kind._name}`", n, ", ".join(map(str, voters)), max(times), peak]
+        cases = [
+            source.from_parameters(range(1, n + 1), theta).sample(size, 0)
+            for size in voters
+            for theta in (0, 0.05, 0.5)
+        ]
+        times = [timed(partial(proved, kind, data), 1)[0] for data in cases]
+        peak = peak_megabytes(partial(proved, kind, cases[int(np.argmax(times))]))
+        yield [f"`{kind._name}`", n, ", ".join(map(str, voters)), max(times), peak]
 
 
 def beside_choix(data: sw.Rankings) -> Iterator[list[object]]:
@@ -52,7 +51,7 @@ def beside_choix(data: sw.Rankings) -> Iterator[list[object]]:
     yield ["stagewise, from the same lists", f"{model.log_likelihood_:.4f}", ours, ""]
     read, model = timed(lambda: sw.PlackettLuce().fit(data), 50)
     yield ["stagewise, from `Rankings`", f"{model.log_likelihood_:.4f}", read, ""]
-    for method in (choix.ilsr_rankings, choix.mm_rankings, choix.opt_rankings):
+    for method in (choix.ilsr_rankings, choix.mm_rankings):
         seconds, log_worth = timed(partial(method, n, ballots))
         fit = sw.PlackettLuce.from_parameters(range(n), log_worth).score_samples(ballots).sum()
         yield [f"choix `{method.__name__}`", f"{fit:.4f}", seconds, f"{seconds / ours:.0f}"]

@@ -57,7 +57,7 @@ def climb(
     seen: list[Peak] = []
     iterations, interrupted = 0, False
 
-    def loss(scaled: Floats) -> tuple[float, Floats]:
+    def loss(scaled: Any) -> tuple[float, Floats]:
         if seen and request.expired:
             raise _OutOfTimeError
         value, gradient = objective(point := scaled * scale)
@@ -68,7 +68,7 @@ def climb(
             report(value)
         return -max(value, _WORST), -gradient * scale
 
-    def count(_: Floats) -> None:
+    def count(_: Any, /) -> None:
         nonlocal iterations
         iterations += 1
 
