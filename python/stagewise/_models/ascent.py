@@ -68,20 +68,20 @@ def climb(
             report(value)
         return -max(value, _WORST), -gradient * scale
 
-    def count(_: Any, /) -> None:
+    def count(_: Any) -> None:
         nonlocal iterations
         iterations += 1
 
     low, high = (np.broadcast_to(limit / scale, start.shape) for limit in limits)
     options: Any = {"maxiter": max_iter, "maxfun": 20 * max_iter, "maxcor": 20}
     options |= {"gtol": _AIMED_SLOPE, "ftol": 1e-14}
-    arguments: dict[str, Any] = {"method": "L-BFGS-B", "jac": True, "options": options}
+    arguments: dict[str, Any] = {"jac": True, "callback": count, "options": options}
     if np.isfinite([low, high]).any():
         arguments["bounds"] = Bounds(low, high)
     try:
         # BLAS's idle threads spin, which halves the speed of the core's.
         with _thread_pools().limit(limits=1, user_api="blas"):
-            minimize(loss, start / scale, callback=count, **arguments)
+            minimize(loss, start / scale, method="L-BFGS-B", **arguments)
     except _OutOfTimeError:
         pass
     except KeyboardInterrupt:

@@ -171,7 +171,7 @@ class ReverseMallows(_FiniteModel):
 
     It suits voters who agree most about what is worst. The arguments are those of :class:`Mallows`.
 
-    >>> model = ReverseMallows().fit([["a", "b", "c"], ["b", "a", "c"], ["a", "c", "b"]])
+    >>> model = ReverseMallows.from_parameters(["a", "b", "c"], theta=[2, 0.5])
     >>> model.center_, model.stage_order_
     (['a', 'b', 'c'], ['c', 'b', 'a'])
     """
