@@ -1,18 +1,19 @@
 //! Scores, gradients and samples of the models without a stagewise closed form.
 
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyTimeoutError, PyValueError};
 use pyo3::prelude::*;
 use stagewise_codes::Unranked;
 use stagewise_likelihoods::{Marginal, PairModel, Scored, Weighted};
 
 use crate::arrays::row_major;
 use crate::ballots::BallotArrays;
-use crate::workers;
+use crate::workers::{self, Finished, Request};
 
 type Floats<'py> = Bound<'py, PyArray1<f64>>;
 
 /// Each ballot's log-probability under a model with one value an item, and their weighted gradient.
+/// Raises `TimeoutError` at the request's time limit.
 #[pyfunction]
 pub fn score_by_items<'py>(
     model: &str,
@@ -20,7 +21,7 @@ pub fn score_by_items<'py>(
     weights: PyReadonlyArray1<'py, f64>,
     unranked_last: bool,
     values: PyReadonlyArray1<'py, f64>,
-    threads: usize,
+    request: Request,
 ) -> PyResult<(Floats<'py>, Floats<'py>)> {
     let unranked = if unranked_last { Unranked::Last } else { Unranked::Ignore };
     let data = Weighted { ballots: ballots.view()?, weights: row_major(&weights)?, unranked };
@@ -34,7 +35,10 @@ pub fn score_by_items<'py>(
         other => return Err(PyValueError::new_err(format!("unknown model {other}"))),
     };
     let (py, values) = (values.py(), row_major(&values)?);
-    let scored = workers::finish(py, threads, |stop| score(&data, values, stop))?;
+    let stop = request.stop();
+    let work = || score(&data, values, &stop);
+    let Finished { value, raised } = workers::run(py, request.threads, &stop, |_| Ok(()), work)?;
+    let scored = raised.map_or(value.map_err(|_| PyTimeoutError::new_err(())), Err)?;
     Ok((scored.scores.into_pyarray(py), scored.gradient.into_pyarray(py)))
 }
 

@@ -7,8 +7,8 @@ use pyo3::prelude::*;
 use stagewise_codes::Stop;
 use stagewise_search::Item;
 use stagewise_search::stages::{
-    AnyTarget, EitherEnd, Entropy, FixedTheta, FreeTheta, Profile, StageSolution, StageStanding,
-    best_for_positions, shortest_path,
+    AnyTarget, EitherEnd, Entropy, FixedTheta, FreeTheta, NotFirst, Profile, StageSolution,
+    StageStanding, best_for_positions, shortest_path,
 };
 
 use crate::arrays::row_major;
@@ -35,10 +35,12 @@ pub fn search_gmm(
 }
 
 /// The best stage order of the skew-merged model for the matrix Q, or of the signed one for its own.
+/// Here and below, a `barred` item may not come first.
 #[pyfunction]
 pub fn search_either_end(
     shares: PyReadonlyArray2<'_, f64>,
     is_signed: bool,
+    barred: Option<Item>,
     start: Vec<Item>,
     request: Request,
     report: Py<PyAny>,
@@ -46,7 +48,7 @@ pub fn search_either_end(
     let (py, n, shares) = (shares.py(), start.len(), row_major(&shares)?);
     let cost = if is_signed { EitherEnd::signed } else { EitherEnd::skew_merged };
     search(py, &request, report, |stop, report| {
-        shortest_path(&cost(n, shares), start, stop, report)
+        shortest_path(&NotFirst { cost: cost(n, shares), barred }, start, stop, report)
     })
 }
 
@@ -56,6 +58,7 @@ pub fn search_places(
     orderings: PyReadonlyArray1<'_, u32>,
     shares: PyReadonlyArray1<'_, f64>,
     is_free: bool,
+    barred: Option<Item>,
     start: Vec<Item>,
     request: Request,
     report: Py<PyAny>,
@@ -64,9 +67,11 @@ pub fn search_places(
     let (orderings, shares) = (row_major(&orderings)?, row_major(&shares)?);
     search(py, &request, report, |stop, report| {
         if is_free {
-            shortest_path(&Entropy::new(n, orderings, shares), start, stop, report)
+            let cost = Entropy::new(n, orderings, shares);
+            shortest_path(&NotFirst { cost, barred }, start, stop, report)
         } else {
-            shortest_path(&AnyTarget::new(n, orderings, shares), start, stop, report)
+            let cost = AnyTarget::new(n, orderings, shares);
+            shortest_path(&NotFirst { cost, barred }, start, stop, report)
         }
     })
 }

@@ -92,6 +92,7 @@ def test_a_held_out_ballot_that_a_fold_finds_impossible_keeps_the_figures_finite
     assert result["mallows"].notes[-1].startswith("it gave no chance to 1 ballot held out")
     assert "fitted with a prior" in result["plackett-luce"].notes[-1]
     assert all(-2 < row.held_out < 0 for row in result.values())
+    assert result["mallows"].held_out < math.log(1 / 6 / 32) / 31
 
 
 def test_one_models_failure_does_not_lose_the_rest(monkeypatch):
@@ -119,11 +120,18 @@ def test_a_seed_gives_one_table_on_any_number_of_threads():
     assert one == three != other
 
 
-def test_a_time_limit_is_noted_on_each_model_that_it_cut_short():
+def test_at_the_time_limit_a_search_is_noted_and_a_model_without_a_fit_is_listed_apart():
     data = sw.Mallows.from_parameters(range(60), 0).sample(30, 0)
-    result = rows(sw.compare(data, QUICK, time_limit=0))
-    assert all("time limit cut short" in " ".join(result[name].notes) for name in QUICK)
-    assert result["gmm"].optimal is False
+    row = rows(sw.compare(data, [sw.GeneralizedMallows(time_limit=0)], time_limit=None))["gmm"]
+    assert (row.optimal, "time limit of 0 s" in " ".join(row.notes)) == (False, True)
+    result = sw.compare(data, [*QUICK, "kde", "mallows x2"], time_limit=0)
+    assert list(rows(result)) == ["uniform"]
+    assert all("share of the time limit" in reason for reason in reasons(result).values())
+
+
+def test_signed_ballots_get_a_notice():
+    with pytest.warns(sw.Notice, match="'2' and '-2' count as two items"):
+        sw.compare(sw.Rankings.from_orderings([[1, 2], [1, -2]], [9, 9], "last"), ["mallows"])
 
 
 def test_ctrl_c_keeps_the_models_finished_so_far(monkeypatch):
@@ -146,6 +154,7 @@ def test_ctrl_c_keeps_the_models_finished_so_far(monkeypatch):
         ({"models": ["full x2"]}, "mixture's model must be"),
         ({"models": [sw.Matcher()]}, "expected a model of ballots"),
         ({"models": [sw.Mallows(), "mallows"]}, "two models are called 'mallows'"),
+        ({"models": []}, "at least one model"),
         ({"folds": 1}, "2 or more"),
         ({}, "none to hold out"),
     ],

@@ -112,10 +112,13 @@ def test_a_prior_keeps_a_mixtures_worths_finite():
     ballots = [list("abc"), list("bac")]
     with pytest.warns(sw.Notice, match="'c' never beat"):
         sw.Mixture("plackett-luce", n_init=2).fit(ballots)
+    with pytest.warns(sw.Notice, match="never beat the other items in component 1"):
+        assert not sw.Mixture("plackett-luce", n_init=2).fit([[1, 2, 3], [3, 2, 1]]).converged_
     model = sw.Mixture("plackett-luce", alpha=0.05, n_init=2).fit(ballots)
     assert max(np.abs(each.log_worth_).max() for each in model.components_) < 3
 
 
+@quietly
 @each_kind
 def test_a_seed_gives_one_mixture_on_any_number_of_threads(kind):
     data = camps(kind, 2)[1]
@@ -174,6 +177,12 @@ def test_the_kernels_theta_is_the_best_at_predicting_each_voter_from_the_others(
     model = sw.KernelDensity().fit(ballots)
     assert model.leave_one_out_ == pytest.approx(left_out(model.theta_))
     assert model.leave_one_out_ >= max(map(left_out, np.linspace(0, 6, 40))) - 1e-3
+
+
+def test_one_ballot_may_outweigh_the_other_kernels_by_far():
+    data = sw.Rankings.from_orderings([[1, 2, 3], [2, 1, 3]], [1e20, 1.5])
+    alone = sw.Mallows.from_parameters([2, 1, 3], 1).score([[1, 2, 3]])
+    assert sw.KernelDensity(1).fit(data).leave_one_out_ == pytest.approx(alone)
 
 
 def test_kernels_over_many_items_are_mallows_models():

@@ -149,6 +149,7 @@ def test_signed_ballots_are_read_as_people_write_them(cli, write, name, content)
         (["fit", "full", FLAVOURS, "--components", 2], "one of mallows, gmm, plackett-luce"),
         (["fit", "gmm", FLAVOURS, "--components", "two"], "a number or auto"),
         (["fit", "gmm", FLAVOURS, "--memberships", "m.csv"], "needs --components"),
+        (["fit", "gmm", FLAVOURS, "--components", 2, "--folds", 3], "needs --components auto"),
         (["sample", "thurstone", "--center", "a,b", "--theta", 1], "sample from a saved fit"),
         (["sample", "gmm-any-order", "--center", "a,b", "--theta", 1], "needs --stage-order"),
         (["compare", FLAVOURS, "--models", "gmm,best"], "must be one of mallows"),

@@ -6,9 +6,12 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 from oracles import random_ballots
+from scipy.stats import norm
 
 import stagewise as sw
 from stagewise._models import existence, smooth
+from stagewise._models.ascent import climb
+from stagewise._options import Request
 
 BY_ITEM = [sw.PlackettLuce, sw.BradleyTerry, sw.MallowsBradleyTerry, sw.Thurstone]
 BALLOTS = sw.Mallows.from_parameters(range(6), 0.4).sample(200, 0)
@@ -91,6 +94,23 @@ def test_short_ballots_over_many_items_need_no_matrix():
     ballots = random_ballots(np.random.default_rng(0), 5, 30)
     data = sw.Rankings.from_orderings(ballots, np.arange(1, 31), "ignore", items=range(50))
     assert existence.wins_of(data, 1).toarray().tolist() == data.pairwise().tolist()
+
+
+def test_thurstone_scores_and_fits_ballots_far_against_its_means():
+    for gap in (5, 60, 1000):
+        model = sw.Thurstone.from_parameters(["a", "b"], [gap, 0])
+        top = sw.Rankings.from_orderings([["b"], ["b", "a"]], unranked="last")
+        assert model.score_samples(top) == pytest.approx(norm.logcdf(-gap / 2**0.5), abs=1e-4)
+    data = sw.Rankings.from_orderings([range(30), range(29, -1, -1)], [1000, 1])
+    model = sw.Thurstone().fit(data)
+    assert (model.converged_, model.center_) == (True, list(range(30)))
+
+
+def test_a_climb_never_ends_below_its_start():
+    def cliff(point):
+        return (point[0], np.ones(1)) if point[0] < 0.5 else (-np.inf, np.zeros(1))
+
+    assert 0 <= climb(cliff, np.zeros(1), Request(None, 1, 0), 20).value < 0.5
 
 
 def test_worths_that_outrange_a_float_keep_their_probabilities():

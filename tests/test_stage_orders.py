@@ -10,6 +10,8 @@ import pytest
 
 import stagewise as sw
 from stagewise._models import model_class, signed, stage_orders
+from stagewise._models.stage_search import SHAPES, fit_order, runner_up
+from stagewise._options import Request
 
 NAMES = ["gmm-skew-merged", "gmm-any-order", "full"]
 
@@ -64,6 +66,47 @@ def test_stages_that_commute_stay_in_one_group():
         False,
         [{0}, {1, 5}, {4}, {2, 3}],
     )
+
+
+@quietly
+@pytest.mark.parametrize("name", NAMES)
+def test_an_identified_order_is_the_only_best_one(name):
+    rng = np.random.default_rng(0)
+    pairs = [[[3, 2, 4, 1, 0], [3, 4, 0, 2, 1]], [[1, 2, 4, 3, 0], [0, 3, 4, 1, 2]]]
+    pairs += [[rng.permutation(5).tolist() for _ in range(2)] for _ in range(4)]
+    for ballots, weights in zip(pairs, itertools.cycle([[200, 200], [300, 100]])):
+        model = model_class(name)().fit(data := sw.Rankings.from_orderings(ballots, weights))
+        ties = [
+            order
+            for order in itertools.permutations(range(5))
+            if order[-2] < order[-1]
+            and model_class(name)(order).fit(data).log_likelihood_ > model.log_likelihood_ - 1e-6
+        ]
+        assert not model.identified_ or len(ties) == 1
+
+
+@quietly
+def test_a_tail_that_is_plain_mallows_is_not_identified():
+    truth = sw.SkewMergedMallows.from_parameters(range(5), [2.5, 0.8, 0.8, 0.8], range(5))
+    assert not any(
+        sw.SkewMergedMallows().fit(truth.sample(3000, at)).identified_ for at in range(20)
+    )
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_each_stages_runner_up_equals_enumeration(name):
+    data, order = sw.Mallows.from_parameters(range(5), 0.3).sample(20, 0), [2, 0, 4, 1, 3]
+    fits = {
+        other: fit_order(data, list(other), SHAPES[name], 1).log_likelihood
+        for other in itertools.permutations(order)
+    }
+    for at in range(3):
+        found = runner_up(name, data, order, at, Request(None, None, 0), print).order
+        departing = [
+            other for other in fits if [*other[:at]] == order[:at] and other[at] != order[at]
+        ]
+        assert tuple(found) in departing
+        assert fits[tuple(found)] == pytest.approx(max(map(fits.get, departing)))
 
 
 @pytest.mark.parametrize("name", NAMES)

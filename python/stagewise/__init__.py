@@ -61,14 +61,14 @@ __all__ = [
 
 # The models take a second to import, which a consensus should not pay for.
 _LAZY = {name: module for module, name in _SAVED.values()}
-_LAZY |= dict.fromkeys(["Comparison", "compare"], "_models.comparison")
+_LAZY |= {"compare": "_models.comparison", "Comparison": "_models.standings"}
 _LAZY |= {"load": "_models.saving", "write": "_writers"}
 
 if TYPE_CHECKING:
     from stagewise._matching.matcher import Matcher
     from stagewise._matching.ranker import MatchRanker
     from stagewise._models.babington_smith import BabingtonSmith
-    from stagewise._models.comparison import Comparison, compare
+    from stagewise._models.comparison import compare
     from stagewise._models.finite import (
         GeneralizedMallows,
         Mallows,
@@ -81,6 +81,7 @@ if TYPE_CHECKING:
     from stagewise._models.saving import load
     from stagewise._models.signed import SignedMallows
     from stagewise._models.stage_orders import AnyOrderMallows, FullStagewise, SkewMergedMallows
+    from stagewise._models.standings import Comparison
     from stagewise._models.worths import BradleyTerry, MallowsBradleyTerry, PlackettLuce, Thurstone
     from stagewise._writers import write
 else:

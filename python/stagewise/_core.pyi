@@ -63,12 +63,18 @@ def search_gmm(
     q: _Floats, theta: _Floats | None, start: list[int], request: Request, report: _Report
 ) -> _Found: ...
 def search_either_end(
-    shares: _Floats, is_signed: bool, start: list[int], request: Request, report: _Report
+    shares: _Floats,
+    is_signed: bool,
+    barred: int | None,
+    start: list[int],
+    request: Request,
+    report: _Report,
 ) -> _Found: ...
 def search_places(
     orderings: NDArray[np.uint32],
     shares: _Floats,
     is_free: bool,
+    barred: int | None,
     start: list[int],
     request: Request,
     report: _Report,
@@ -83,7 +89,7 @@ def score_by_items(
     weights: _Floats,
     unranked_last: bool,
     values: _Floats,
-    threads: int,
+    request: Request,
 ) -> tuple[_Floats, _Floats]: ...
 def pair_model(weights: _Floats) -> tuple[float, _Floats]: ...
 def sample_pair_model(

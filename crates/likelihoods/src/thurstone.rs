@@ -2,6 +2,10 @@
 //!
 //! The chance of an ordering is a chain of one-dimensional integrals. The trapezoid rule on three
 //! grids, with Richardson's extrapolation, leaves an error of the sixth order in the spacing.
+//!
+//! A ballot that goes far against the means has its mass where a float cannot reach. So each mean
+//! moves to its utility's most probable value, given the ballot, and in exchange each link of the
+//! chain decays with the gap that it spans. That is an identity, not an approximation.
 
 use stagewise_codes::{Stop, Stopped};
 
@@ -10,7 +14,7 @@ use crate::scoring::{Scored, Weighted, score_all};
 /// Each grid's spacing, as a multiple of the finest, and its weight in the extrapolation.
 const GRIDS: [(usize, f64); 3] = [(1, 64.0 / 45.0), (2, -20.0 / 45.0), (4, 1.0 / 45.0)];
 
-/// The grid reaches this many standard deviations past the extreme means.
+/// The grid reaches this many standard deviations past the extreme modes.
 const MARGIN: f64 = 6.0;
 
 /// The finest spacing, times the ballot's steepness.
@@ -29,14 +33,16 @@ pub fn thurstone(data: &Weighted, means: &[f64], stop: &Stop) -> Result<Scored, 
         if own.len() < 2 || listed.is_empty() {
             return 0.0;
         }
-        let (finest, mut slopes, mut score) = (Grid::for_means(&own), vec![0.0; own.len()], 0.0);
+        let utilities = Utility::given_order(&own, listed.len());
+        let (finest, mut slopes) = (Grid::for_utilities(&utilities), vec![0.0; own.len()]);
+        let mut score = -utilities.iter().map(|at| (at.mean - at.mode).powi(2) / 2.0).sum::<f64>();
         for (stride, share) in GRIDS {
             let grid = finest.coarser(stride);
-            let (listed, rest) = own.split_at(listed.len());
+            let (listed, rest) = utilities.split_at(listed.len());
             score += share * chain.integrate(grid, listed, rest);
             chain.add_slopes(grid, listed, rest, share, &mut slopes);
         }
-        // Only means some 50 apart, against the ballot, take the integrals out of a float's range.
+        // Only a grid that is capped far below what its means ask for can miss all the mass.
         if !slopes.iter().fold(score, |sum, slope| sum + slope).is_finite() {
             return f64::NEG_INFINITY;
         }
@@ -47,6 +53,45 @@ pub fn thurstone(data: &Weighted, means: &[f64], stop: &Stop) -> Result<Scored, 
     score_all(data.ballots.len(), means.len(), stop, score)
 }
 
+/// One item of a ballot.
+#[derive(Debug, Clone, Copy)]
+struct Utility {
+    mean: f64,
+    /// Its value in the most probable utilities that agree with the ballot.
+    mode: f64,
+    /// How hard it presses on the item above it.
+    pressure: f64,
+}
+
+impl Utility {
+    /// The modes are the isotonic regression of the means, by pooling adjacent violators.
+    fn given_order(means: &[f64], listed: usize) -> Vec<Self> {
+        let mut order: Vec<usize> = (0..means.len()).collect();
+        order[listed..].sort_by(|&a, &b| means[b].total_cmp(&means[a]));
+        let mut pools: Vec<(f64, usize)> = Vec::new();
+        for &at in &order {
+            let (mut sum, mut size) = (means[at], 1);
+            while let Some((above, more)) = pools.pop_if(|p| p.0 * (size as f64) < sum * p.1 as f64)
+            {
+                (sum, size) = (sum + above, size + more);
+            }
+            pools.push((sum, size));
+        }
+        let mut all: Vec<_> =
+            means.iter().map(|&mean| Self { mean, mode: mean, pressure: 0.0 }).collect();
+        let mut members = order.into_iter().rev();
+        for (sum, size) in pools.into_iter().rev() {
+            let (mode, mut below) = (sum / size as f64, 0.0);
+            for at in members.by_ref().take(size) {
+                below += means[at] - mode;
+                let pressure: f64 = if at < listed { below } else { means[at] - mode };
+                all[at] = Self { mean: means[at], mode, pressure: pressure.max(0.0) };
+            }
+        }
+        all
+    }
+}
+
 #[derive(Debug, Clone, Copy)]
 struct Grid {
     low: f64,
@@ -55,22 +100,22 @@ struct Grid {
 }
 
 impl Grid {
-    /// The integrands are steep where many means crowd, and where the ballot goes against them.
-    fn for_means(means: &[f64]) -> Self {
-        let mut sorted = means.to_vec();
+    /// The integrands are steep where many modes crowd, and where the ballot goes against the means.
+    fn for_utilities(utilities: &[Utility]) -> Self {
+        let mut sorted: Vec<f64> = utilities.iter().map(|at| at.mode).collect();
         sorted.sort_by(f64::total_cmp);
-        let near = |(at, mean): (usize, &f64)| sorted[at..].partition_point(|&x| x <= mean + 2.0);
+        let near = |(at, mode): (usize, &f64)| sorted[at..].partition_point(|&x| x <= mode + 2.0);
         let crowd = sorted.iter().enumerate().map(near).max().unwrap_or_default();
-        let mut least = f64::INFINITY;
-        let against = means.iter().map(|&mean| {
-            least = least.min(mean);
-            mean - least
-        });
-        let steepness = crowd as f64 + 4.0 + against.sum::<f64>() / 2.0;
+        let pressure = utilities.iter().map(|at| at.pressure).fold(0.0, f64::max);
+        let steepness = crowd as f64 + 4.0 + 3.0 * pressure;
         let (low, high) = (sorted[0] - MARGIN, sorted[sorted.len() - 1] + MARGIN);
         let wanted = ((high - low) * steepness / SPACING) as usize;
-        let steps = wanted.min(MOST_POINTS / means.len()).next_multiple_of(4);
+        let steps = wanted.min(MOST_POINTS / sorted.len()).next_multiple_of(4);
         Self { low, spacing: (high - low) / steps as f64, points: steps + 1 }
+    }
+
+    fn decay(self, utility: &Utility) -> f64 {
+        (-utility.pressure * self.spacing).exp()
     }
 
     fn coarser(self, stride: usize) -> Self {
@@ -99,12 +144,15 @@ impl Grid {
     }
 }
 
-/// Replaces masses by their running trapezoid sums as shares of the total, which it returns.
-fn accumulate(values: &mut [f64], is_upward: bool) -> f64 {
-    let mut total = 0.0;
+/// Replaces masses by their running trapezoid sums, which shrink by `decay` at each step, as shares
+/// of the total, which it returns.
+fn accumulate(values: &mut [f64], decay: f64, is_upward: bool) -> f64 {
+    let (mut total, mut carried) = (0.0, 0.0);
     let add = |value: &mut f64| {
-        let mass = std::mem::replace(value, total + *value / 2.0);
+        let mass = std::mem::replace(value, carried + *value / 2.0);
         total += mass;
+        // The tiny addend keeps a long decay from reaching the slow subnormal numbers.
+        carried = carried * decay + (mass * decay + 1e-290);
     };
     if is_upward {
         values.iter_mut().for_each(add);
@@ -129,31 +177,47 @@ struct Chain {
 }
 
 impl Chain {
-    fn integrate(&mut self, grid: Grid, listed: &[f64], rest: &[f64]) -> f64 {
+    fn integrate(&mut self, grid: Grid, listed: &[Utility], rest: &[Utility]) -> f64 {
         let (mut current, mut other) = (vec![1.0; grid.points], vec![0.0; grid.points]);
-        for &mean in rest {
-            grid.masses(mean, &mut other);
-            accumulate(&mut other, true);
+        let mut ln_scale = 0.0;
+        for utility in rest {
+            grid.masses(utility.mode, &mut other);
+            accumulate(&mut other, grid.decay(utility), true);
             multiply(&mut current, &other);
+            if utility.pressure > 0.0 {
+                let peak = current.iter().copied().fold(0.0, f64::max);
+                current.iter_mut().for_each(|value| *value /= peak);
+                ln_scale += peak.ln();
+            }
         }
         self.masses.resize(listed.len() * grid.points, 0.0);
         self.below.resize(listed.len() * grid.points, 0.0);
         let rows = self.masses.chunks_mut(grid.points).zip(self.below.chunks_mut(grid.points));
-        let link = |((masses, below), &mean): ((&mut [f64], &mut [f64]), &f64)| {
-            grid.masses(mean, masses);
+        let link = |((masses, below), utility): ((&mut [f64], &mut [f64]), &Utility)| {
+            grid.masses(utility.mode, masses);
             below.copy_from_slice(&current);
             multiply(&mut current, masses);
-            accumulate(&mut current, true).ln()
+            accumulate(&mut current, grid.decay(utility), true).ln()
         };
-        rows.zip(listed).rev().map(link).sum()
+        ln_scale + rows.zip(listed).rev().map(link).sum::<f64>()
     }
 
     /// Adds `share` times each mean's slope, which is its utility's expected excess over it.
-    fn add_slopes(&self, grid: Grid, listed: &[f64], rest: &[f64], share: f64, slopes: &mut [f64]) {
+    fn add_slopes(
+        &self,
+        grid: Grid,
+        listed: &[Utility],
+        rest: &[Utility],
+        share: f64,
+        slopes: &mut [f64],
+    ) {
         let (mut above, mut given) = (vec![1.0; grid.points], vec![0.0; grid.points]);
         let rows = self.masses.chunks(grid.points).zip(self.below.chunks(grid.points));
         let mut total = 0.0;
-        for (((masses, below), mean), slope) in rows.zip(listed).zip(&mut *slopes) {
+        for (at, (masses, below)) in rows.enumerate() {
+            if at > 0 {
+                accumulate(&mut above, grid.decay(&listed[at]), false);
+            }
             multiply(&mut above, masses);
             given.copy_from_slice(&above);
             multiply(&mut given, below);
@@ -163,15 +227,14 @@ impl Chain {
                 moment += total;
                 total += mass;
             }
-            *slope += share * (grid.low + grid.spacing * moment / total - mean);
-            accumulate(&mut above, false);
+            slopes[at] += share * (grid.low + grid.spacing * moment / total - listed[at].mean);
         }
         // An unlisted item has only to lie below the last listed one, whose utility `given` holds.
         let (mut masses, mut below) = (above, vec![0.0; grid.points]);
-        for (&mean, slope) in rest.iter().zip(&mut slopes[listed.len()..]) {
-            grid.masses(mean, &mut masses);
+        for (utility, slope) in rest.iter().zip(&mut slopes[listed.len()..]) {
+            grid.masses(utility.mode, &mut masses);
             below.copy_from_slice(&masses);
-            accumulate(&mut below, true);
+            accumulate(&mut below, grid.decay(utility), true);
             let hazards = masses.iter().zip(&below).map(|(mass, below)| mass / below.max(1e-300));
             let expected: f64 = hazards.zip(&given).map(|(hazard, given)| hazard * given).sum();
             *slope -= share * expected / (total * grid.spacing);

@@ -14,7 +14,7 @@ from stagewise._readers.choices import Choices
 from stagewise._readers.text import naming
 
 if TYPE_CHECKING:
-    from stagewise._models.comparison import Comparison
+    from stagewise._models.standings import Comparison
 
 
 @with_input_flags

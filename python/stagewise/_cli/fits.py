@@ -28,13 +28,15 @@ _NUMBERS = (
 _RECORDS = ("rivals", "selection")
 
 
-def print_fit(model: Any, total_weight: float, seconds: float, json: bool) -> None:
+def print_fit(
+    model: Any, total_weight: float, seconds: float, json: bool, interrupted: bool = False
+) -> None:
     bic = None if model._name == "kde" else model._bic(model.log_likelihood_, total_weight)
     if json:
         figures = _figures(model) | _numbers({"bic": bic, "seconds": seconds})
         print_json(figures)
         return
-    sections = [*_parameters(model), _summary(model, bic, seconds)]
+    sections = [*_parameters(model), _summary(model, bic, seconds, interrupted)]
     print_lines([line for section in sections for line in ("", *section)][1:])
 
 
@@ -172,15 +174,14 @@ def _identification(model: Any) -> list[str]:
     return lines
 
 
-def _summary(model: Any, bic: float | None, seconds: float) -> list[str]:
+def _summary(model: Any, bic: float | None, seconds: float, interrupted: bool) -> list[str]:
     work = [counted(model.nodes_, "node")] if hasattr(model, "nodes_") else []
     work += [counted(model.n_iter_, "iteration")] if hasattr(model, "n_iter_") else []
     figure = f"{model.log_likelihood_:.3f}"
     if error := getattr(model, "log_likelihood_standard_error_", 0):
         figure += f", estimated with standard error {error:.2g}"
-    lines = [
-        f"Log-likelihood {figure}: {_verdict(model)} ({', '.join([*work, f'{seconds:.2f} s'])})"
-    ]
+    work.append(f"{seconds:.2f} s")
+    lines = [f"Log-likelihood {figure}: {_verdict(model, interrupted)} ({', '.join(work)})"]
     if bic is not None:
         return [*lines, f"BIC {bic:.3f}"]
     if model.leave_one_out_ is not None:
@@ -188,7 +189,7 @@ def _summary(model: Any, bic: float | None, seconds: float) -> list[str]:
     return lines
 
 
-def _verdict(model: Any) -> str:
+def _verdict(model: Any, interrupted: bool) -> str:
     if model._name == "kde":
         return "flattered, since each ballot has a kernel of its own"
     if getattr(model, "unbounded_items_", None):
@@ -204,4 +205,4 @@ def _verdict(model: Any) -> str:
         return f"not proved; no fit is above {model.log_likelihood_bound_:.3f}"
     if not getattr(model, "converged_", True):
         return "not converged; the best fit found"
-    return "not proved; the best local optimum found"
+    return f"not proved; the best {'fit' if interrupted else 'local optimum'} found"

@@ -13,7 +13,7 @@ import typer
 from stagewise._cli import options
 from stagewise._cli.fits import print_fit
 from stagewise._cli.reading import read_aloud, with_input_flags
-from stagewise._errors import InputError, Interrupted, quoted
+from stagewise._errors import InputError, Interrupted, notify, quoted
 from stagewise._models import MODELS, OF_BALLOTS, model_class, saved_class
 from stagewise._options import Request
 from stagewise._rankings import Rankings
@@ -109,7 +109,11 @@ def fit(
             subject = "a mixture" if estimator._name == "mixture" else estimator._name
             raise InputError(f"{subject} takes no {_flag(name)}")
         if value is not None:
-            setattr(estimator, name, None if (name, value) == ("folds", 0) else value)
+            setattr(estimator, name, value)
+    if estimator._name == "mixture":
+        _refuse_unused(estimator, given)
+    elif folds == 0:
+        estimator.folds = None
     shared = {"time_limit": time_limit, "n_jobs": jobs, "random_state": seed}
     estimator.set_params(**{name: value for name, value in shared.items() if name in known})
     options.refuse_overwriting(file, save)
@@ -127,7 +131,7 @@ def fit(
         with naming(file):
             estimator.fit(data)
     except Interrupted:
-        print_fit(estimator, data.total_weight, time.perf_counter() - start, json)
+        print_fit(estimator, data.total_weight, time.perf_counter() - start, json, interrupted=True)
         raise typer.Exit(130) from None
     # The result is printed even if a file cannot be written, and saved even if the pipe is closed.
     with ExitStack() as afterwards:
@@ -147,6 +151,14 @@ def _estimator(name: str, components: str | None) -> Any:
     mixture = saved_class("mixture")(name, count if count == "auto" else int(count))
     mixture._counts()
     return mixture
+
+
+def _refuse_unused(mixture: Any, given: dict[str, Any]) -> None:
+    for name in ("criterion", "max_components", "folds"):
+        if given[name] is not None and mixture.n_components != "auto":
+            raise InputError(f"{_flag(name)} needs --components auto")
+    if given["folds"] is not None and mixture.criterion != "held-out":
+        raise InputError("--folds needs --criterion held-out")
 
 
 def _flag(parameter: str) -> str:
@@ -204,7 +216,10 @@ def sample(
         )
     source.n_jobs = jobs
     fields = {"TITLE": f"Sample of {source._name}", "MODIFICATION TYPE": "synthetic"}
-    lines = preflib.lines(source.sample(size, seed, length=length), fields)
+    drawn = source.sample(size, seed, length=length)
+    if drawn.unranked == "ignore":
+        notify("these ballots are matches, so read them with --unranked ignore")
+    lines = preflib.lines(drawn, fields)
     if output:
         write_whole(output, lines)
     else:

@@ -31,10 +31,6 @@ class Peak:
     interrupted: bool = False
 
 
-class _OutOfTimeError(Exception):
-    pass
-
-
 @cache
 def _thread_pools() -> Any:
     return ThreadpoolController()
@@ -46,23 +42,26 @@ def climb(
     request: Request,
     max_iter: int,
     *,
+    at_start: float | None = None,
     scale: Floats | float = 1.0,
     limits: tuple[Any, Any] = (-np.inf, np.inf),
     report: Callable[[float], None] = lambda _: None,
 ) -> Peak:
     """The best point seen, which is never worse than the start.
 
-    ``scale`` is about the inverse root of each coordinate's curvature.
+    ``scale`` is about the inverse root of each coordinate's curvature. If the value ``at_start`` is
+    known, the objective may raise ``TimeoutError``.
     """
     seen: list[Peak] = []
+    known = [] if at_start is None else [Peak(start, at_start)]
     iterations, interrupted = 0, False
 
     def loss(scaled: Any) -> tuple[float, Floats]:
         if seen and request.expired:
-            raise _OutOfTimeError
+            raise TimeoutError
         value, gradient = objective(point := scaled * scale)
         # At the peak, rounding can make a later, flatter point look a little lower.
-        if not seen or value >= seen[0].value - 1e-14 * abs(value):
+        if not seen or value >= seen[0].value - 1e-14 * abs(seen[0].value):
             step = np.clip(scaled + gradient * scale, low, high) - scaled
             seen[:] = [Peak(point, value, bool(np.abs(step).max() <= _CONVERGED_SLOPE))]
             report(value)
@@ -82,10 +81,10 @@ def climb(
         # BLAS's idle threads spin, which halves the speed of the core's.
         with _thread_pools().limit(limits=1, user_api="blas"):
             minimize(loss, start / scale, method="L-BFGS-B", **arguments)
-    except _OutOfTimeError:
+    except TimeoutError:
         pass
     except KeyboardInterrupt:
-        if not seen:
+        if not (seen or known):
             raise
         interrupted = True
-    return replace(seen[0], iterations=iterations, interrupted=interrupted)
+    return replace((seen or known)[0], iterations=iterations, interrupted=interrupted)

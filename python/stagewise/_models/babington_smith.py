@@ -61,7 +61,7 @@ class BabingtonSmith(SmoothModel):
     def _usable(self, data: Rankings) -> Rankings:
         return preparing.completed(data, self._name)
 
-    def _likelihood(self, data: Rankings, threads: int) -> Likelihood:
+    def _likelihood(self, data: Rankings, request: Request) -> Likelihood:
         n, shares = len(data.items), self._shares(data)
         basis = _basis(n)
 

@@ -243,7 +243,8 @@ class LuceComponent(Component):
         return PlackettLuce.from_parameters(self.data.items, self.free - self.free.mean())
 
     def _scored(self, shares: Floats, log_worth: Floats) -> tuple[Floats, Floats]:
-        return score_by_items("plackett-luce", self.data, shares, log_worth, self.threads)
+        unhurried = Request(None, self.threads or None, 0)
+        return score_by_items("plackett-luce", self.data, shares, log_worth, unhurried)
 
 
 COMPONENTS: dict[str, type[Component]] = {

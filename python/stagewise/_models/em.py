@@ -68,8 +68,7 @@ class Search:
                 break
             is_fresh = self.best is None or start < starts / 2
             parts = [] if is_fresh else self._varied(start)
-            while len(parts) < count:
-                parts.append(self._seed(parts))
+            self._add_seeds(parts, count)
             self._ascend(
                 State(parts, np.full(count, -np.log(count))), f"start {start + 1} of {starts}"
             )
@@ -89,15 +88,19 @@ class Search:
         twins = parts[split].neighbours(np.delete(own, lightest, axis=0)[split])
         return [*parts, twins[self._rng.integers(len(twins))]] if twins else parts
 
-    def _seed(self, others: list[Component]) -> Component:
-        """A component around one ballot, which is likelier if the others fit it badly."""
-        chances = self._shares
-        if others:
-            nearest = np.max([each.scores() for each in others], axis=0) - self._uniform.scores()
-            chances = chances * (nearest.max() - nearest + 1e-9)
-        shares = self._shares * 0.45
-        shares[self._rng.choice(len(shares), p=chances / chances.sum())] += 0.55
-        return self._refitted(self._uniform, shares, self._alpha)
+    def _add_seeds(self, parts: list[Component], count: int) -> None:
+        """Components around single ballots, which are likelier if the others fit them badly."""
+        uniform = self._uniform.scores()
+        nearest = np.max([each.scores() for each in parts], axis=0) if parts else None
+        while len(parts) < count:
+            chances = self._shares
+            if nearest is not None:
+                chances = chances * ((nearest - uniform).max() - (nearest - uniform) + 1e-9)
+            shares = self._shares * 0.45
+            shares[self._rng.choice(len(shares), p=chances / chances.sum())] += 0.55
+            parts.append(self._refitted(self._uniform, shares, self._alpha))
+            scores = parts[-1].scores()
+            nearest = scores if nearest is None else np.maximum(nearest, scores)
 
     def _refitted(self, component: Component, shares: Floats, alpha: float) -> Component:
         part = self._request.share(_M_STEP_SHARE)
@@ -115,7 +118,7 @@ class Search:
                 # An earlier run has gone on from this very point.
                 return
             self._passed.add(round(value, 10))
-            if history and value - history[-1] < _LEAST_GAIN:
+            if history and value - history[-1] < _LEAST_GAIN and not self._request.expired:
                 state, value = self._best_neighbour(state, value)
             is_last = bool(history) and value - history[-1] < _LEAST_GAIN
             history += (value,)

@@ -17,7 +17,7 @@ from stagewise._theta import Floats
 
 _MOST_NAMED = 12
 
-# Odds of e^12 to 1 for one pair, given all the others, are no estimate but a run to infinity.
+# Odds of e^12 to 1 between neighbours are no estimate but a run to infinity.
 _RUNAWAY_WEIGHT = 12.0
 
 
@@ -84,6 +84,16 @@ def for_item_values(wins: csr_array, items: Items) -> Cause | None:
         if where.any()
     ]
     return Cause(list(itertools.compress(items, ~is_main)), "; ".join(texts))
+
+
+def for_component(number: int, center: list[Any], log_worth: Floats) -> Cause | None:
+    """A mixture's component can keep to the ballots that put some items above all the others."""
+    gaps = np.flatnonzero(-np.diff(log_worth) > _RUNAWAY_WEIGHT)
+    if not gaps.size:
+        return None
+    losers = center[gaps[0] + 1 :]
+    names = listed(losers, _MOST_NAMED)
+    return Cause(losers, f"{names} never beat the other items in component {number}")
 
 
 def for_pair_weights(shares: Floats, weights: Floats, items: Items) -> Cause | None:

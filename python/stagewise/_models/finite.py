@@ -136,7 +136,9 @@ class Mallows(_FiniteModel):
         except Interrupted as stopped:
             best, interrupted = stopped.result, True
         self.theta_, self.log_likelihood_ = best.theta, float(best.log_likelihood)
-        self.theta_standard_error_ = search.theta_standard_error(best) if theta is None else 0.0
+        self.theta_standard_error_ = np.inf if theta is None else 0.0
+        if theta is None and not interrupted:
+            self.theta_standard_error_ = search.theta_standard_error(best)
         self.log_likelihood_standard_error_ = best.standard_error
         subsets.explain_estimate(best.standard_error)
         is_best = (is_held and theta is not None) or best.log_likelihood == 0

@@ -2,8 +2,8 @@
 
 The order must beat plain Mallows by two standard errors, with both chosen afresh in each fold.
 Then the boundary between two stages is decided unless some unbeaten rival places other items
-before it. The rivals are the swaps of neighbouring stages, the narrower classes' winners and the
-folds' own winners.
+before it. The rivals are the best order that departs from it at each stage, the swaps of
+neighbouring stages, the narrower classes' winners and the folds' own winners.
 """
 
 from collections.abc import Iterable
@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from stagewise._models import geometric, preparing
 from stagewise._models.centers import TOLERANCE
 from stagewise._models.folds import Folds, Mean
-from stagewise._models.stage_search import SHAPES, Selection, choices_of, search_class
+from stagewise._models.stage_search import SHAPES, Selection, choices_of, runner_up, search_class
 from stagewise._models.stage_tables import fit_stages, log_likelihoods, tally
 from stagewise._models.ties import WeakOrders
 from stagewise._options import Request
@@ -82,19 +82,18 @@ class _Trial:
     def run(self) -> Identification:
         order = self._selection.best.order
         winners, mallows = self._fit_folds()
-        rivals = dict(self._selection.narrower)
-        for at in range(self._n - 2):
-            swapped = [*order[:at], order[at + 1], order[at], *order[at + 2 :]]
-            rivals[f"stages {at + 1} and {at + 2} swapped"] = swapped
-        self._fit_stages([order, *winners, *rivals.values()])
+        self._fit_stages([order, *winners])
         own = np.array([self._scores(_stages(each))[fold] for fold, each in enumerate(winners)])
         records = [_record("mallows", self._folds.mean(own - mallows), self._gain_on_mallows())]
         if not records[0]["beaten"]:
             return Identification([order], records)
 
-        unbeaten, ours = winners, set(_stages(order))
+        unbeaten, ours, rivals = winners, set(_stages(order)), self._rivals()
+        self._fit_stages(list(rivals.values()))
+        tried = {tuple(order[:-2])}
         for name, rival in rivals.items():
-            if rival[:-2] != order[:-2]:
+            if tuple(rival[:-2]) not in tried:
+                tried.add(tuple(rival[:-2]))
                 theirs = set(_stages(rival))
                 only_ours, only_theirs = sorted(ours - theirs), sorted(theirs - ours)
                 lead = self._folds.mean(self._scores(only_ours) - self._scores(only_theirs))
@@ -105,15 +104,26 @@ class _Trial:
         cuts = [at for at, (_, left) in enumerate(_stages(order)) if left in shared]
         return Identification([order[a:b] for a, b in pairwise([*cuts, self._n])], records)
 
+    def _rivals(self) -> dict[str, list[int]]:
+        order, rivals = self._selection.best.order, dict(self._selection.narrower)
+        for at in range(self._n - 2):
+            swapped = [*order[:at], order[at + 1], order[at], *order[at + 2 :]]
+            rivals[f"stages {at + 1} and {at + 2} swapped"] = swapped
+            show = self._showing(f"the best rival at stage {at + 1}")
+            found = runner_up(self._name, self._folds.data, order, at, self._request, show)
+            self._check(found.optimal, found.interrupted)
+            rivals[f"the best that departs at stage {at + 1}"] = found.order
+        return rivals
+
+    def _showing(self, step: str) -> Show:
+        self._show(status := f"testing the stage order, {step}")
+        return lambda _: self._show(status)
+
     def _fit_folds(self) -> tuple[list[list[int]], Floats]:
         """Each fold's best stage order, and its Mallows model's scores of all the ballots."""
         winners, scores, everyone = [], [], WeakOrders(self._folds.data)
         for fold, (training, _) in enumerate(self._folds, 1):
-
-            def show(_: str, fold: int = fold) -> None:
-                self._show(f"testing the stage order, fold {fold} of {len(self._folds)}")
-
-            show("")
+            show = self._showing(f"fold {fold} of {len(self._folds)}")
             start = self._selection.best.order
             found = search_class(self._name, training, start, self._request, show)
             self._check(found.optimal, found.interrupted)
@@ -141,6 +151,8 @@ class _Trial:
         """Fits each stage once, however many of the orders share it."""
         weights, counts = self._folds.data.weights, []
         stages = list(dict.fromkeys(stage for order in orders for stage in _stages(order)))
+        if not (stages := [stage for stage in stages if stage not in self._tables]):
+            return
         for item, left in stages:
             self._check(not self._request.expired, False)
             others = self._ranks[[at for at in range(self._n) if left >> at & 1]]
@@ -152,9 +164,9 @@ class _Trial:
         k = np.array([[float(left.bit_count())] for _, left in stages])
         table[:, 1:] += (self._extra / k * (np.arange(self._n) < k))[:, None]
         fitted = fit_stages(table, k, SHAPES[self._name]).log_probabilities
-        self._tables = dict(zip(stages, fitted[:, 1:], strict=True))
+        self._tables |= dict(zip(stages, fitted[:, 1:], strict=True))
         in_sample = log_likelihoods(table[:, 0], fitted[:, 0]) / self._folds.data.total_weight
-        self._in_sample = dict(zip(stages, in_sample.tolist(), strict=True))
+        self._in_sample |= dict(zip(stages, in_sample.tolist(), strict=True))
 
     def _scores(self, stages: Iterable[Stage]) -> Floats:
         total = np.zeros(self._folds.held.shape)

@@ -91,7 +91,7 @@ class KernelDensity(RankingModel):
         is_whole = data.weights.dtype.kind != "f"
         data = preparing.merged(data) if is_whole else preparing.reweighted(data, data.weights)
         own = np.ones(len(data)) if is_whole else data.weights.astype(np.float64)
-        has_others = own.max() < data.total_weight
+        has_others = len(data) > 1 or own[0] < data.total_weight
         if held is None and not has_others:
             raise InputError("kde needs two voters or more to choose theta; give it one to hold")
         self._set_kernels(data)
@@ -143,6 +143,10 @@ class KernelDensity(RankingModel):
     ) -> tuple[Floats, Floats, float, bool]:
         """Each theta's mean score without and with the voter, and the share of ballots tried."""
         weights, total = data.weights.astype(np.float64), data.total_weight
+        rest, heaviest = total - own, own.argmax()
+        # One ballot can outweigh the others by more than a subtraction resolves.
+        rest[heaviest] = np.delete(weights, heaviest).sum() + (weights - own)[heaviest]
+        ln_rest = np.log(np.maximum(rest, 1e-300))
         order = np.random.Generator(np.random.PCG64(request.seed)).permutation(len(data))
         words = len(data) * math.ceil(len(data.items) ** 2 / 128)
         batch, ln_z = min(max(_WORDS_A_BATCH // words, 2), 4096), self._ln_z(thetas)
@@ -152,7 +156,7 @@ class KernelDensity(RankingModel):
                 show(f"{tried:,} of {len(data):,} different ballots")
                 at = order[tried : tried + batch]
                 others = self._sums(self._rows[at], own[at], weights, thetas)
-                left_out = others - np.log(np.maximum(total - own[at], 1e-300))[:, None]
+                left_out = others - ln_rest[at, None]
                 inside = np.logaddexp(others, np.log(own[at])[:, None] - ln_z) - math.log(total)
                 sums, tried = sums + weights[at] @ np.array([left_out, inside]), tried + len(at)
         except KeyboardInterrupt:

@@ -12,6 +12,7 @@ from stagewise._models import em, existence, preparing
 from stagewise._models.base import Columns, Data, RankingModel
 from stagewise._models.components import COMPONENTS
 from stagewise._models.folds import Folds, check_folds
+from stagewise._models.worths import PlackettLuce
 from stagewise._options import RandomState, Request, check_choice, check_count, check_weight
 from stagewise._progress import Show, status_line
 from stagewise._rankings import Rankings, as_rankings
@@ -53,7 +54,14 @@ class Mixture(RankingModel):
 
     _name = "mixture"
     _parameters = ("components", "weights")
-    _findings = ("log_likelihood", "optimal", "converged", "history", "selection")
+    _findings = (
+        "log_likelihood",
+        "optimal",
+        "converged",
+        "history",
+        "selection",
+        "unbounded_items",
+    )
 
     components_: list[RankingModel]
     """A fit's come heaviest first."""
@@ -65,6 +73,8 @@ class Mixture(RankingModel):
     """The best start's log-likelihood after each round, less any prior's penalty."""
     selection_: list[dict[str, Any]]
     """With ``"auto"``, each ``n_components`` tried, with its ``log_likelihood`` and criterion."""
+    unbounded_items_: list[Any]
+    """As in :class:`PlackettLuce`, for all the ballots or else for one component."""
 
     def __init__(
         self,
@@ -242,6 +252,7 @@ class Mixture(RankingModel):
         self._set_parts(best.components_, best.weights_)
         self.log_likelihood_, self.history_ = best.log_likelihood_, best.history_
         self.optimal_, self.converged_ = False, best.converged_
+        self.unbounded_items_ = []
         self.selection_ = records if is_auto else []
 
     def _explain(self, data: Rankings, request: Request, is_finished: bool) -> None:
@@ -259,8 +270,14 @@ class Mixture(RankingModel):
         if self.selection_ and 1 < len(self.components_) == self.max_components:
             notify(f"the best number of components is the most tried, {self.max_components}")
         if self.model == "plackett-luce" and not self.alpha:
-            wins = existence.wins_of(data, request.threads)
-            if cause := existence.for_item_values(wins, data.items):
+            causes = [
+                existence.for_item_values(existence.wins_of(data, request.threads), data.items)
+            ]
+            for number, each in enumerate(self.components_, 1):
+                assert isinstance(each, PlackettLuce)
+                causes.append(existence.for_component(number, each.center_, each.log_worth_))
+            if cause := next(filter(None, causes), None):
+                self.unbounded_items_, self.converged_ = cause.items, False
                 existence.explain(cause)
 
     def _set_parts(self, components: list[RankingModel], weights: Floats) -> None:

@@ -161,7 +161,7 @@ class SignedMallows(RankingModel):
         check_stage_size(self._name, n := len(ballots.items))
         weights = data.weights / total
         start = np.argsort(weights @ preparing.inverted(ballots.rows), kind="stable").tolist()
-        search = partial(_core.search_either_end, ballots.shares(weights), True)
+        search = partial(_core.search_either_end, ballots.shares(weights), True, None)
         with status_line(self.progress) as show:
             found = over_stages(search, start, total, request, show)
 

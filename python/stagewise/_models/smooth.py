@@ -24,6 +24,8 @@ class Likelihood:
     at: Objective
     curvature: Floats
     """A rough figure for each parameter, which speeds the optimiser."""
+    at_zero: float | None = None
+    """If this is known, ``at`` need not finish a call once time is up."""
 
 
 def with_prior(objective: Objective, alpha: float) -> Objective:
@@ -74,13 +76,14 @@ class SmoothModel(RankingModel):
         self._check_size(len(data.items))
         preparing.require_a_preference(data := self._usable(data))
         data = preparing.merged(data)
-        likelihood, total = self._likelihood(data, request.threads), data.total_weight
+        likelihood, total = self._likelihood(data, request), data.total_weight
         with status_line(self.progress) as show:
             peak = climb(
                 with_prior(likelihood.at, alpha),
                 np.zeros(len(likelihood.curvature)),
                 request,
                 max_iter,
+                at_start=likelihood.at_zero,
                 scale=(likelihood.curvature + alpha) ** -0.5,
                 report=lambda value: show(f"log-likelihood {value * total:.3f}"),
             )
@@ -111,7 +114,7 @@ class SmoothModel(RankingModel):
         """The same ballots in the form that the model scores, or an error."""
 
     @abstractmethod
-    def _likelihood(self, data: Rankings, threads: int) -> Likelihood: ...
+    def _likelihood(self, data: Rankings, request: Request) -> Likelihood: ...
 
     @abstractmethod
     def _set_point(self, items: Items, point: Floats, request: Request) -> None:

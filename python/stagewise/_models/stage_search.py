@@ -7,12 +7,13 @@ import numpy as np
 from scipy.special import xlogy
 
 from stagewise import _core
+from stagewise._ballots import Ballots
 from stagewise._models import preparing
 from stagewise._models.centers import TOLERANCE, Found, StageSearch, over_stages
 from stagewise._models.stage_tables import Shape, Stages, fit_stages, log_likelihoods, tally
 from stagewise._options import Request
 from stagewise._progress import Show
-from stagewise._rankings import Rankings
+from stagewise._rankings import Rankings, trusted_rankings
 from stagewise._theta import Floats
 
 CLASSES = ("gmm", "gmm-reverse", "gmm-skew-merged", "gmm-any-order", "full")
@@ -54,19 +55,25 @@ def fit_order(data: Rankings, order: list[int], shape: Shape, threads: int) -> O
 
 
 def search_class(
-    name: str, data: Rankings, start: list[int], request: Request, show: Show
+    name: str,
+    data: Rankings,
+    start: list[int],
+    request: Request,
+    show: Show,
+    barred: int | None = None,
 ) -> Found:
+    """In the classes of ``SHAPES``, a ``barred`` item may not be placed first."""
     search: StageSearch
     if name in CLASSES[:3]:
         q = data.pairwise(n_jobs=request.threads or None) / data.total_weight
         search = {
             "gmm": partial(_core.search_gmm, q, None),
             "gmm-reverse": partial(_core.search_gmm, np.ascontiguousarray(q.T), None),
-            "gmm-skew-merged": partial(_core.search_either_end, q, False),
+            "gmm-skew-merged": partial(_core.search_either_end, q, False, barred),
         }[name]
     else:
         shares = data.weights / data.total_weight
-        search = partial(_core.search_places, data._ballots.entries, shares, name == "full")
+        search = partial(_core.search_places, data._ballots.entries, shares, name == "full", barred)
     return over_stages(search, start, data.total_weight, request, show)
 
 
@@ -78,6 +85,8 @@ def select(name: str, data: Rankings, request: Request, show: Show) -> Selection
     found, nodes = Found(by_mean_rank, False, 0.0), 0
     try:
         for each in CLASSES[: CLASSES.index(name) + 1]:
+            if request.expired:
+                break
             start = {"gmm": by_mean_rank, "gmm-reverse": by_mean_rank[::-1]}.get(each, best.order)
             part = request if each == name else request.share(_NARROWER_SHARE)
             latest = search_class(each, data, start, part, partial(_prefixed, show, each))
@@ -104,6 +113,18 @@ def select(name: str, data: Rankings, request: Request, show: Show) -> Selection
         order = [*best.order[:-2], *best.order[:-3:-1]]
         best = fit_order(data, order, SHAPES[name], request.threads)
     return Selection(best, Found(best.order, is_proved, bound, nodes, found.interrupted), narrower)
+
+
+def runner_up(
+    name: str, data: Rankings, order: list[int], stage: int, request: Request, show: Show
+) -> Found:
+    """The best order that follows this one up to a stage, and places another item there."""
+    left, rows = order[stage:], preparing.inverted(np.array(order))[preparing.rows_of(data)]
+    rows = rows[rows >= stage].reshape(len(data), -1) - np.uint32(stage)
+    ballots = Ballots.from_rows(len(left), rows)
+    rest = preparing.merged(trusted_rankings(tuple(left), ballots, data._weights, "last"))
+    found = search_class(name, rest, [1, 0, *range(2, len(left))], request, show, barred=0)
+    return replace(found, order=[*order[:stage], *(left[at] for at in found.order)])
 
 
 def _prefixed(show: Show, name: str, text: str) -> None:

@@ -75,7 +75,9 @@ class SubsetSearch:
         """Ctrl-C raises ``Interrupted`` with the best candidate, once there is one."""
         try:
             starts = [np.arange(self._n)] if is_center_held else self._starts()
-            best = max(map(self._with_best_theta, starts), key=lambda at: at.log_likelihood)
+            best = self._with_best_theta(starts[0])
+            if len(starts) > 1 and not self._request.expired:
+                best = max(best, self._with_best_theta(starts[1]), key=lambda at: at.log_likelihood)
             # A search among estimates would follow their noise.
             while not (is_center_held or best.standard_error or self._request.expired):
                 if (better := self._better_neighbour(best)) is None:
@@ -89,7 +91,7 @@ class SubsetSearch:
 
     def theta_standard_error(self, best: Candidate) -> float:
         """From the likelihood's curvature, over a step that is wide if it is estimated."""
-        if not 0 < best.theta < math.inf:
+        if not 0 < best.theta < math.inf or self._request.expired:
             return math.inf
         step = best.theta * (0.2 if best.standard_error else 1e-3)
         sides = (

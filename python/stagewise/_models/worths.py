@@ -14,8 +14,9 @@ from stagewise._labels import Items
 from stagewise._models import existence, preparing
 from stagewise._models.base import Columns, Data
 from stagewise._models.smooth import Likelihood, SmoothModel
+from stagewise._models.ties import WeakOrders
 from stagewise._models.top_lists import without_last_ties
-from stagewise._options import Request, thread_count
+from stagewise._options import Request
 from stagewise._rankings import Rankings, as_rankings, trusted_rankings, unweighted_rankings
 from stagewise._theta import Floats, finite_array
 
@@ -26,11 +27,11 @@ _LARGEST_VALUE = 1e6
 
 
 def score_by_items(
-    model: str, data: Rankings, weights: Floats, values: Floats, threads: int
+    model: str, data: Rankings, weights: Floats, values: Floats, request: Request
 ) -> tuple[Floats, Floats]:
-    """Each ballot's log-probability, and the gradient of their weighted sum."""
+    """Each ballot's log-probability, and their weighted gradient; or else ``TimeoutError``."""
     is_last = data.unranked == "last"
-    return _core.score_by_items(model, data._ballots, weights, is_last, values, threads)
+    return _core.score_by_items(model, data._ballots, weights, is_last, values, request)
 
 
 def appearances(data: Rankings) -> Floats:
@@ -59,7 +60,7 @@ class _ItemModel(SmoothModel):
         """Each ballot's log-probability, whatever its weight."""
         check_is_fitted(self, "center_")
         data = self._usable(preparing.over_items(as_rankings(data), self.center_, self._name))
-        return self._scores(data, thread_count(self.n_jobs))
+        return self._scores(data)
 
     @property
     def _values(self) -> Floats:
@@ -77,17 +78,18 @@ class _ItemModel(SmoothModel):
     def _usable(self, data: Rankings) -> Rankings:
         return data
 
-    def _scores(self, data: Rankings, threads: int) -> Floats:
-        return score_by_items(self._name, data, np.zeros(len(data)), self._values, threads)[0]
+    def _scores(self, data: Rankings) -> Floats:
+        request = Request(None, self.n_jobs, 0)
+        return score_by_items(self._name, data, np.zeros(len(data)), self._values, request)[0]
 
-    def _likelihood(self, data: Rankings, threads: int) -> Likelihood:
+    def _likelihood(self, data: Rankings, request: Request) -> Likelihood:
         shares = data.weights / data.total_weight
 
         def at(values: Floats) -> tuple[float, Floats]:
-            scores, gradient = score_by_items(self._name, data, shares, values, threads)
+            scores, gradient = score_by_items(self._name, data, shares, values, request)
             return float(scores @ shares), gradient
 
-        return Likelihood(at, appearances(data))
+        return Likelihood(at, appearances(data), float(WeakOrders(data).uniform_scores() @ shares))
 
     def _why_unbounded(self, data: Rankings, point: Floats, threads: int) -> existence.Cause | None:
         return existence.for_item_values(existence.wins_of(data, threads), data.items)
@@ -144,10 +146,10 @@ class BradleyTerry(_WorthModel):
     _name = "bradley-terry"
     _incomparable = "its likelihood is over independent pairs, not over ballots"
 
-    def _likelihood(self, data: Rankings, threads: int) -> Likelihood:
+    def _likelihood(self, data: Rankings, request: Request) -> Likelihood:
         if data._ballots.tied.size:
             notify("bradley-terry has no draws, so tied pairs are left out")
-        wins, n = existence.wins_of(data, threads).tocoo(), len(data.items)
+        wins, n = existence.wins_of(data, request.threads).tocoo(), len(data.items)
         (winners, losers), shares = wins.coords, wins.data / data.total_weight
 
         def at(values: Floats) -> tuple[float, Floats]:
@@ -190,12 +192,12 @@ class MallowsBradleyTerry(_WorthModel):
     def _usable(self, data: Rankings) -> Rankings:
         return preparing.completed(data, self._name)
 
-    def _scores(self, data: Rankings, threads: int) -> Floats:
+    def _scores(self, data: Rankings) -> Floats:
         wins = _wins_by_rank(len(self.center_))
         scores: Floats = self.log_worth_[preparing.rows_of(data)] @ wins - self._ln_z(self._values)
         return np.minimum(scores, 0)
 
-    def _likelihood(self, data: Rankings, threads: int) -> Likelihood:
+    def _likelihood(self, data: Rankings, request: Request) -> Likelihood:
         n = len(data.items)
         wins = _wins_by_rank(n)
         observed = wins[0] + 1 - data.mean_ranks()

@@ -4,6 +4,7 @@
 //! alone. The best ordering is then a shortest path from the full set to the empty one, and
 //! prefixes that leave the same set merge (Meilă, Phadnis, Patterson and Bilmes, 2007).
 
+mod barred;
 mod beam;
 mod descent;
 mod ends;
@@ -21,6 +22,7 @@ mod sets;
 mod tests;
 mod windows;
 
+pub use barred::NotFirst;
 pub use ends::EitherEnd;
 pub use gmm::{FixedTheta, FreeTheta};
 pub use places::{AnyTarget, Entropy, MAX_PLACE_ITEMS};

@@ -1,0 +1,89 @@
+"""The result of a comparison."""
+
+from dataclasses import asdict, dataclass, field, fields, replace
+from typing import Any
+
+from stagewise._errors import listed
+from stagewise._frames import Library, to_frame
+from stagewise._models.base import RankingModel
+from stagewise._models.folds import Mean
+
+BASELINE = "uniform"
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One model's row."""
+
+    model: str
+    log_likelihood: float
+    parameters: int
+    """The continuous ones."""
+    bic: float
+    held_out: float
+    """The cross-validated mean log-likelihood a ballot."""
+    held_out_standard_error: float
+    behind: float = 0.0
+    """The best model's ``held_out`` less this one's."""
+    behind_standard_error: float = 0.0
+    """Of that difference, which is smaller than either's own since both see the same voters."""
+    optimal: bool | None = None
+    """Whether the fit to all the data is proved; ``None`` for one by a smooth optimiser."""
+    seconds: float = 0.0
+    notes: list[str] = field(default_factory=list)
+    """What qualifies the figures."""
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A model without comparable figures."""
+
+    model: str
+    reason: str
+    held_out: float | None = None
+    """Only ``kde`` has one."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The models by held-out likelihood, best first, and a sentence on what wins."""
+
+    models: list[Standing]
+    skipped: list[Skipped]
+    verdict: str
+    folds: int
+    fitted: dict[str, RankingModel] = field(repr=False)
+    """Each model as fitted to all the data, by its name in the table."""
+
+    def to_frame(self, library: Library | None = None) -> Any:
+        """The rows of ``models`` without their notes, in pandas or else polars."""
+        rows = [asdict(row) for row in self.models]
+        names = [each.name for each in fields(Standing) if each.name != "notes"]
+        return to_frame([(name, [row[name] for row in rows]) for name in names], library)
+
+
+def verdict(rows: list[Standing], leads: dict[str, Mean]) -> str:
+    """From the rows, best first, and the best one's lead over each model that was scored."""
+    best, *others = rows
+    if not others:
+        return "No model has comparable figures on these ballots."
+    close = [row for row in others if not leads[row.model].is_clearly_positive]
+    text = f"{best.model} predicts held-out ballots best"
+    if BASELINE in (row.model for row in [best, *close]):
+        text = "No model predicts held-out ballots clearly better than the uniform one"
+    elif close:
+        text += (
+            f", but is within two standard errors of {listed([at.model for at in close], 4, str)}"
+        )
+        if (simplest := min([best, *close], key=lambda row: row.parameters)) is not best:
+            text += f"; the simplest of these is {simplest.model}"
+    else:
+        second = others[0]
+        text += f", ahead of {second.model} by {second.behind:.4f} a ballot"
+        text += f" (standard error {second.behind_standard_error:.4f})"
+    for name, lead in leads.items():
+        if replace(lead, value=-lead.value).is_clearly_positive:
+            return (
+                f"{text}. {name} does clearly better, so every model in the table misses something."
+            )
+    return f"{text}."
