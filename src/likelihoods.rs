@@ -4,7 +4,7 @@ use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntyped
 use pyo3::exceptions::{PyTimeoutError, PyValueError};
 use pyo3::prelude::*;
 use stagewise_codes::Unranked;
-use stagewise_likelihoods::{Marginal, PairModel, Scored, Weighted};
+use stagewise_likelihoods::{Marginal, PairModel, Weighted};
 
 use crate::arrays::row_major;
 use crate::ballots::BallotArrays;
@@ -28,10 +28,7 @@ pub fn score_by_items<'py>(
     let score: fn(&Weighted, &[f64], &_) -> _ = match model {
         "plackett-luce" => stagewise_likelihoods::plackett_luce,
         "thurstone" => stagewise_likelihoods::thurstone,
-        "bradley-terry" => |data, values, stop| {
-            let scores = stagewise_likelihoods::bradley_terry(data, values, stop)?;
-            Ok(Scored { scores, gradient: Vec::new() })
-        },
+        "bradley-terry" => stagewise_likelihoods::bradley_terry,
         other => return Err(PyValueError::new_err(format!("unknown model {other}"))),
     };
     let (py, values) = (values.py(), row_major(&values)?);

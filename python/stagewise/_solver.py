@@ -62,6 +62,14 @@ def solve(
     return _solve_whole(cast("NDArray[np.int64]", wins), candidates, method, request, 0.0, report)
 
 
+def solve_quietly(wins: Weights, method: Method, request: Request) -> Consensus:
+    """:func:`solve` as one step of other work, which shows no progress and lets Ctrl-C raise."""
+    best, interrupted = solve(wins, method, request, lambda *_: None)
+    if interrupted:
+        raise KeyboardInterrupt
+    return best
+
+
 def _solve_whole(
     wins: NDArray[np.int64],
     candidates: NDArray[np.uint16],

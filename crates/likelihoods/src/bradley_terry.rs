@@ -2,10 +2,10 @@
 
 use stagewise_codes::{Stop, Stopped};
 
-use crate::scoring::{Weighted, score_all};
+use crate::scoring::{Scored, Weighted, score_all};
 
-/// The log-probability of each ballot's strictly ordered pairs. O(pairs).
-pub fn bradley_terry(data: &Weighted, log_worth: &[f64], stop: &Stop) -> Result<Vec<f64>, Stopped> {
+/// The log-probability of each ballot's strictly ordered pairs, without a gradient. O(pairs).
+pub fn bradley_terry(data: &Weighted, log_worth: &[f64], stop: &Stop) -> Result<Scored, Stopped> {
     let score = |(): &mut (), ballot, _: &mut [f64]| {
         let (listed, mut total) = (data.ballots.listed(ballot), 0.0);
         let rest = data.rest(ballot);
@@ -20,5 +20,5 @@ pub fn bradley_terry(data: &Weighted, log_worth: &[f64], stop: &Stop) -> Result<
         }
         total
     };
-    Ok(score_all(data.ballots.len(), 0, stop, score)?.scores)
+    score_all(data.ballots.len(), 0, stop, score)
 }

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from stagewise._cli import options
-from stagewise._cli.output import print_json, print_lines, table
+from stagewise._cli.output import finite_or_null, print_json, print_lines, table
 from stagewise._cli.reading import read_aloud, with_input_flags
 from stagewise._errors import Interrupted
 from stagewise._options import Request
@@ -58,11 +58,9 @@ def command(
 
 
 def _print(result: "Comparison", json: bool) -> None:
-    from stagewise._models.saving import unbounded_as_null
-
     if json:
         rows = [
-            {key: unbounded_as_null(at) if isinstance(at, float) else at for key, at in row.items()}
+            {key: finite_or_null(at) if isinstance(at, float) else at for key, at in row.items()}
             for row in map(asdict, result.models)
         ]
         skipped = list(map(asdict, result.skipped))

@@ -14,7 +14,7 @@ from stagewise._cli import options
 from stagewise._cli.fits import print_fit
 from stagewise._cli.reading import read_aloud, with_input_flags
 from stagewise._errors import InputError, Interrupted, notify, quoted
-from stagewise._models import MODELS, OF_BALLOTS, model_class, saved_class
+from stagewise._models import MODELS, OF_BALLOTS, model_class
 from stagewise._options import Request
 from stagewise._rankings import Rankings
 from stagewise._readers.choices import Choices
@@ -148,9 +148,9 @@ def _estimator(name: str, components: str | None) -> Any:
         raise InputError(f"--components takes a number or auto, not {quoted(components)}")
     if count == "1":
         return kind()
-    mixture = saved_class("mixture")(name, count if count == "auto" else int(count))
-    mixture._counts()
-    return mixture
+    from stagewise._models.mixture import mixture_of
+
+    return mixture_of(name, count)
 
 
 def _refuse_unused(mixture: Any, given: dict[str, Any]) -> None:
@@ -228,13 +228,13 @@ def sample(
 
 
 def _from_flags(name: str, center: list[str], theta: Any, stage_order: list[str] | None) -> Any:
-    make = saved_class(model_class(name)._name).from_parameters
-    wanted = inspect.signature(make).parameters
+    kind: Any = model_class(name)
+    wanted = inspect.signature(kind.from_parameters).parameters
     if "center" not in wanted:
         raise InputError(f"{name} is not given by a centre and theta; sample from a saved fit")
     if ("stage_order" in wanted) != (stage_order is not None):
         raise InputError(f"{name} {'takes no' if stage_order else 'needs'} --stage-order")
-    return make(center, theta, *([] if stage_order is None else [stage_order]))
+    return kind.from_parameters(center, theta, *([] if stage_order is None else [stage_order]))
 
 
 def _names(text: str | None) -> list[str] | None:

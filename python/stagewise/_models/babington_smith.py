@@ -15,7 +15,7 @@ from stagewise._models.base import Data
 from stagewise._models.smooth import Likelihood, SmoothModel
 from stagewise._options import Request
 from stagewise._rankings import Rankings, as_rankings
-from stagewise._solver import solve
+from stagewise._solver import solve_quietly
 from stagewise._theta import Floats, finite_array
 
 
@@ -73,15 +73,13 @@ class BabingtonSmith(SmoothModel):
 
         return Likelihood(at, np.where(np.arange(len(basis)) < n - 1, n + 1, 1) / 3)
 
-    def _set_point(self, items: Items, point: Floats, request: Request) -> None:
+    def _set_point(self, items: Items, point: Floats) -> None:
         self._set_weights(items, _weights(_basis(len(items)) @ point, len(items)))
 
     def _set_weights(self, items: Items, weights: Floats) -> None:
         """The given order of the items stays if none is more probable."""
         wins, order = np.maximum(weights, 0), list(range(len(items)))
-        best, interrupted = solve(wins, "exact", Request(None, self.n_jobs, 0), lambda *_: None)
-        if interrupted:
-            raise KeyboardInterrupt
+        best = solve_quietly(wins, "exact", Request(None, self.n_jobs, 0))
         if best.cost < np.tril(wins).sum() * (1 - 1e-9):
             order = best.order
         self.center_ = [items[at] for at in order]

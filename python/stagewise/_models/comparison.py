@@ -10,7 +10,7 @@ from stagewise._models.base import Data, RankingModel
 from stagewise._models.components import COMPONENTS
 from stagewise._models.contest import Contest, with_options
 from stagewise._models.folds import Folds, check_folds
-from stagewise._models.mixture import Mixture
+from stagewise._models.mixture import Mixture, mixture_of
 from stagewise._models.standings import BASELINE, Comparison
 from stagewise._options import RandomState, Request
 from stagewise._progress import status_line
@@ -92,8 +92,7 @@ def _by_name(name: str, seed: int) -> RankingModel:
     kind, _, count = name.rpartition(" x")
     model: RankingModel
     if kind and (count.isdecimal() or count == "auto"):
-        model = Mixture(kind.strip(), "auto" if count == "auto" else int(count))
-        model._counts()
+        model = mixture_of(kind.strip(), count)
     else:
         model = model_class(name)()
     return with_options(model, random_state=seed, time_limit=None)

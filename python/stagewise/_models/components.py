@@ -20,10 +20,10 @@ from stagewise._models.finite import GeneralizedMallows, Mallows
 from stagewise._models.smooth import with_prior
 from stagewise._models.stage_search import choices_of
 from stagewise._models.ties import WeakOrders
-from stagewise._models.worths import PlackettLuce, appearances, score_by_items
+from stagewise._models.worths import PlackettLuce, appearances, mean_score, score_by_items
 from stagewise._options import Request
 from stagewise._rankings import Rankings, check_matrix_size
-from stagewise._solver import solve
+from stagewise._solver import solve_quietly
 from stagewise._theta import Floats
 
 LARGEST_THETA = 30.0
@@ -136,9 +136,7 @@ class MallowsComponent(_CenteredComponent):
         return np.array([geometric.variance(self.orders.choices, np.minimum(self.free, 2)).sum()])
 
     def refitted(self, shares: Floats, alpha: float, request: Request) -> Self:
-        found, interrupted = solve(self._q(shares), "exact", request, lambda *_: None)
-        if interrupted:
-            raise KeyboardInterrupt
+        found = solve_quietly(self._q(shares), "exact", request)
         is_better = found.cost < shares @ self.distances * (1 - 1e-12)
         best = self._around(found.order) if is_better else self
         reach, total = self.orders.reach(shares), float(shares @ best.distances)
@@ -217,19 +215,16 @@ class LuceComponent(Component):
         return cls(data, threads, np.zeros(len(data.items)), appearances(data))
 
     def scores(self) -> Floats:
-        return self._scored(np.zeros(len(self.data)), self.free)[0]
+        return self._scored(np.zeros(len(self.data)))[0]
 
     def slope(self, shares: Floats) -> Floats:
-        return self._scored(shares, self.free)[1]
+        return self._scored(shares)[1]
 
     def curvature(self) -> Floats:
         return self.listed
 
     def refitted(self, shares: Floats, alpha: float, request: Request) -> Self:
-        def objective(log_worth: Floats) -> tuple[float, Floats]:
-            scores, gradient = self._scored(shares, log_worth)
-            return float(scores @ shares), gradient
-
+        objective = mean_score("plackett-luce", self.data, shares, self._unhurried)
         scale = (self.listed + alpha) ** -0.5
         penalised = with_prior(objective, alpha)
         peak = climb(
@@ -242,9 +237,12 @@ class LuceComponent(Component):
     def model(self) -> RankingModel:
         return PlackettLuce.from_parameters(self.data.items, self.free - self.free.mean())
 
-    def _scored(self, shares: Floats, log_worth: Floats) -> tuple[Floats, Floats]:
-        unhurried = Request(None, self.threads or None, 0)
-        return score_by_items("plackett-luce", self.data, shares, log_worth, unhurried)
+    @property
+    def _unhurried(self) -> Request:
+        return Request(None, self.threads or None, 0)
+
+    def _scored(self, shares: Floats) -> tuple[Floats, Floats]:
+        return score_by_items("plackett-luce", self.data, shares, self.free, self._unhurried)
 
 
 COMPONENTS: dict[str, type[Component]] = {

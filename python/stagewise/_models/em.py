@@ -53,6 +53,7 @@ class Search:
     ) -> None:
         self._uniform, self._alpha, self._max_iter = uniform, alpha, max_iter
         self._request, self._show = request, show
+        self._uniform_scores = uniform.scores()
         self._total = uniform.data.total_weight
         self._shares = uniform.data.weights / self._total
         self._rng = np.random.Generator(np.random.PCG64(request.seed))
@@ -60,7 +61,7 @@ class Search:
         self.best: State | None = None
         self.is_cut_short = False
 
-    def run(self, count: int, starts: int) -> State:
+    def run(self, count: int, starts: int) -> None:
         """The first half of the starts are fresh. The rest each change one of the best's parts."""
         starts = starts if count > 1 else 1
         for start in range(starts):
@@ -73,8 +74,6 @@ class Search:
                 State(parts, np.full(count, -np.log(count))), f"start {start + 1} of {starts}"
             )
         self.is_cut_short |= self._request.expired
-        assert self.best is not None
-        return self.best
 
     def _varied(self, turn: int) -> list[Component]:
         """The best's parts but one. Every other time, another of them splits in two."""
@@ -90,12 +89,12 @@ class Search:
 
     def _add_seeds(self, parts: list[Component], count: int) -> None:
         """Components around single ballots, which are likelier if the others fit them badly."""
-        uniform = self._uniform.scores()
         nearest = np.max([each.scores() for each in parts], axis=0) if parts else None
         while len(parts) < count:
             chances = self._shares
             if nearest is not None:
-                chances = chances * ((nearest - uniform).max() - (nearest - uniform) + 1e-9)
+                lead = nearest - self._uniform_scores
+                chances = chances * (lead.max() - lead + 1e-9)
             shares = self._shares * 0.45
             shares[self._rng.choice(len(shares), p=chances / chances.sum())] += 0.55
             parts.append(self._refitted(self._uniform, shares, self._alpha))

@@ -92,7 +92,8 @@ class StagewiseModel(RankingModel):
         if found.interrupted:
             raise Interrupted(self)
         if self.theta is None and self._stage_count(len(self.center_), self.ballot_length_):
-            notices.explain_theta(np.array(self.theta_), self._shares_theta, self._stage_items)
+            stage_items = getattr(self, "stage_order_", None)
+            notices.explain_theta(np.array(self.theta_), self._shares_theta, stage_items)
         if self.log_likelihood_ == -np.inf:
             notices.explain_impossible()
         if not found.optimal:
@@ -152,11 +153,6 @@ class StagewiseModel(RankingModel):
             values = padded(getattr(self, f"{name}_", np.nan), n)
             columns[name] = values[::-1] if self._code == "reverse" else values
         return columns
-
-    @property
-    def _stage_items(self) -> list[Any] | None:
-        """The item that each stage places, unless stages concern positions."""
-        return {"v": self.center_, "reverse": self.center_[::-1]}.get(self._code)
 
     def rank_probabilities(self) -> Floats:
         """``[i, r]``: the exact chance that ``center_[i]`` has rank ``r + 1``."""

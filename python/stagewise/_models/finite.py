@@ -16,7 +16,7 @@ from stagewise._models.centers import Found, Problem
 from stagewise._models.family import RestartingModel, StagewiseModel
 from stagewise._models.ties import WeakOrders
 from stagewise._models.top_lists import TopLists
-from stagewise._options import Request
+from stagewise._options import Request, thread_count
 from stagewise._progress import Show
 from stagewise._rankings import Rankings, as_rankings
 from stagewise._theta import Floats, checked_theta, single_theta
@@ -93,12 +93,14 @@ class Mallows(_FiniteModel):
         """Each ballot's log-probability, whatever its weight. A notice tells of any estimate."""
         check_is_fitted(self, "center_")
         data = preparing.over_items(as_rankings(data), self.center_, self._name)
-        request, center = Request(None, self.n_jobs, self.random_state), np.arange(len(data.items))
+        center = np.arange(len(data.items))
         if not preparing.has_subsets(data):
             orders = WeakOrders(data)
-            return orders.scores(orders.distances(center.tolist(), request.threads), self.theta_)
+            distances = orders.distances(center.tolist(), thread_count(self.n_jobs))
+            return orders.scores(distances, self.theta_)
+        request = Request(None, self.n_jobs, self.random_state)
         scores, variances, _ = subsets.marginals(data, center[None], self.theta_, request)[0].T
-        subsets.explain_estimate(float(np.linalg.norm(np.sqrt(variances) * data.weights)))
+        subsets.explain_estimate(subsets.sampling_error(variances, data))
         return np.ascontiguousarray(scores)
 
     def _fit(self, data: Rankings, center: Items | None, request: Request, show: Show) -> Found:

@@ -47,9 +47,7 @@ class Folds:
 
     def __init__(self, data: Rankings, count: int, seed: int) -> None:
         self._is_whole = data.weights.dtype.kind != "f"
-        self.data = (
-            preparing.merged(data) if self._is_whole else preparing.reweighted(data, data.weights)
-        )
+        self.data = preparing.for_holding_out(data)
         weights = self.data.weights
         left = weights.astype(np.int64) if self._is_whole else np.ones(len(weights), np.int64)
         self.voters = int(left.sum())

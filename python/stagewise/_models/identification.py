@@ -24,7 +24,7 @@ from stagewise._models.ties import WeakOrders
 from stagewise._options import Request
 from stagewise._progress import Show
 from stagewise._rankings import Rankings
-from stagewise._solver import solve
+from stagewise._solver import solve_quietly
 from stagewise._theta import Floats
 from stagewise._weights import summable
 
@@ -47,17 +47,13 @@ class Identification:
         return len(self.groups) > 1 and sum(map(len, self.groups)) == len(self.groups) + 1
 
 
-class _OutOfTimeError(Exception):
-    pass
-
-
 def identify(
     name: str, selection: Selection, folds: Folds, request: Request, show: Show
 ) -> Identification | None:
     """``None`` if the searches of the folds cannot be finished."""
     try:
         return _Trial(name, selection, folds, request, show).run()
-    except _OutOfTimeError:
+    except TimeoutError:
         return None
 
 
@@ -137,8 +133,8 @@ class _Trial:
 
     def _consensus(self, data: Rankings) -> tuple[list[int], float]:
         wins = summable(data.pairwise(n_jobs=self._request.threads or None))
-        best, interrupted = solve(wins, "exact", self._request, lambda *_: None)
-        self._check(best.optimal, interrupted)
+        best = solve_quietly(wins, "exact", self._request)
+        self._check(best.optimal)
         return best.order, best.cost
 
     def _gain_on_mallows(self) -> float:
@@ -154,7 +150,7 @@ class _Trial:
         if not (stages := [stage for stage in stages if stage not in self._tables]):
             return
         for item, left in stages:
-            self._check(not self._request.expired, False)
+            self._check(not self._request.expired)
             others = self._ranks[[at for at in range(self._n) if left >> at & 1]]
             self._places[item, left] = (others < self._ranks[item]).sum(axis=0, dtype=np.uint16)
             column = self._places[item, left][:, None]
@@ -178,11 +174,11 @@ class _Trial:
         return sum(self._in_sample[stage] for stage in stages)
 
     @staticmethod
-    def _check(is_finished: bool, interrupted: bool) -> None:
+    def _check(is_finished: bool, interrupted: bool = False) -> None:
         if interrupted:
             raise KeyboardInterrupt
         if not is_finished:
-            raise _OutOfTimeError
+            raise TimeoutError
 
 
 def _record(rival: str, lead: Mean, in_sample_gain: float) -> dict[str, Any]:

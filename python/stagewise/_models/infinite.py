@@ -10,10 +10,10 @@ from stagewise import _core
 from stagewise._ballots import Ballots
 from stagewise._errors import InputError, counted, notify
 from stagewise._labels import Items, Unseen
-from stagewise._models import centers, geometric, probabilities
+from stagewise._models import centers, geometric, preparing, probabilities
 from stagewise._models.centers import Found, Problem
 from stagewise._models.family import RestartingModel, StagewiseModel
-from stagewise._models.top_lists import TopLists, refuse_subsets, without_last_ties
+from stagewise._models.top_lists import TopLists
 from stagewise._rankings import Rankings, unweighted_rankings
 from stagewise._theta import Floats, checked_theta, single_theta
 
@@ -34,14 +34,12 @@ class _InfiniteModel(StagewiseModel):
         return probabilities.pairs_by_position(stages, probabilities.pairs_by_item(finite))
 
     def _top_lists(self, data: Rankings, center: Items | None) -> TopLists:
-        if data.unranked == "ignore":
-            refuse_subsets(data._ballots.lengths < len(data.items), self._name)
-        ballots = without_last_ties(data._ballots, self._name, is_endless=True)
+        lists = preparing.top_lists(data, self._name, is_endless=True)
         if data._ballots.tied.size:
             notify("the items in a ballot's final tie count as not listed on it")
         if center is None:
-            return TopLists(data.items, ballots, data._weights)
-        place = {item: at for at, item in enumerate(center)}
+            return lists
+        ballots, place = lists.ballots, {item: at for at, item in enumerate(center)}
         entries = np.array([place.get(item, -1) for item in data.items])[ballots.entries]
         is_new = entries < 0
         new_so_far = np.concatenate([[0], np.cumsum(is_new)])

@@ -89,7 +89,7 @@ class KernelDensity(RankingModel):
         held = None if self.theta is None else float(single_theta(self.theta, self._name))
         preparing.require_a_preference(data := self._usable(as_rankings(data)))
         is_whole = data.weights.dtype.kind != "f"
-        data = preparing.merged(data) if is_whole else preparing.reweighted(data, data.weights)
+        data = preparing.for_holding_out(data)
         own = np.ones(len(data)) if is_whole else data.weights.astype(np.float64)
         has_others = len(data) > 1 or own[0] < data.total_weight
         if held is None and not has_others:

@@ -319,3 +319,10 @@ class Mixture(RankingModel):
                 values = [value for part in parts for value in part[name]]
                 columns[name] = values if name == "item" else np.array(values)
         return columns
+
+
+def mixture_of(model: str, count: str) -> Mixture:
+    """From a command's words, checked at once. ``count`` is digits or ``auto``."""
+    mixture = Mixture(model, "auto" if count == "auto" else int(count))
+    mixture._counts()
+    return mixture

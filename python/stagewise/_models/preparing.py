@@ -48,6 +48,11 @@ def merged(data: Rankings) -> Rankings:
     return reweighted(data, weights)
 
 
+def for_holding_out(data: Rankings) -> Rankings:
+    """Whole weights count voters, so equal ballots merge. With real weights each stays a voter."""
+    return reweighted(data, data._weights) if data._weights.dtype.kind == "f" else merged(data)
+
+
 def is_partial(data: Rankings) -> NDArray[np.bool_]:
     return data._ballots.lengths < len(data.items)
 
@@ -64,10 +69,10 @@ def require_a_preference(data: Rankings) -> None:
         raise InputError("no ballot puts one item above another")
 
 
-def top_lists(data: Rankings, model: str) -> TopLists:
+def top_lists(data: Rankings, model: str, is_endless: bool = False) -> TopLists:
     if data.unranked == "ignore":
         refuse_subsets(is_partial(data), model)
-    return TopLists(data.items, without_last_ties(data._ballots, model), data._weights)
+    return TopLists(data.items, without_last_ties(data._ballots, model, is_endless), data._weights)
 
 
 def completed(data: Rankings, model: str) -> Rankings:

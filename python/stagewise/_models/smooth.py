@@ -87,7 +87,7 @@ class SmoothModel(RankingModel):
                 scale=(likelihood.curvature + alpha) ** -0.5,
                 report=lambda value: show(f"log-likelihood {value * total:.3f}"),
             )
-        self._set_point(data.items, peak.point, request)
+        self._set_point(data.items, peak.point)
         prior = alpha / 2 * float(peak.point @ peak.point)
         self.log_likelihood_ = min((peak.value + prior) * total, 0.0)
         cause = None if alpha else self._why_unbounded(data, peak.point, request.threads)
@@ -117,7 +117,7 @@ class SmoothModel(RankingModel):
     def _likelihood(self, data: Rankings, request: Request) -> Likelihood: ...
 
     @abstractmethod
-    def _set_point(self, items: Items, point: Floats, request: Request) -> None:
+    def _set_point(self, items: Items, point: Floats) -> None:
         """Sets the centre and the parameters."""
 
     @abstractmethod

@@ -81,15 +81,15 @@ class StageOrderModel(RankingModel):
             selection = self._select(preparing.merged(data), request, show)
             if selection.found.interrupted:
                 raise Interrupted(self)
-            if is_tested := bool(folds and held is None):
-                self._identify(selection, Folds(data, folds or 0, request.seed), request, show)
+            if folds and held is None:
+                self._identify(selection, Folds(data, folds, request.seed), request, show)
         if hasattr(self, "theta_"):
             notices.explain_theta(self.theta_, False, self.stage_order_)
         if not self.optimal_:
             notices.explain_no_proof(
                 self.log_likelihood_, self.log_likelihood_bound_, request, True
             )
-        elif is_tested and not self.identified_:
+        elif folds and held is None and not self.identified_:
             notices.explain_stage_groups(self.stage_groups_, self.rivals_, request)
         return self
 

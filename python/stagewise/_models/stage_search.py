@@ -66,11 +66,10 @@ def search_class(
     search: StageSearch
     if name in CLASSES[:3]:
         q = data.pairwise(n_jobs=request.threads or None) / data.total_weight
-        search = {
-            "gmm": partial(_core.search_gmm, q, None),
-            "gmm-reverse": partial(_core.search_gmm, np.ascontiguousarray(q.T), None),
-            "gmm-skew-merged": partial(_core.search_either_end, q, False, barred),
-        }[name]
+        if name == "gmm-skew-merged":
+            search = partial(_core.search_either_end, q, False, barred)
+        else:
+            search = partial(_core.search_gmm, q if name == "gmm" else q.T.copy(), None)
     else:
         shares = data.weights / data.total_weight
         search = partial(_core.search_places, data._ballots.entries, shares, name == "full", barred)

@@ -17,7 +17,7 @@ from stagewise._models.preparing import inverted
 from stagewise._options import Request
 from stagewise._progress import Show
 from stagewise._rankings import Rankings
-from stagewise._solver import solve
+from stagewise._solver import solve_quietly
 from stagewise._theta import Floats
 from stagewise._weights import summable
 
@@ -52,6 +52,11 @@ def marginals(data: Rankings, centers: NDArray[np.intp], theta: float, request: 
         data._ballots, inverted(centers), theta, request.seed, request.threads
     )
     return flat.reshape(len(centers), len(data), 3)
+
+
+def sampling_error(variances: Floats, data: Rankings) -> float:
+    """The standard error of the log-likelihood, from the variances of the ballots' scores."""
+    return float(np.linalg.norm(np.sqrt(variances) * data.weights))
 
 
 def explain_estimate(standard_error: float) -> None:
@@ -102,9 +107,7 @@ class SubsetSearch:
 
     def _starts(self) -> list[NDArray[np.intp]]:
         wins = summable(self._data.pairwise(n_jobs=self._request.threads or None))
-        near, interrupted = solve(wins, "local", self._request.share(0.2), lambda *_: None)
-        if interrupted:
-            raise KeyboardInterrupt
+        near = solve_quietly(wins, "local", self._request.share(0.2))
         won, lost = wins.sum(axis=1), wins.sum(axis=0)
         lead = (won - lost) / np.where(won + lost > 0, won + lost, 1)
         return [np.array(near.order), np.argsort(-lead, kind="stable")]
@@ -112,7 +115,7 @@ class SubsetSearch:
     def _scored(self, center: NDArray[np.intp], theta: float) -> Candidate:
         scores, variances, steps = marginals(self._data, center[None], theta, self._request)[0].T
         weights = self._data.weights.astype(np.float64)
-        error = float(np.linalg.norm(np.sqrt(variances) * weights))
+        error = sampling_error(variances, self._data)
         return Candidate(center, theta, scores @ weights, error, (steps + _OVERHEAD).sum())
 
     def _with_best_theta(self, center: NDArray[np.intp], previous: float = 0.0) -> Candidate:

@@ -12,6 +12,7 @@ from stagewise import _core, matching
 from stagewise._errors import InputError, LimitError, notify
 from stagewise._labels import Items
 from stagewise._models import existence, preparing
+from stagewise._models.ascent import Objective
 from stagewise._models.base import Columns, Data
 from stagewise._models.smooth import Likelihood, SmoothModel
 from stagewise._models.ties import WeakOrders
@@ -32,6 +33,14 @@ def score_by_items(
     """Each ballot's log-probability, and their weighted gradient; or else ``TimeoutError``."""
     is_last = data.unranked == "last"
     return _core.score_by_items(model, data._ballots, weights, is_last, values, request)
+
+
+def mean_score(model: str, data: Rankings, shares: Floats, request: Request) -> Objective:
+    def at(values: Floats) -> tuple[float, Floats]:
+        scores, gradient = score_by_items(model, data, shares, values, request)
+        return float(scores @ shares), gradient
+
+    return at
 
 
 def appearances(data: Rankings) -> Floats:
@@ -72,7 +81,7 @@ class _ItemModel(SmoothModel):
         self.center_ = [items[at] for at in order]
         setattr(self, f"{self._parameters[1]}_", values[order])
 
-    def _set_point(self, items: Items, point: Floats, request: Request) -> None:
+    def _set_point(self, items: Items, point: Floats) -> None:
         self._set_values(items, point - point.mean())
 
     def _usable(self, data: Rankings) -> Rankings:
@@ -84,11 +93,7 @@ class _ItemModel(SmoothModel):
 
     def _likelihood(self, data: Rankings, request: Request) -> Likelihood:
         shares = data.weights / data.total_weight
-
-        def at(values: Floats) -> tuple[float, Floats]:
-            scores, gradient = score_by_items(self._name, data, shares, values, request)
-            return float(scores @ shares), gradient
-
+        at = mean_score(self._name, data, shares, request)
         return Likelihood(at, appearances(data), float(WeakOrders(data).uniform_scores() @ shares))
 
     def _why_unbounded(self, data: Rankings, point: Floats, threads: int) -> existence.Cause | None:
