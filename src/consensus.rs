@@ -1,11 +1,14 @@
 //! The consensus of a matrix of wins.
 
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use numpy::{PyReadonlyArray2, PyUntypedArrayMethods};
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
-use stagewise_search::{Cost, Item, Margins, Method, Progress, Settings, Standing};
+use stagewise_search::{Cost, Item, Margins, Method, Progress, Settings, Standing, optima, pairs};
 
 use crate::arrays::row_major;
 use crate::errors::bad_input;
@@ -14,7 +17,40 @@ use crate::workers::{self, Request};
 /// The cost, the lower bound and the nodes.
 type Figures = (Cost, Cost, u64);
 
-/// The ordering, its figures, and the exception that stopped the search, if one did.
+/// The entries of `_core.Solved`.
+#[derive(IntoPyObject)]
+pub struct Solved {
+    order: Vec<Item>,
+    figures: Figures,
+    unique: Option<bool>,
+    history: Vec<(f64, Figures)>,
+}
+
+/// The record of one search, for its certificate.
+#[pyclass(frozen)]
+pub struct Journal(pairs::Journal);
+
+#[pymethods]
+impl Journal {
+    #[new]
+    fn new(folder: PathBuf) -> Self {
+        Self(pairs::Journal::new(&folder))
+    }
+
+    /// Writes a file of the steps between two given lines.
+    fn write(&self, py: Python<'_>, path: PathBuf, first: &str, last: &str) -> PyResult<()> {
+        py.detach(|| {
+            let mut out = BufWriter::with_capacity(1 << 16, File::create(path)?);
+            writeln!(out, "{first}")?;
+            self.0.write(&mut out)?;
+            writeln!(out, "{last}")?;
+            out.flush()
+        })
+        .map_err(|error| PyOSError::new_err((error.raw_os_error(), error.to_string())))
+    }
+}
+
+/// What was found, and the exception that stopped the search, if one did.
 #[pyfunction]
 pub fn solve(
     wins: PyReadonlyArray2<'_, Cost>,
@@ -23,7 +59,8 @@ pub fn solve(
     request: Request,
     tolerance: f64,
     report: Py<PyAny>,
-) -> PyResult<(Vec<Item>, Figures, Option<PyErr>)> {
+    journal: Option<PyRef<'_, Journal>>,
+) -> PyResult<(Solved, Option<PyErr>)> {
     let method = match method {
         "exact" => Method::Exact,
         "local" => Method::Local,
@@ -32,8 +69,8 @@ pub fn solve(
         "pivot" => Method::Pivot,
         other => return Err(PyValueError::new_err(format!("unknown method {other}"))),
     };
-    let settings =
-        Settings { method, seed: request.seed, tolerance, ballots: row_major(&ballots)? };
+    let (ballots, journal) = (row_major(&ballots)?, journal.as_ref().map(|journal| &journal.0));
+    let settings = Settings { method, seed: request.seed, tolerance, ballots, journal };
     let (py, n, wins) = (wins.py(), wins.shape()[0], row_major(&wins)?);
     let stop = request.stop();
     let (progress, known_floor) = (Progress::default(), OnceLock::new());
@@ -46,9 +83,19 @@ pub fn solve(
     let finished = workers::run(py, request.threads, &stop, poll, || {
         Margins::from_wins(n, wins).map(|(margins, floor)| {
             known_floor.get_or_init(|| floor);
-            (stagewise_search::solve(&margins, &settings, &stop, &progress), floor)
+            let best = stagewise_search::solve(&margins, &settings, &stop, &progress);
+            let Standing { excess, bound, .. } = best.standing;
+            let is_proved = (excess - bound) as f64 <= tolerance * excess as f64;
+            let moments = progress.history().into_iter();
+            Solved {
+                figures: figures(floor, best.standing),
+                unique: is_proved
+                    .then(|| optima::is_unique(&margins, &best.order, excess))
+                    .flatten(),
+                history: moments.map(|(seconds, then)| (seconds, figures(floor, then))).collect(),
+                order: best.order,
+            }
         })
     })?;
-    let (solution, floor) = finished.value.map_err(bad_input)?;
-    Ok((solution.order, figures(floor, solution.standing), finished.raised))
+    Ok((finished.value.map_err(bad_input)?, finished.raised))
 }

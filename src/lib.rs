@@ -10,8 +10,10 @@ mod consensus;
 mod errors;
 mod likelihoods;
 mod matching;
+mod optima;
 mod stages;
 mod text;
+mod uncertainty;
 mod workers;
 
 #[pyo3::pymodule]
@@ -25,7 +27,7 @@ mod _core {
     #[pymodule_export]
     use crate::codes::{decode, encode, kendall_distance, sample, sample_endless};
     #[pymodule_export]
-    use crate::consensus::solve;
+    use crate::consensus::{Journal, solve};
     #[pymodule_export]
     use crate::errors::MatchingFailure;
     #[pymodule_export]
@@ -37,11 +39,15 @@ mod _core {
         bethe_bounds, edge_marginals, huber_law_bounds, log_permanents, sample_matchings,
     };
     #[pymodule_export]
+    use crate::optima::{cheapest_rival, list_optima, optimal_places};
+    #[pymodule_export]
     use crate::stages::{
         search_either_end, search_gmm, search_places, search_positions, stage_costs,
     };
     #[pymodule_export]
     use crate::text::decode_text;
+    #[pymodule_export]
+    use crate::uncertainty::{posterior_chains, resample};
     #[pymodule_export]
     const MAX_CELLS: usize = stagewise_cells::MAX_CELLS;
     #[pymodule_export]

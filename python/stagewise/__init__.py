@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from stagewise import _core, codes, matching, metrics
 from stagewise._consensus import consensus, linear_ordering
-from stagewise._errors import InputError, Interrupted, LimitError, Notice, NotProvedWarning
+from stagewise._errors import InputError, Interrupted, LimitError, Notice, NotProvedWarning, VerificationError
 from stagewise._labels import Unseen
 from stagewise._models import SAVED as _SAVED
 from stagewise._rankings import Rankings
@@ -57,14 +57,48 @@ __all__ = [
     "metrics",
     "read",
     "write",
+    "VerificationError",
+    "Verification",
+    "verify",
+    "Optima",
+    "PlaceRanges",
+    "WhatIf",
+    "Margin",
+    "all_optima",
+    "place_ranges",
+    "what_if",
+    "margin",
+    "bootstrap",
+    "Bootstrap",
+    "posterior",
+    "Posterior",
+    "voter_distances",
+    "VoterDistances",
+    "plots",
+    "report",
 ]
 
 # The models take a second to import, which a consensus should not pay for.
 _LAZY = {name: module for module, name in _SAVED.values()}
 _LAZY |= {"compare": "_models.comparison", "Comparison": "_models.standings"}
 _LAZY |= {"load": "_models.saving", "write": "_writers"}
+_LAZY |= dict.fromkeys(["verify", "Verification"], "_certificates")
+_LAZY |= dict.fromkeys(["all_optima", "place_ranges", "what_if", "margin"], "_questions")
+_LAZY |= dict.fromkeys(["Optima", "PlaceRanges", "WhatIf", "Margin"], "_inquiry")
+_LAZY |= dict.fromkeys(["bootstrap", "Bootstrap"], "_bootstrap")
+_LAZY |= dict.fromkeys(["posterior", "Posterior"], "_models.posterior")
+_LAZY |= dict.fromkeys(["voter_distances", "VoterDistances"], "_distances")
+_LAZY |= {"report": "_report"}
 
 if TYPE_CHECKING:
+    from stagewise import plots
+    from stagewise._bootstrap import Bootstrap, bootstrap
+    from stagewise._certificates import Verification, verify
+    from stagewise._distances import VoterDistances, voter_distances
+    from stagewise._inquiry import Margin, Optima, PlaceRanges, WhatIf
+    from stagewise._models.posterior import Posterior, posterior
+    from stagewise._questions import all_optima, margin, place_ranges, what_if
+    from stagewise._report import report
     from stagewise._matching.matcher import Matcher
     from stagewise._matching.ranker import MatchRanker
     from stagewise._models.babington_smith import BabingtonSmith
@@ -87,6 +121,8 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
+        if name == "plots":
+            return importlib.import_module("stagewise.plots")
         if name not in _LAZY:
             raise AttributeError(f"module 'stagewise' has no attribute {name!r}")
         return getattr(importlib.import_module(f"stagewise.{_LAZY[name]}"), name)

@@ -1,20 +1,18 @@
 """The consensus of rankings, and the linear ordering of a matrix."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+import os
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any, get_args
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from stagewise._errors import InputError, Interrupted, NotProvedWarning, counted, notify, shown
+from stagewise._errors import Interrupted
 from stagewise._options import RandomState, Request, check_choice
-from stagewise._progress import status_line
-from stagewise._rankings import Rankings, as_rankings, check_matrix_size
+from stagewise._rankings import Rankings, as_rankings, checked_matrix, matrix_rankings
+from stagewise._searching import Progress, labelled, watched
 from stagewise._solver import Consensus, Method, solve
-from stagewise._weights import Weights, as_array, checked_weights, summable
-
-Progress = bool | Callable[[float, float, int], object]
+from stagewise._weights import summable
 
 
 def consensus(
@@ -25,6 +23,7 @@ def consensus(
     n_jobs: int | None = None,
     random_state: RandomState = 0,
     progress: Progress = True,
+    certificate: str | os.PathLike[str] | None = None,
 ) -> Consensus:
     """The ordering that disagrees least with the ballots: their Kemeny consensus.
 
@@ -38,6 +37,8 @@ def consensus(
         random_state: The seed, which can change the choice among equally good orderings.
         progress: Whether to show the cost and bound on a terminal, or a function to call with the
             cost, the bound and the nodes, about 20 times a second.
+        certificate: A file to write the proof to, for :func:`verify`. A search that stops early
+            certifies the bound that it reached.
 
     Raises:
         Interrupted: On Ctrl-C. It is a ``KeyboardInterrupt`` whose ``result`` is the best so far.
@@ -49,9 +50,12 @@ def consensus(
     check_choice("method", method, get_args(Method))
     request = Request(time_limit, n_jobs, random_state)
     data = as_rankings(data)
+    if certificate is not None:
+        return _certified(data, method, request, progress, certificate)
     wins = summable(data.pairwise(n_jobs=n_jobs))
     ballots = data._ballots.complete_rows() if method == "pivot" else None
-    return _search(wins, data.items, method, request, progress, ballots)
+    search = partial(solve, wins, method, request, ballots=ballots)
+    return _answer(*watched(search, wins, method, request, progress), data.items)
 
 
 def linear_ordering(
@@ -62,6 +66,7 @@ def linear_ordering(
     n_jobs: int | None = None,
     random_state: RandomState = 0,
     progress: Progress = True,
+    certificate: str | os.PathLike[str] | None = None,
 ) -> Consensus:
     """The ordering of a square matrix's rows that leaves the least weight below the diagonal.
 
@@ -74,55 +79,28 @@ def linear_ordering(
     """
     check_choice("method", method, get_args(Method))
     request = Request(time_limit, n_jobs, random_state)
-    matrix = as_array(wins, "a square matrix")
-    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
-        raise InputError(f"the matrix is not square: its shape is {matrix.shape}")
-    n = len(matrix)
-    if n == 0:
-        raise InputError("the matrix is empty")
-    check_matrix_size(n)
-    if matrix.dtype.kind not in "biu" or matrix.diagonal().any():
-        matrix = matrix.astype(matrix.dtype if matrix.dtype.kind in "biuf" else object)
-        np.fill_diagonal(matrix, 0)
-    checked = checked_weights(matrix, lambda at: f"row {at // n}, column {at % n}")
-    return _search(checked, range(n), method, request, progress)
+    matrix = checked_matrix(wins)
+    if certificate is not None:
+        data = matrix_rankings(tuple(range(len(matrix))), matrix)
+        return _certified(data, method, request, progress, certificate)
+    search = partial(solve, matrix, method, request)
+    return _answer(*watched(search, matrix, method, request, progress), range(len(matrix)))
 
 
-def _search(
-    wins: Weights,
-    labels: Sequence[Any],
+def _certified(
+    data: Rankings,
     method: Method,
     request: Request,
     progress: Progress,
-    ballots: NDArray[np.integer] | None = None,
+    path: str | os.PathLike[str],
 ) -> Consensus:
-    with status_line(progress is True) as show:
+    from stagewise._certificates import certify
+    from stagewise._problem import WholeProblem
 
-        def report(cost: float, bound: float, nodes: int) -> None:
-            show(f"cost {shown(cost)}, lower bound {shown(bound)}, {counted(nodes, 'node')}")
-            if callable(progress):
-                progress(cost, bound, nodes)
+    return _answer(*certify(WholeProblem(data, request), method, progress, path), data.items)
 
-        found, interrupted = solve(wins, method, request, report, ballots)
-    best = replace(found, order=[labels[at] for at in _uncompared_last(found.order, wins)])
+
+def _answer(found: Consensus, interrupted: bool, items: Sequence[Any]) -> Consensus:
     if interrupted:
-        raise Interrupted(best)
-    if not best.optimal and (request.expired or method == "exact"):
-        cause = (
-            f"the time limit of {request.time_limit:g} s was reached"
-            if request.expired
-            else "the weights span too wide a range"
-        )
-        notify(
-            f"{cause}, so the ordering is not proved optimal: it costs {shown(best.cost)}, "
-            f"and none costs less than {shown(best.lower_bound)}",
-            NotProvedWarning,
-        )
-    return best
-
-
-def _uncompared_last(order: list[int], wins: Weights) -> list[int]:
-    """An item in no comparison costs the same anywhere, and must not look like a winner."""
-    winless = np.flatnonzero(wins.max(axis=1) == 0)
-    uncompared = set(winless[~wins[:, winless].any(axis=0)].tolist())
-    return sorted(order, key=uncompared.__contains__)
+        raise Interrupted(labelled(found, items))
+    return labelled(found, items)

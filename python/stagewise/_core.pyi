@@ -1,10 +1,12 @@
 from collections.abc import Callable
-from typing import TypeAlias
+from pathlib import Path
+from typing import TypeAlias, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stagewise._ballots import Ballots
+from stagewise._bootstrap import Population
 from stagewise._matching.batch import Job
 from stagewise._options import Request
 from stagewise._weights import Weights
@@ -39,6 +41,17 @@ def first_equals(ballots: Ballots) -> NDArray[np.uintp]: ...
 def count_wins(
     ballots: Ballots, weights: Weights, unranked_last: bool, threads: int
 ) -> Weights: ...
+
+class Solved(TypedDict):
+    order: list[int]
+    figures: tuple[int, int, int]
+    unique: bool | None
+    history: list[tuple[float, tuple[int, int, int]]]
+
+class Journal:
+    def __init__(self, folder: Path) -> None: ...
+    def write(self, path: Path, first: str, last: str) -> None: ...
+
 def solve(
     wins: NDArray[np.int64],
     ballots: NDArray[np.uint16],
@@ -46,7 +59,30 @@ def solve(
     request: Request,
     tolerance: float,
     report: Callable[[int, int, int], None],
-) -> tuple[list[int], tuple[int, int, int], BaseException | None]: ...
+    journal: Journal | None,
+) -> tuple[Solved, BaseException | None]: ...
+def list_optima(
+    wins: NDArray[np.int64], limit: int, request: Request, tick: Callable[[], None]
+) -> tuple[tuple[list[list[int]], bool, bool], BaseException | None]: ...
+def optimal_places(
+    wins: NDArray[np.int64], request: Request, tick: Callable[[], None]
+) -> tuple[tuple[list[list[int]], bool], BaseException | None]: ...
+def cheapest_rival(
+    wins: NDArray[np.int64], top: int, ordered: bool, request: Request, tick: Callable[[], None]
+) -> tuple[tuple[list[int], bool], BaseException | None]: ...
+def resample(
+    population: Population, size: int, request: Request, report: Callable[[int], None]
+) -> tuple[NDArray[np.uint16], BaseException | None]: ...
+def posterior_chains(
+    wins: NDArray[np.float64],
+    reach: list[float],
+    about_theta: tuple[float, float, float],
+    sizes: tuple[int, int, int],
+    request: Request,
+    report: Callable[[int], None],
+) -> tuple[
+    list[tuple[NDArray[np.uint16], NDArray[np.float64], NDArray[np.float64]]], BaseException | None
+]: ...
 def count_wins_by_place(
     ballots: Ballots, weights: NDArray[np.float64], by_place: list[float], threads: int
 ) -> NDArray[np.float64]: ...

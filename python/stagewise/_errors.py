@@ -17,6 +17,10 @@ class LimitError(InputError):
     """A method cannot finish within its size limit, budget or time. The message says what can."""
 
 
+class VerificationError(InputError):
+    """A certificate does not prove its claim about these ballots. The message says where."""
+
+
 class Notice(UserWarning):
     """The answer stands, but rests on something that the user should know."""
 

@@ -43,6 +43,22 @@ def to_grid(wins: NDArray[np.float64], known_excess: float = math.inf) -> Grid:
     return Grid(rounded_down, float(floor.sum()) / 2, math.ldexp(1, exponent), TOLERANCE / 2)
 
 
+def whole_weights(weights: NDArray[np.float64], least_unit: float) -> tuple[Fraction, bool]:
+    """A unit to round ballots' weights down to, and whether they are its multiples already.
+
+    Rounding ballots, not their sums, keeps tied orderings tied, and a checker can repeat it.
+    """
+    values = np.unique(weights[weights > 0])
+    if (denominator := _common_denominator(values)) is not None:
+        counts = np.rint(values / values[-1] * denominator).astype(np.int64).tolist()
+        unit = min(Fraction(value) / count for value, count in zip(values, counts, strict=True))
+        if unit >= least_unit:
+            return unit, True
+    # No weight loses as much as half of the tolerance, unless the sums would overflow.
+    exponent = max(math.frexp(values[0])[1] - 32, math.frexp(least_unit or values[0] * 2**-32)[1])
+    return Fraction(2) ** exponent, False
+
+
 def _multiples_of_one_unit(wins: NDArray[np.float64]) -> Grid | None:
     """The counts behind weights such as shares of voters, which solve as fast as the counts do."""
     # Most real weights have no common unit, which a sample shows at a fraction of the cost.

@@ -65,7 +65,7 @@ class Request:
     def share(self, fraction: float) -> "Request":
         """The same options for one step of the work, with a fraction of the time left."""
         part, left = copy.copy(self), self.seconds_left
-        part.time_limit = None if left is None else left * fraction
+        part.time_limit = (None if fraction else 0.0) if left is None else left * fraction
         part._start = time.perf_counter()
         return part
 

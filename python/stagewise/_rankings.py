@@ -19,7 +19,7 @@ from stagewise._judgements import (
     table_ballots,
     tie_spans,
 )
-from stagewise._labels import Items, check_ordered, index_orderings, sorted_if_possible
+from stagewise._labels import Items, check_ordered, distinct_items, index_orderings, sorted_if_possible
 from stagewise._options import check_choice, thread_count
 from stagewise._weights import Weights, as_array, checked_weights
 
@@ -174,6 +174,22 @@ class Rankings:
             )
         return _built(labels, ballots, weights, unranked or "ignore", "ignore")
 
+    @classmethod
+    def from_matrix(cls, wins: ArrayLike, *, items: Iterable[Hashable] | None = None) -> "Rankings":
+        """A square matrix in which ``wins[a, b]`` is the weight in favour of ``a`` before ``b``.
+
+        Each entry off the diagonal becomes a weighted match. The items are 0, 1, 2 and so on by
+        default.
+
+        >>> Rankings.from_matrix([[0, 2], [1, 0]], items=["a", "b"])
+        <Rankings: 3 ballots, 2 items>
+        """
+        matrix = checked_matrix(wins)
+        labels = tuple(range(len(matrix))) if items is None else distinct_items(items, "items")
+        if len(labels) != len(matrix):
+            raise InputError(f"there are {counted(len(labels), 'item')} for {len(matrix)} rows")
+        return matrix_rankings(labels, matrix)
+
     @property
     def items(self) -> Items:
         """The item labels, in the order of :meth:`pairwise`'s rows."""
@@ -311,6 +327,27 @@ def check_matrix_size(n_items: int) -> None:
             f"{n_items:,} items are more than the limit of {_core.MAX_MATRIX_ITEMS:,} "
             "for comparing every pair"
         )
+
+
+def checked_matrix(wins: ArrayLike) -> Weights:
+    """A square matrix of weights, with nothing on its diagonal."""
+    matrix = as_array(wins, "a square matrix")
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
+        raise InputError(f"the matrix is not square: its shape is {matrix.shape}")
+    n = len(matrix)
+    if n == 0:
+        raise InputError("the matrix is empty")
+    check_matrix_size(n)
+    if matrix.dtype.kind not in "biu" or matrix.diagonal().any():
+        matrix = matrix.astype(matrix.dtype if matrix.dtype.kind in "biuf" else object)
+        np.fill_diagonal(matrix, 0)
+    return checked_weights(matrix, lambda at: f"row {at // n}, column {at % n}")
+
+
+def matrix_rankings(items: Items, wins: Weights) -> Rankings:
+    """Each entry becomes a weighted ballot over two items."""
+    ballots = Ballots.from_rows(len(items), np.argwhere(wins))
+    return trusted_rankings(items, ballots, wins[wins > 0], "ignore")
 
 
 def build_rankings(

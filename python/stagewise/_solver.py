@@ -1,7 +1,8 @@
 """One call of the Rust solver, on whole or real weights."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal, cast
 
 import numpy as np
@@ -35,6 +36,10 @@ class Consensus:
     """The branch-and-bound nodes evaluated."""
     seconds: float
     """The time taken."""
+    unique: bool | None = None
+    """``False`` if another ordering is known to be as good, ``True`` if none is, else ``None``."""
+    history: list[tuple[float, float, float]] = field(default_factory=list, repr=False)
+    """The seconds, the cost and the lower bound at some moments of the search, and at its end."""
 
     def to_frame(self, library: Library | None = None) -> Any:
         """The columns ``rank`` and ``item``, in pandas or else polars."""
@@ -54,12 +59,9 @@ def solve(
 
     ``ballots`` holds the orderings that ``pivot`` may choose from, one a row.
     """
-    candidates = (
-        np.empty((0, len(wins)), np.uint16) if ballots is None else ballots.astype(np.uint16)
-    )
     if wins.dtype.kind == "f":
-        return _solve_real(cast("NDArray[np.float64]", wins), candidates, method, request, report)
-    return _solve_whole(cast("NDArray[np.int64]", wins), candidates, method, request, 0.0, report)
+        return _solve_real(cast("NDArray[np.float64]", wins), method, request, report, ballots)
+    return solve_whole(cast("NDArray[np.int64]", wins), method, request, report, ballots)
 
 
 def solve_quietly(wins: Weights, method: Method, request: Request) -> Consensus:
@@ -70,43 +72,63 @@ def solve_quietly(wins: Weights, method: Method, request: Request) -> Consensus:
     return best
 
 
-def _solve_whole(
+def solve_whole(
     wins: NDArray[np.int64],
-    candidates: NDArray[np.uint16],
     method: Method,
     request: Request,
-    tolerance: float,
+    report: Report,
+    ballots: NDArray[np.integer] | None = None,
+    tolerance: float = 0.0,
+    journal: _core.Journal | None = None,
+) -> tuple[Consensus, bool]:
+    candidates = np.asarray(np.empty((0, len(wins))) if ballots is None else ballots, np.uint16)
+    start = request.elapsed
+    found, raised = _core.solve(wins, candidates, method, request, tolerance, report, journal)
+    (cost, bound, nodes), seconds = found["figures"], request.elapsed
+    history: list[tuple[float, float, float]] = [
+        (start + then, *figures[:2]) for then, figures in found["history"]
+    ]
+    history.append((seconds, cost, bound))
+    best = Consensus(
+        found["order"], cost, bound, cost == bound, nodes, seconds, found["unique"], history
+    )
+    return best, was_interrupted(raised)
+
+
+def cost_of(wins: Weights, order: Sequence[int]) -> float:
+    return np.tril(wins[np.ix_(order, order)], -1).sum().item()  # type: ignore[no-any-return]
+
+
+def in_real_weights(
+    search: Callable[[Report], tuple[Consensus, bool]],
+    real: Callable[[float], float],
+    wins: Weights,
     report: Report,
 ) -> tuple[Consensus, bool]:
-    order, (cost, bound, nodes), raised = _core.solve(
-        wins, candidates, method, request, tolerance, report
-    )
-    return Consensus(order, cost, bound, cost == bound, nodes, request.elapsed), was_interrupted(
-        raised
-    )
+    """A search on an integer grid, whose costs ``real`` turns into bounds on those in ``wins``."""
+    found, interrupted = search(lambda cost, bound, nodes: report(real(cost), real(bound), nodes))
+    return replace(
+        found,
+        cost=cost_of(wins, found.order),
+        lower_bound=real(found.lower_bound),
+        history=[(then, real(cost), real(bound)) for then, cost, bound in found.history],
+    ), interrupted
 
 
 def _solve_real(
     wins: NDArray[np.float64],
-    candidates: NDArray[np.uint16],
     method: Method,
     request: Request,
     report: Report,
+    ballots: NDArray[np.integer] | None,
 ) -> tuple[Consensus, bool]:
     from stagewise._grid import TOLERANCE, Grid, to_grid
 
     def on_grid(grid: Grid) -> tuple[Consensus, bool]:
-        def real(cost: float) -> float:
-            return grid.offset + cost * grid.unit
-
-        def report_real(cost: float, bound: float, nodes: int) -> None:
-            report(real(cost), real(bound), nodes)
-
-        found, interrupted = _solve_whole(
-            grid.wins, candidates, method, request, grid.tolerance, report_real
+        search = partial(
+            solve_whole, grid.wins, method, request, ballots=ballots, tolerance=grid.tolerance
         )
-        cost = float(np.tril(wins[np.ix_(found.order, found.order)], -1).sum())
-        return replace(found, cost=cost, lower_bound=real(found.lower_bound)), interrupted
+        return in_real_weights(search, lambda cost: grid.offset + cost * grid.unit, wins, report)
 
     def is_proved() -> bool:
         return best.cost - best.lower_bound <= TOLERANCE * best.cost
@@ -123,8 +145,16 @@ def _solve_real(
             min(again, best, key=lambda found: found.cost),
             lower_bound=max(again.lower_bound, best.lower_bound),
             nodes=again.nodes + best.nodes,
+            unique=None,
         )
-    bound = min(best.lower_bound, best.cost)
+    bound, seconds = min(best.lower_bound, best.cost), request.elapsed
+    # On a rounded grid, rounding noise may be all that separates two orderings.
+    is_known = is_proved() and not (best.unique and grid.tolerance)
     return replace(
-        best, lower_bound=bound, optimal=is_proved(), seconds=request.elapsed
+        best,
+        lower_bound=bound,
+        optimal=is_proved(),
+        seconds=seconds,
+        unique=best.unique if is_known else None,
+        history=[*best.history[:-1], (seconds, best.cost, bound)],
     ), interrupted

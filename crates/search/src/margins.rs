@@ -88,6 +88,22 @@ impl Margins {
         self.row(a)[usize::from(b)]
     }
 
+    /// Changes the margin of `a` over `b`.
+    pub(crate) fn set(&mut self, a: Item, b: Item, margin: Cost) {
+        let (a, b) = (usize::from(a), usize::from(b));
+        self.values[a * self.n + b] = margin;
+        self.values[b * self.n + a] = -margin;
+    }
+
+    /// The sum of the majorities' margins, which no excess passes.
+    pub(crate) fn total(&self) -> Cost {
+        self.values.iter().map(|&value| value.max(0)).sum()
+    }
+
+    pub(crate) fn multiply(&mut self, factor: Cost) {
+        self.values.iter_mut().for_each(|value| *value *= factor);
+    }
+
     /// Every item, in index order.
     pub fn items(&self) -> std::ops::Range<Item> {
         0..self.n as Item
@@ -122,13 +138,15 @@ impl Margins {
         divisor
     }
 
-    /// Limits the margins to twice `excess`, the positive excess of a known ordering.
+    /// Limits the margins to twice `excess`, the positive excess of a known ordering, and returns
+    /// that limit.
     ///
     /// No better ordering goes against a margin that large, so their excesses stay as they were,
     /// and a few huge margins no longer use up the precision of the bound.
-    pub fn cap(&mut self, excess: Cost) {
+    pub fn cap(&mut self, excess: Cost) -> Cost {
         let limit = excess.saturating_mul(2);
         self.values.iter_mut().for_each(|value| *value = (*value).clamp(-limit, limit));
+        limit
     }
 
     /// The excess of an ordering of some or all of the items. O(length²).

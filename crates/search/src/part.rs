@@ -4,28 +4,31 @@ use rand::Rng;
 use stagewise_codes::Stop;
 use stagewise_codes::random::{Generator, stream};
 
-use crate::pairs::{Effort, Evaluator, Node, Tree, grid_bits};
+use crate::pairs::{Effort, Evaluator, Journal, Node, PartClaim, Tree, grid_bits};
 use crate::{Cost, InsertionSearch, Item, Margins, Settings, Standing, heuristics};
 
 const POLISHING_PASSES: usize = 50;
 const NODES_BEFORE_KICKING: u64 = 30;
 
 /// A component with its own item numbers, and the search over its orderings.
-pub struct Part {
+pub struct Part<'a> {
     /// The items, in the first incumbent's order. A place in this list is an item's number here.
     items: Vec<Item>,
     /// The margins among `items`, capped and divided by `unit`.
     margins: Margins,
+    cap: Cost,
     unit: Cost,
     grid_bits: u32,
     tolerance: f64,
+    journal: Option<&'a Journal>,
+    root_seed: u64,
     tree: Tree,
     rng: Generator,
 }
 
-impl Part {
+impl<'a> Part<'a> {
     /// Finds a first ordering of `component` by a short local search.
-    pub fn new(all: &Margins, component: &[Item], settings: &Settings, stop: &Stop) -> Self {
+    pub fn new(all: &Margins, component: &[Item], settings: &Settings<'a>, stop: &Stop) -> Self {
         let mut rng = stream(settings.seed, component[0].into());
         let mut items = heuristics::borda(all, component);
         let mut margins = all.select(&items);
@@ -35,19 +38,20 @@ impl Part {
         let (order, excess) = (search.order().to_vec(), search.excess());
         items = order.iter().map(|&item| items[usize::from(item)]).collect();
         margins = margins.select(&order);
-        margins.cap(excess);
+        let cap = margins.cap(excess);
         let unit = margins.reduce();
-        let tree = Tree::new(
-            Node::root(items.len(), rng.next_u64()),
-            margins.items().collect(),
-            excess / unit,
-        );
+        let root_seed = rng.next_u64();
+        let root = Node::root(items.len(), root_seed);
+        let tree = Tree::new(root, margins.items().collect(), excess / unit);
         Self {
             items,
             grid_bits: grid_bits(&margins),
             margins,
+            cap,
             unit,
             tolerance: settings.tolerance,
+            journal: settings.journal,
+            root_seed,
             tree,
             rng,
         }
@@ -68,8 +72,8 @@ impl Part {
         if !self.tree.is_open() || stop.is_due() {
             return false;
         }
-        let Self { ref margins, unit, grid_bits, tolerance, .. } = *self;
-        let evaluator = Evaluator { margins, grid_bits, tolerance, effort, stop };
+        let Self { ref margins, unit, grid_bits, tolerance, journal, .. } = *self;
+        let evaluator = Evaluator { margins, grid_bits, tolerance, effort, stop, journal };
         // A large tree may never finish, so local search runs beside it for a better last answer.
         let is_large = self.tree.standing().nodes >= NODES_BEFORE_KICKING;
         let best = self.tree.order().to_vec();
@@ -99,6 +103,13 @@ impl Part {
     /// The standing, in the units of the whole problem.
     pub fn standing(&self) -> Standing {
         in_units_of(self.unit, self.tree.standing())
+    }
+
+    /// What the part's tree proves.
+    pub fn claim(&self) -> PartClaim {
+        let Self { cap, unit, root_seed, .. } = *self;
+        let bound = self.tree.standing().bound;
+        PartClaim { items: self.items.clone(), cap, unit, bound, root_seed }
     }
 
     /// The best ordering, in the item numbers of the whole problem.

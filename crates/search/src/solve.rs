@@ -7,7 +7,7 @@ use stagewise_codes::Stop;
 use stagewise_codes::random::stream;
 
 use crate::packing::cycle_packing;
-use crate::pairs::Effort;
+use crate::pairs::{Effort, Journal};
 use crate::part::Part;
 use crate::{Item, Margins, Progress, Standing, components, heuristics};
 
@@ -38,6 +38,8 @@ pub struct Settings<'a> {
     pub tolerance: f64,
     /// Orderings of all the items, end to end, for [`Method::Pivot`] to choose from.
     pub ballots: &'a [Item],
+    /// Records the proof of [`Method::Exact`] or [`Method::Local`]. The search stays the same.
+    pub journal: Option<&'a Journal>,
 }
 
 /// The best ordering found, and what is proved about it.
@@ -102,11 +104,14 @@ fn search(margins: &Margins, settings: &Settings, stop: &Stop, progress: &Progre
     });
     smallest_first(&mut parts, progress, |part, report| match effort {
         Effort::Brief => part.polish(stop, report),
-        Effort::Full => while part.advance(effort, stop, report) {},
+        _ => while part.advance(effort, stop, report) {},
     });
 
     for (place, part) in places.into_iter().zip(&parts) {
         orders[place] = part.order();
+    }
+    if let Some(journal) = settings.journal {
+        journal.conclude(parts.iter().map(Part::claim).collect());
     }
     Solution { order: orders.concat(), standing: progress.read().unwrap_or_default() }
 }

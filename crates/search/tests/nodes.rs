@@ -22,7 +22,8 @@ fn least_allowed(margins: &Margins, fixed: &FixedPairs) -> Cost {
 /// Returns the number of nodes.
 fn walk(margins: &Margins, root: Node) -> usize {
     let (grid_bits, stop) = (grid_bits(margins), &Stop::default());
-    let evaluator = Evaluator { margins, grid_bits, tolerance: 0.0, effort: Effort::Full, stop };
+    let evaluator =
+        Evaluator { margins, grid_bits, tolerance: 0.0, effort: Effort::Full, stop, journal: None };
     let mut best = margins.excess(&margins.items().collect::<Vec<_>>());
     let (mut open, mut nodes) = (vec![root], 0);
     while let Some(node) = open.pop() {

@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stagewise import _core
-from stagewise._ballots import Ballots
 from stagewise._errors import InputError, counted, quoted
 from stagewise._labels import Items
-from stagewise._rankings import Rankings, Unranked, trusted_rankings
+from stagewise._rankings import Rankings, Unranked, matrix_rankings
 from stagewise._readers.text import Line, is_number, parse_number, parse_size
 from stagewise._weights import Weights, as_array, checked_weights
 
@@ -30,11 +29,9 @@ def is_lolib(head: list[Line], layout: str | None) -> bool:
 
 
 def from_wins(items: Items, wins: Weights, unranked: Unranked | None) -> Rankings:
-    """Each entry becomes a weighted ballot over two items."""
     if unranked == "last":
         raise InputError("a matrix holds only pairs, so unranked cannot be 'last'")
-    ballots = Ballots.from_rows(len(items), np.argwhere(wins))
-    return trusted_rankings(items, ballots, wins[wins > 0], "ignore")
+    return matrix_rankings(items, wins)
 
 
 def parse(lines: list[Line], unranked: Unranked | None) -> Rankings:

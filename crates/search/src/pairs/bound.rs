@@ -9,6 +9,12 @@ pub fn grid_bits(margins: &Margins) -> u32 {
     58u32.saturating_sub(margins.n().max(64).ilog2() + largest.ilog2())
 }
 
+/// A price is at most 2^62 and a pair lies in fewer than `n` triangles, so with multipliers up to
+/// this size nothing overflows.
+pub(super) fn largest_multiplier(n: usize) -> i64 {
+    (1 << 62) / n as i64
+}
+
 /// A lower bound on the excess of every ordering that obeys some fixed pairs.
 ///
 /// Any multipliers give a valid bound, so floating-point error in finding them can only weaken it.
@@ -40,8 +46,7 @@ impl<'a> Bound<'a> {
             total +=
                 i128::from(prices.iter().map(|price| (-price).max(0)).sum::<Cost>()) << grid_bits;
         }
-        // A price is at most 2^62 and a pair lies in fewer than n triangles, so nothing overflows.
-        let limit = (1 << 62) / n as i64;
+        let limit = largest_multiplier(n);
         let pair = |i: Item, j: Item| {
             let (i, j) = (usize::from(i), usize::from(j));
             i * (2 * n - i - 3) / 2 + j - 1
@@ -75,6 +80,20 @@ impl<'a> Bound<'a> {
                 i128::from(price.abs()) > slack && self.fixed.is_free(i, j)
             })
             .map(|(i, j, price)| if price > 0 { (i, j) } else { (j, i) })
+    }
+
+    /// How far the bound may fall, in grid units, and still have the same value up to `cutoff`
+    /// and force the same pairs.
+    pub(super) fn room(&self, cutoff: Cost) -> i128 {
+        let above = |value: Cost| self.total - (i128::from(value - 1) << self.grid_bits) - 1;
+        if self.value() >= cutoff {
+            return above(cutoff);
+        }
+        let short = above(cutoff);
+        (self.reduced_prices())
+            .map(|(i, j, price)| (i, j, short + i128::from(price.abs())))
+            .filter(|&(i, j, room)| room >= 0 && self.fixed.is_free(i, j))
+            .fold(above(self.value()), |least, (_, _, room)| least.min(room))
     }
 
     fn round_up(&self, total: i128) -> Cost {

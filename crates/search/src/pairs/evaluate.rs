@@ -6,6 +6,7 @@ use rand::Rng;
 use stagewise_codes::Stop;
 use stagewise_codes::random::{Generator, stream};
 
+use super::journal::{Cycles, Evidence, Journal};
 use super::relaxation::Relaxation;
 use super::{Bound, FixedPairs, Node};
 use crate::{Cost, InsertionSearch, Item, Margins};
@@ -23,6 +24,8 @@ pub enum Effort {
     Full,
     /// For a few rounds at most.
     Brief,
+    /// Until it stalls, but without looking for orderings, so that the cutoff stays where it is.
+    BoundOnly,
 }
 
 /// What all the nodes of one component share.
@@ -38,6 +41,8 @@ pub struct Evaluator<'a> {
     pub effort: Effort,
     /// Ends an evaluation early; the node then comes back as its own child.
     pub stop: &'a Stop,
+    /// Takes the evidence for every step, if a certificate is wanted.
+    pub journal: Option<&'a Journal>,
 }
 
 /// What became of a node.
@@ -64,6 +69,9 @@ impl Evaluator<'_> {
         }
         if let Some(order) = node.fixed.only_ordering() {
             let excess = self.margins.excess(&order);
+            if let Some(journal) = self.journal {
+                journal.record(node, Evidence::self_evident(excess), &[]);
+            }
             return Outcome {
                 improved: (excess < best).then_some((excess, order)),
                 children: vec![],
@@ -78,13 +86,17 @@ impl Evaluator<'_> {
             best,
             order: None,
             bound: node.bound,
+            evidence: Evidence::default(),
             report,
         };
         visit.raise_bound();
-        if visit.is_open() && !self.stop.is_due() {
+        if visit.is_open() && self.effort != Effort::BoundOnly && !self.stop.is_due() {
             visit.seek_better_ordering();
         }
         let children = if visit.is_open() { visit.split() } else { Vec::new() };
+        if let Some(journal) = self.journal {
+            journal.record(node, visit.evidence, &children);
+        }
         Outcome { improved: visit.order.map(|order| (visit.best, order)), children }
     }
 }
@@ -102,6 +114,8 @@ struct Visit<'a> {
     order: Option<Vec<Item>>,
     /// The node's bound, proved in integers.
     bound: Cost,
+    /// Stays empty without a journal.
+    evidence: Evidence,
     report: &'a dyn Fn(Cost, Cost),
 }
 
@@ -123,6 +137,7 @@ impl<'a> Visit<'a> {
     fn raise_bound(&mut self) {
         let Evaluator { margins, effort, stop, .. } = self.evaluator;
         let is_root = self.node.depth == 0;
+        let seeks = is_root && *effort != Effort::BoundOnly;
         // The best estimate after each round.
         let mut peaks: Vec<f64> = Vec::new();
         let mut next_dive = 2;
@@ -140,7 +155,7 @@ impl<'a> Visit<'a> {
             };
 
             // A bound that slows down short of the cutoff usually hides a better ordering.
-            if is_root && self.shortfall(estimate) >= 0.0 && !stop.is_due() {
+            if seeks && self.shortfall(estimate) >= 0.0 && !stop.is_due() {
                 if round >= next_dive && pace(self, 1) < 0.2 {
                     next_dive = 2 * round + 1;
                     self.dive();
@@ -165,9 +180,14 @@ impl<'a> Visit<'a> {
     }
 
     fn prove(&mut self) -> Bound<'a> {
-        let Evaluator { margins, grid_bits, .. } = *self.evaluator;
-        let bound =
-            Bound::new(margins, grid_bits, &self.relaxation.multipliers(), &self.node.fixed);
+        let Evaluator { margins, grid_bits, journal, .. } = *self.evaluator;
+        let triangles = self.relaxation.multipliers();
+        let bound = Bound::new(margins, grid_bits, &triangles, &self.node.fixed);
+        if journal.is_some() {
+            let room = bound.room(self.cutoff());
+            let cycles = Cycles { triangles, n: margins.n(), grid_bits, room };
+            self.evidence.add(bound.value().min(self.cutoff()), cycles);
+        }
         self.bound = self.bound.max(bound.value());
         (self.report)(self.best, self.bound);
         bound
@@ -207,16 +227,20 @@ impl<'a> Visit<'a> {
         if self.evaluator.stop.is_due() {
             return vec![Node { bound: self.bound, ..self.node.clone() }];
         }
-        let Some(fixed) = self.node.fixed.with(proof.forced_pairs(self.cutoff())) else {
-            return Vec::new();
+        let forced = || proof.forced_pairs(self.cutoff());
+        let fixed = self.node.fixed.with(forced());
+        let pair = (fixed.as_ref())
+            .and_then(|fixed| self.relaxation.branching_pair(fixed).or_else(|| fixed.first_free()));
+        if self.evaluator.journal.is_some() {
+            self.evidence.split = Some((forced().collect(), pair));
+        }
+        let branches: Vec<FixedPairs> = match (fixed, pair) {
+            (None, _) => return Vec::new(),
+            (Some(fixed), None) => vec![fixed],
+            (Some(fixed), Some([i, j])) => {
+                [(i, j), (j, i)].into_iter().flat_map(|pair| fixed.with([pair])).collect()
+            }
         };
-        let branches: Vec<FixedPairs> =
-            match self.relaxation.branching_pair(&fixed).or_else(|| fixed.first_free()) {
-                Some([i, j]) => {
-                    [(i, j), (j, i)].into_iter().flat_map(|pair| fixed.with([pair])).collect()
-                }
-                None => vec![fixed],
-            };
         let start = Arc::new(self.relaxation.warm_start());
         let child = |fixed| Node {
             fixed,

@@ -16,6 +16,23 @@ impl FixedPairs {
         Self { n, bits: vec![0; n * n.div_ceil(64)] }
     }
 
+    /// Every pair of an ordering.
+    pub fn of_ordering(order: &[Item]) -> Self {
+        let mut fixed = Self::none(order.len());
+        let mut later = vec![0; order.len().div_ceil(64)];
+        for &item in order.iter().rev() {
+            let row = fixed.word(item, 0);
+            fixed.bits[row..][..later.len()].copy_from_slice(&later);
+            later[usize::from(item) / 64] |= 1 << (item % 64);
+        }
+        fixed
+    }
+
+    /// Keeps only the pairs that `other` fixes too.
+    pub fn intersect(&mut self, other: &Self) {
+        self.bits.iter_mut().zip(&other.bits).for_each(|(word, other)| *word &= other);
+    }
+
     /// Whether `a` must come before `b`.
     pub fn precedes(&self, a: Item, b: Item) -> bool {
         self.bits[self.word(a, b)] >> (b % 64) & 1 == 1

@@ -8,6 +8,7 @@
 mod bound;
 mod evaluate;
 mod fixed;
+mod journal;
 mod live;
 mod node;
 mod relaxation;
@@ -18,5 +19,7 @@ mod tree;
 pub use bound::{Bound, grid_bits};
 pub use evaluate::{Effort, Evaluator, Outcome};
 pub use fixed::FixedPairs;
+pub use journal::Journal;
+pub(crate) use journal::PartClaim;
 pub use node::{Node, Triangle, WarmStart};
 pub(crate) use tree::Tree;

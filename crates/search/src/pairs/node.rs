@@ -39,7 +39,7 @@ pub struct Node {
     pub start: Arc<WarmStart>,
     /// The number of branchings above this node.
     pub depth: u32,
-    /// Seeds this node's random choices and its children's seeds.
+    /// Seeds this node's random choices and its children's seeds, and names it in a journal.
     pub seed: u64,
 }
 

@@ -1,0 +1,167 @@
+//! A Markov chain over the centre and theta of a Mallows model.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rand::RngExt;
+use rand::seq::SliceRandom;
+use rayon::prelude::*;
+use stagewise_codes::Stop;
+use stagewise_codes::random::{Generator, stream};
+
+const SWEEPS_PER_TURN: usize = 16;
+const THETA_MOVES_PER_SWEEP: usize = 6;
+
+/// Warming up starts at this share of the fitted theta.
+const HOTTEST: f64 = 0.01;
+
+/// A place this much less likely than the best, in nats, has no chance that a float can hold.
+const NEGLIGIBLE: f64 = 40.0;
+
+/// The posterior under a uniform prior on the centre and an exponential one on theta.
+#[derive(Debug, Clone, Copy)]
+pub struct MallowsPosterior<'a> {
+    /// Row-major: the weight of the ballots with `a` before `b`.
+    pub wins: &'a [f64],
+    /// The net weight of the stages with 1, 2, ... choices; one for each item.
+    pub reach: &'a [f64],
+    /// The rate of theta's prior.
+    pub rate: f64,
+    /// A likely theta.
+    pub theta: f64,
+    /// About the posterior standard deviation of its logarithm.
+    pub spread: f64,
+}
+
+/// How much to sample.
+#[derive(Debug, Clone, Copy)]
+pub struct Plan {
+    /// The number of chains.
+    pub chains: u64,
+    /// The sweeps that each discards.
+    pub warm_up: usize,
+    /// The sweeps that each keeps.
+    pub draws: usize,
+    /// Seeds them all.
+    pub seed: u64,
+}
+
+/// The states of one chain after its warm-up.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Draws {
+    /// The centres, end to end.
+    pub centers: Vec<u16>,
+    /// Each draw's theta.
+    pub thetas: Vec<f64>,
+    /// Each centre's cost.
+    pub costs: Vec<f64>,
+}
+
+/// One chain's state.
+struct Chain {
+    center: Vec<u16>,
+    theta: f64,
+    rng: Generator,
+    kept: Draws,
+}
+
+impl MallowsPosterior<'_> {
+    /// Runs chains from random centres, for `warm_up` sweeps and then `draws` more, or until
+    /// stopped. A sweep draws each item's place given the others, then theta. O(n²) a sweep.
+    pub fn sample(&self, plan: Plan, stop: &Stop, sweeps: &AtomicUsize) -> Vec<Draws> {
+        let start = |number| {
+            let mut rng = stream(plan.seed, number);
+            let mut center: Vec<u16> = (0..self.reach.len() as u16).collect();
+            center.shuffle(&mut rng);
+            Chain { center, theta: self.theta, rng, kept: Draws::default() }
+        };
+        let mut chains: Vec<Chain> = (0..plan.chains).map(start).collect();
+        let end = plan.warm_up + plan.draws;
+        // The chains advance in step, so that a time limit leaves them all with draws.
+        for first in (0..end).step_by(SWEEPS_PER_TURN).take_while(|_| !stop.is_due()) {
+            chains.par_iter_mut().for_each(|chain| {
+                let turn = first..end.min(first + SWEEPS_PER_TURN);
+                turn.take_while(|_| !stop.is_due()).for_each(|at| self.sweep(chain, at, plan));
+            });
+            sweeps.store(first, Ordering::Relaxed);
+        }
+        chains.into_iter().map(|chain| chain.kept).collect()
+    }
+
+    fn sweep(&self, Chain { center, theta, rng, kept }: &mut Chain, number: usize, plan: Plan) {
+        // Cooling slowly keeps a sharp posterior from trapping the chain in a poor centre.
+        let cooling = plan.warm_up / 2;
+        if number < cooling {
+            *theta = self.theta * HOTTEST.powf(1.0 - number as f64 / cooling as f64);
+        }
+        let mut chances = vec![0.0; center.len()];
+        for item in 0..center.len() as u16 {
+            self.reinsert(center, item, *theta, &mut chances, rng);
+        }
+        let cost = self.cost(center);
+        *theta = self.next_theta(*theta, cost, rng);
+        if number >= plan.warm_up {
+            kept.centers.extend(&*center);
+            kept.thetas.push(*theta);
+            kept.costs.push(cost);
+        }
+    }
+
+    fn wins(&self, a: u16, b: u16) -> f64 {
+        self.wins[usize::from(a) * self.reach.len() + usize::from(b)]
+    }
+
+    fn cost(&self, center: &[u16]) -> f64 {
+        let against = |(place, &item): (usize, &u16)| {
+            center[..place].iter().map(|&earlier| self.wins(item, earlier)).sum::<f64>()
+        };
+        center.iter().enumerate().map(against).sum()
+    }
+
+    /// A Gibbs step: the item's place, given the order of the others.
+    fn reinsert(
+        &self,
+        center: &mut Vec<u16>,
+        item: u16,
+        theta: f64,
+        chances: &mut [f64],
+        rng: &mut Generator,
+    ) {
+        center.retain(|&other| other != item);
+        chances[0] = 0.0;
+        for (place, &other) in center.iter().enumerate() {
+            chances[place + 1] = chances[place] + self.wins(item, other) - self.wins(other, item);
+        }
+        let least = chances.iter().copied().fold(0.0, f64::min);
+        let mut total = 0.0;
+        for chance in chances.iter_mut() {
+            let nats = theta * (*chance - least);
+            total += if nats < NEGLIGIBLE { (-nats).exp() } else { 0.0 };
+            *chance = total;
+        }
+        let drawn = rng.random::<f64>() * total;
+        center.insert(chances.partition_point(|&below| below <= drawn).min(center.len()), item);
+    }
+
+    /// Metropolis steps on the logarithm of theta. Every other one is long, for the tail near 0.
+    fn next_theta(&self, mut theta: f64, cost: f64, rng: &mut Generator) -> f64 {
+        let mut density = self.log_density(theta, cost);
+        for step in 0..THETA_MOVES_PER_SWEEP {
+            let reach = 3.0 * if step % 2 == 0 { self.spread } else { self.spread.powf(0.25) };
+            let proposed = theta * rng.random_range(-reach..=reach).exp();
+            let its_density = self.log_density(proposed, cost);
+            if rng.random::<f64>().ln() < its_density - density {
+                (theta, density) = (proposed, its_density);
+            }
+        }
+        theta
+    }
+
+    /// Of the logarithm of theta, up to a constant.
+    fn log_density(&self, theta: f64, cost: f64) -> f64 {
+        let one = (-theta).exp_m1();
+        let ln_z = |choices: usize| ((-theta * choices as f64).exp_m1() / one).ln();
+        let stages = self.reach.iter().enumerate().filter(|&(_, &weight)| weight != 0.0);
+        let normaliser: f64 = stages.map(|(at, weight)| weight * ln_z(at + 1)).sum();
+        theta.ln() - theta * (cost + self.rate) - normaliser
+    }
+}

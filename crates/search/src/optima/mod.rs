@@ -1,0 +1,14 @@
+//! The orderings that tie with a proved optimum, or come closest to it.
+//!
+//! Each function takes margins whose items are numbered by an optimal ordering.
+
+mod listing;
+mod moves;
+mod narrowing;
+mod places;
+mod rivals;
+
+pub use listing::{Listing, list};
+pub use moves::is_unique;
+pub use places::{Places, places};
+pub use rivals::{Rival, rival};

@@ -1,0 +1,179 @@
+"""Writing a certificate, and putting one before the checker."""
+
+import itertools
+import json
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NoReturn
+
+from stagewise import _checker, _core
+from stagewise._errors import InputError, VerificationError, quoted
+from stagewise._files import drafted
+from stagewise._problem import WholeProblem
+from stagewise._progress import Show, status_line
+from stagewise._rankings import Rankings, as_rankings, check_matrix_size
+from stagewise._readers.text import naming
+from stagewise._searching import Progress
+from stagewise._solver import Consensus, Method
+
+FORMAT = "stagewise-certificate"
+VERSION = 1
+
+FilePath = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Verification:
+    """What a certificate proves, as the checker counts it."""
+
+    order: list[Any]
+    """The certified ordering, best first."""
+    cost: float
+    lower_bound: float
+    """No ordering costs less."""
+    optimal: bool
+    """Whether the bound meets the cost; with real weights, to within 1e-9 of it."""
+
+
+def certify(
+    problem: WholeProblem,
+    method: Method,
+    progress: Progress,
+    path: FilePath,
+    for_ties: bool = False,
+) -> tuple[Consensus, bool]:
+    """:meth:`WholeProblem.search`, with its proof written to a file."""
+    if method not in ("exact", "local"):
+        raise InputError(f"a certificate needs the method exact or local, not {method}")
+    names = _names(problem.data)
+    # A place that cannot be written to is found before the search.
+    with drafted(path) as draft:
+        journal = _core.Journal(draft.parent)
+        best, interrupted = problem.search(method, progress, journal=journal, for_ties=for_ties)
+        claim = {
+            "format": FORMAT,
+            "version": VERSION,
+            "cost": best.cost,
+            "lower_bound": best.lower_bound,
+            "optimal": best.optimal,
+            "unranked": problem.data.unranked,
+            "unit_numerator": problem.unit.numerator,
+            "unit_denominator": problem.unit.denominator,
+            "order": [names[at] for at in best.order],
+            "items": names,
+        }
+        journal.write(draft, json.dumps(claim), json.dumps({"step": "end"}))
+    return best, interrupted
+
+
+def verify(
+    data: Rankings | Iterable[Iterable[Any]], certificate: FilePath, *, progress: bool = True
+) -> Verification:
+    """Recount the ballots, and check a certificate's proof against them in exact integers.
+
+    For the certificate of a matrix, pass :meth:`Rankings.from_matrix` of it.
+
+    Raises:
+        VerificationError: If the proof does not hold for these ballots.
+        InputError: If the file is not a whole certificate, or is from a newer release.
+    """
+    data = as_rankings(data)
+    check_matrix_size(len(data.items))
+    names = _names(data)
+    with status_line(progress) as show, _opened(Path(certificate), show) as (claim, steps):
+        ballots = _ballots(data, show)
+        lines = itertools.chain([claim], steps)
+        cost, bound, optimal = _checker.check(names, ballots, data.unranked, lines)
+        if steps.has_more():
+            raise _checker.Malformed("there is more after the end")
+    items = dict(zip(names, data.items, strict=True))
+    order = [items[name] for name in claim["order"]]
+    return Verification(order, _checker.plain(cost), _checker.plain(bound), optimal)
+
+
+def claimed_unranked(certificate: Path) -> Any:
+    """How the certificate's ballots counted the items that they leave out."""
+    with _opened(certificate, lambda _: None) as (claim, _):
+        if claim.get("unranked") not in ("last", "ignore"):
+            raise _checker.Malformed("'unranked' must be last or ignore")
+        return claim["unranked"]
+
+
+def _names(data: Rankings) -> list[str]:
+    names = [str(item) for item in data.items]
+    if len(set(names)) < len(names):
+        name = quoted(Counter(names).most_common(1)[0][0])
+        raise InputError(f"a certificate names items by their text, and two are written {name}")
+    return names
+
+
+def _ballots(data: Rankings, show: Show) -> Iterator[_checker.Ballot]:
+    for at, weight in enumerate(data._weights.tolist()):
+        show(f"recounting ballot {at + 1} of {len(data)}")
+        yield weight, data._ballots.groups(at)
+
+
+class _Lines:
+    """A file's JSON objects, which must not run out before they are all that is asked for."""
+
+    def __init__(self, file: Iterable[bytes], show: Show) -> None:
+        self._texts = (line for line in enumerate(file, 1) if not line[1].isspace())
+        self._show = show
+        self.number = 0
+
+    def __iter__(self) -> "_Lines":
+        return self
+
+    def __next__(self) -> _checker.Line:
+        is_first = self.number == 0
+        self.number, text = next(self._texts, (self.number, b""))
+        self._show(f"checking line {self.number}")
+        try:
+            line = json.loads(text, parse_constant=_refuse, parse_float=_finite)
+        except (ValueError, RecursionError):
+            line = None
+        if isinstance(line, dict) and (line.get("format") == FORMAT or not is_first):
+            return line
+        if is_first and FORMAT.encode() not in text:
+            raise InputError("this is not a stagewise certificate")
+        if not text.endswith(b"\n"):
+            raise _checker.Malformed("it is cut short")
+        raise _checker.Malformed("this line is not one JSON object")
+
+    def has_more(self) -> bool:
+        return next(self._texts, None) is not None
+
+
+def _refuse(text: str) -> NoReturn:
+    raise ValueError(text)
+
+
+def _finite(text: str) -> float:
+    return float(text) if abs(float(text)) < float("inf") else _refuse(text)
+
+
+@contextmanager
+def _opened(path: Path, show: Show) -> Iterator[tuple[_checker.Line, _Lines]]:
+    """The claim and the later lines. The checker's complaints get the file's name and the line."""
+    with naming(path):
+        try:
+            with path.open("rb") as file:
+                claim = next(lines := _Lines(file, show))
+                if (version := _checker.whole(claim, "version", 1)) > VERSION:
+                    raise InputError(
+                        f"format version {version} is from a newer release of stagewise; "
+                        f"this one reads version {VERSION}"
+                    )
+                yield claim, lines
+        except OSError as error:
+            raise InputError(f"cannot read the file: {error.strerror}") from error
+        except _checker.Malformed as error:
+            raise InputError(f"line {lines.number}: the certificate is damaged: {error}") from None
+        except _checker.Refuted as error:
+            raise VerificationError(
+                f"line {lines.number}: the certificate does not hold for these ballots: {error}"
+            ) from None

@@ -1,0 +1,178 @@
+"""The certificate checker, whole. It imports nothing else from stagewise.
+
+An ordering goes against at least one step of any cycle a > b > c > a. So take a cycle's multiplier
+off the price of going against each of its steps, and add it once to the total: no ordering costs
+more than it did. Then let each pair pay its lower price, or the one that its fixed order requires.
+The sum is a lower bound, whatever the multipliers. docs/certificates.md describes the format.
+"""
+
+import json
+from array import array
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ballot = tuple[int | float, list[list[int]]]
+"""A weight, and groups of tied items, best first."""
+Line = dict[str, Any]
+Matrix = NDArray[Any]
+
+
+class Malformed(Exception):
+    """The file is not a certificate."""
+
+
+class Refuted(Exception):
+    """It is one, but it does not prove its claim about these ballots."""
+
+
+def check(
+    items: list[str], ballots: Iterable[Ballot], unranked: str, lines: Iterator[Line]
+) -> tuple[Fraction, Fraction, bool]:
+    """The cost of the claimed ordering, the proved bound, and whether they meet."""
+    claim = next(lines)
+    names, order = entry(claim, "items", list), entry(claim, "order", list)
+    if sorted(map(json.dumps, names)) != sorted(map(json.dumps, items)):
+        raise Refuted("it is about other items")
+    if sorted(map(json.dumps, order)) != sorted(map(json.dumps, items)):
+        raise Refuted("its ordering does not list each item once")
+    place = {name: at for at, name in enumerate(order)}
+    unit = Fraction(whole(claim, "unit_numerator", 1), whole(claim, "unit_denominator", 1))
+    wins, cost, are_whole = recount([place[name] for name in items], ballots, unranked, unit)
+    slack = 0 if are_whole else cost / 10**9
+    if abs(cost - Fraction(entry(claim, "cost", int, float))) > slack:
+        raise Refuted(f"its ordering costs {plain(cost)}, not {claim['cost']}")
+
+    # Every ordering pays the smaller weight of each pair, and the margins that it goes against.
+    smaller = np.minimum(wins, wins.T)
+    margins, bound, used = wins - smaller, int(smaller.sum()) // 2, set[int]()
+    while entry(line := next(lines), "step", str) == "part":
+        part = [place[names[at]] for at in table(line, "items", 1, 1, len(names))[:, 0]]
+        if len(set(part) - used) < len(part):
+            raise Refuted("an item is in two parts")
+        used.update(part)
+        cap, divisor = min(whole(line, "cap", 0), 2**63 - 1), whole(line, "unit", 1)
+        prices = np.minimum(margins[np.ix_(part, part)], cap).astype(object) // divisor
+        check_part(prices.astype(np.int64), whole(line, "bound", 0), lines)
+        bound += line["bound"] * divisor
+    if line["step"] != "end":
+        raise Refuted("this step belongs to no open branch")
+
+    proved, optimal = bound * unit, cost - bound * unit <= slack
+    if Fraction(entry(claim, "lower_bound", int, float)) > proved:
+        raise Refuted(f"it proves a bound of {plain(proved)}, not {claim['lower_bound']}")
+    if entry(claim, "optimal", bool) and not optimal:
+        raise Refuted(f"its ordering costs {plain(cost)}, and the bound is only {plain(proved)}")
+    return cost, proved, optimal
+
+
+def recount(
+    places: list[int], ballots: Iterable[Ballot], unranked: str, unit: Fraction
+) -> tuple[Matrix, Fraction, bool]:
+    """The wins between the ordering's places, in whole units, its cost, and if weights are whole."""
+    wins = np.zeros((len(places), len(places)), np.int64)
+    cost, total, are_whole = Fraction(0), 0, True
+    for weight, groups in ballots:
+        rank = {places[item]: at for at, group in enumerate(groups) for item in group}
+        winners = np.array(list(rank))
+        losers = np.arange(len(places)) if unranked == "last" else winners
+        ranks = np.full(len(places), len(groups))
+        ranks[winners] = list(rank.values())
+        beats = ranks[winners, None] < ranks[losers]
+        cost += Fraction(weight) * np.count_nonzero(beats & (winners[:, None] > losers))
+        count = Fraction(weight) // unit
+        if (total := total + count * int(beats.sum())) >= 2**63 or count >= 2**63:
+            raise Refuted("the weights are too large for its unit")
+        wins[winners[:, None], losers] += count * beats
+        are_whole &= isinstance(weight, int)
+    return wins, cost, are_whole
+
+
+def check_part(prices: Matrix, bound: int, lines: Iterator[Line]) -> None:
+    """Reads the steps that show that every ordering pays ``bound`` or more.
+
+    ``prices[a, b]`` is paid if b comes before a. Each open branch is the orderings that obey some
+    pairs: those in a transitive matrix, and a list of more.
+    """
+    n, price_sum = len(prices), int(prices.sum())
+    branches: list[tuple[Matrix, list[Matrix]]] = [(np.zeros((n, n), bool), [])]
+    while branches:
+        before, more = branches.pop()
+        step = entry(line := next(lines), "step", str)
+        if step in ("part", "end"):
+            raise Refuted("a branch is missing")
+        if step == "branch":
+            if len(pair := table(line, "pairs", 2, 2, n)) != 1:
+                raise Malformed("a branch takes one pair")
+            branches += [(before, [*more, pair[:, ::-1]]), (before, [*more, pair])]
+            continue
+        if step not in ("fix", "close"):
+            raise Malformed("this is no known step")
+        before = implied(before, more)
+        scale, cycles = whole(line, "scale", 1), table(line, "cycles", 4, 3, n)
+        a, b, c, multipliers = cycles.T
+        # Where 64 bits might not hold the sums, Python's own integers take over.
+        largest = scale * (price_sum + bound + 1) + 4 * len(a) * int(multipliers.max(initial=0))
+        kind = np.int64 if largest < 2**61 else object
+        left, multipliers = prices.astype(kind) * scale, multipliers.astype(kind)
+        for winner, loser in [(a, b), (b, c), (c, a)]:
+            np.subtract.at(left.reshape(-1), winner * n + loser, multipliers)
+        paid = np.where(before, left.T, np.where(before.T, left, np.minimum(left, left.T)))
+        # Costs are whole, so a sum above bound - 1 is enough. ``paid`` holds each pair twice.
+        lead = multipliers.sum() + paid.sum() // 2 - scale * (bound - 1)
+        is_empty = before.diagonal().any()
+        if step == "close":
+            if not (is_empty or lead > 0):
+                raise Refuted("these multipliers do not prove the bound")
+            continue
+        first, second = (pairs := table(line, "pairs", 2, 2, n)).T
+        if not (is_empty or (lead - paid[first, second] + left[first, second] > 0).all()):
+            raise Refuted("these multipliers do not justify a fixed pair")
+        branches.append((before, [pairs]))
+
+
+def implied(before: Matrix, more: list[Matrix]) -> Matrix:
+    """The pairs with all that follows from them. An item before itself is a contradiction."""
+    before = before.copy()
+    for pairs in more:
+        before[pairs[:, 0], pairs[:, 1]] = True
+    known = -1
+    while more and known < (known := np.count_nonzero(before)):
+        # No rounding can make a sum of zeros positive.
+        paths = before.astype(np.float32)
+        before |= paths @ paths > 0
+    return before
+
+
+def entry(line: Line, key: str, *kinds: type) -> Any:
+    if type(line.get(key)) not in kinds:
+        raise Malformed(f"{key!r} is missing, or is of the wrong type")
+    return line[key]
+
+
+def whole(line: Line, key: str, least: int) -> int:
+    if entry(line, key, int) < least:
+        raise Malformed(f"{key!r} must be {least} or more")
+    return int(line[key])
+
+
+def table(line: Line, key: str, width: int, item_columns: int, n: int) -> Matrix:
+    """A flat list of whole numbers as rows, each of which starts with different items below n."""
+    try:
+        rows = np.asarray(array("q", entry(line, key, list))).reshape(-1, width)
+    except (TypeError, ValueError, OverflowError):
+        raise Malformed(f"{key!r} must hold rows of {width} whole numbers below 2^63") from None
+    items = rows[:, :item_columns]
+    repeats = (items[:, at] == items[:, at - 1] for at in range(item_columns) if item_columns > 1)
+    if items.max(initial=0) >= n or any(repeat.any() for repeat in repeats):
+        raise Malformed(f"{key!r} names an unknown item, or one twice in a row")
+    if rows.min(initial=0) < 0:
+        raise Refuted(f"{key!r} holds a negative number")
+    return rows
+
+
+def plain(number: Fraction) -> int | float:
+    return int(number) if number.denominator == 1 else float(number)

@@ -1,0 +1,57 @@
+"""A consensus search as its user sees it: with progress, labels and a notice if it ends early."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from stagewise._errors import NotProvedWarning, counted, notify, shown
+from stagewise._options import Request
+from stagewise._progress import status_line
+from stagewise._solver import Consensus, Method, Report
+from stagewise._weights import Weights
+
+Progress = bool | Callable[[float, float, int], object]
+
+
+def watched(
+    search: Callable[[Report], tuple[Consensus, bool]],
+    wins: Weights,
+    method: Method,
+    request: Request,
+    progress: Progress,
+    subject: str = "the ordering",
+) -> tuple[Consensus, bool]:
+    """The result of a search of ``wins``, and whether Ctrl-C cut it short."""
+    with status_line(progress is True) as show:
+
+        def report(cost: float, bound: float, nodes: int) -> None:
+            show(f"cost {shown(cost)}, lower bound {shown(bound)}, {counted(nodes, 'node')}")
+            if callable(progress):
+                progress(cost, bound, nodes)
+
+        best, interrupted = search(report)
+    if not (best.optimal or interrupted) and (request.expired or method == "exact"):
+        cause = time_is_up(request) if request.expired else "the weights span too wide a range"
+        notify(
+            f"{cause}, so {subject} is not proved optimal: it costs {shown(best.cost)}, "
+            f"and none costs less than {shown(best.lower_bound)}",
+            NotProvedWarning,
+        )
+    return replace(best, order=_uncompared_last(best.order, wins)), interrupted
+
+
+def time_is_up(request: Request) -> str:
+    return f"the time limit of {request.time_limit:.3g} s was reached"
+
+
+def labelled(found: Consensus, items: Sequence[Any]) -> Consensus:
+    return replace(found, order=[items[at] for at in found.order])
+
+
+def _uncompared_last(order: list[int], wins: Weights) -> list[int]:
+    """An item in no comparison costs the same anywhere, and must not look like a winner."""
+    winless = np.flatnonzero(wins.max(axis=1) == 0)
+    uncompared = set(winless[~wins[:, winless].any(axis=0)].tolist())
+    return sorted(order, key=uncompared.__contains__)

@@ -1,0 +1,68 @@
+//! Tied optima and rivals. Each matrix of wins is numbered by an optimal ordering.
+
+use numpy::{PyReadonlyArray2, PyUntypedArrayMethods};
+use pyo3::prelude::*;
+use stagewise_codes::Stop;
+use stagewise_search::{Cost, Item, Margins, MatrixError, optima};
+
+use crate::arrays::row_major;
+use crate::errors::bad_input;
+use crate::workers::{self, Request};
+
+/// What was found, and the exception that stopped the work, if one did.
+type Answer<T> = PyResult<(T, Option<PyErr>)>;
+
+fn study<T: Send>(
+    wins: &PyReadonlyArray2<'_, Cost>,
+    request: &Request,
+    tick: &Py<PyAny>,
+    work: impl FnOnce(&Margins, &Stop) -> Result<T, MatrixError> + Send,
+) -> Answer<T> {
+    let (py, n, wins, stop) = (wins.py(), wins.shape()[0], row_major(wins)?, request.stop());
+    let poll = |py: Python<'_>| tick.call0(py).map(drop);
+    let finished = workers::run(py, request.threads, &stop, poll, || {
+        work(&Margins::from_wins(n, wins)?.0, &stop)
+    })?;
+    Ok((finished.value.map_err(bad_input)?, finished.raised))
+}
+
+/// The orderings, whether they are all, and whether the work was stopped.
+#[pyfunction]
+pub fn list_optima(
+    wins: PyReadonlyArray2<'_, Cost>,
+    limit: usize,
+    request: Request,
+    tick: Py<PyAny>,
+) -> Answer<(Vec<Vec<Item>>, bool, bool)> {
+    study(&wins, &request, &tick, |margins, stop| {
+        let listing = optima::list(margins, limit, stop);
+        Ok((listing.orders, listing.complete, listing.stopped))
+    })
+}
+
+/// Each item's best and worst place, from 0, and whether they are proved.
+#[pyfunction]
+pub fn optimal_places(
+    wins: PyReadonlyArray2<'_, Cost>,
+    request: Request,
+    tick: Py<PyAny>,
+) -> Answer<(Vec<[usize; 2]>, bool)> {
+    study(&wins, &request, &tick, |margins, stop| {
+        optima::places(margins, stop).map(|places| (places.ranges, places.complete))
+    })
+}
+
+/// The cheapest ordering with another top, and whether it is proved.
+#[pyfunction]
+pub fn cheapest_rival(
+    wins: PyReadonlyArray2<'_, Cost>,
+    top: usize,
+    ordered: bool,
+    request: Request,
+    tick: Py<PyAny>,
+) -> Answer<(Vec<Item>, bool)> {
+    study(&wins, &request, &tick, |margins, stop| {
+        let rival = optima::rival(margins, top, ordered, stop);
+        Ok((rival.order, rival.proved))
+    })
+}

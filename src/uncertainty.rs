@@ -1,0 +1,88 @@
+//! Bootstrap resamples and posterior draws.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::prelude::*;
+use stagewise_codes::{Stop, Unranked};
+use stagewise_likelihoods::{Draws, MallowsPosterior, Plan};
+use stagewise_search::{Cost, Item, Voters};
+
+use crate::arrays::row_major;
+use crate::ballots::BallotArrays;
+use crate::errors::bad_input;
+use crate::workers::{self, Finished, Request};
+
+type Array<'py, T> = Bound<'py, PyArray1<T>>;
+
+/// The fields of `stagewise._bootstrap.Population`.
+#[derive(FromPyObject)]
+pub struct Population<'py> {
+    ballots: BallotArrays<'py>,
+    counts: PyReadonlyArray1<'py, i64>,
+    weights: PyReadonlyArray1<'py, Cost>,
+    unranked_last: bool,
+    tolerance: f64,
+}
+
+/// Runs work that counts its steps, and tells `report` the count.
+fn counting<T: Send>(
+    report: &Bound<'_, PyAny>,
+    request: &Request,
+    work: impl FnOnce(&Stop, &AtomicUsize) -> T + Send,
+) -> PyResult<Finished<T>> {
+    let (stop, done, callback) = (request.stop(), AtomicUsize::new(0), report.as_unbound());
+    let poll = |py: Python<'_>| callback.call1(py, (done.load(Ordering::Relaxed),)).map(drop);
+    workers::run(report.py(), request.threads, &stop, poll, || work(&stop, &done))
+}
+
+/// The consensus of each resample, end to end, and the exception that stopped the work, if one did.
+#[pyfunction]
+pub fn resample<'py>(
+    population: Population<'py>,
+    size: usize,
+    request: Request,
+    report: Bound<'py, PyAny>,
+) -> PyResult<(Array<'py, Item>, Option<PyErr>)> {
+    let Population { ballots, counts, weights, unranked_last, tolerance } = population;
+    let voters = Voters {
+        ballots: &ballots.view()?,
+        counts: row_major(&counts)?,
+        weights: row_major(&weights)?,
+        unranked: if unranked_last { Unranked::Last } else { Unranked::Ignore },
+        tolerance,
+    };
+    let finished = counting(&report, &request, |stop, done| {
+        stagewise_search::resampled_consensus(&voters, 0..size, request.seed, stop, done)
+    })?;
+    Ok((finished.value.map_err(bad_input)?.concat().into_pyarray(report.py()), finished.raised))
+}
+
+/// A chain's centres, end to end, its thetas and its costs.
+type Chain<'py> = (Array<'py, u16>, Array<'py, f64>, Array<'py, f64>);
+
+/// The chains, and the exception that stopped them, if one did.
+#[pyfunction]
+pub fn posterior_chains<'py>(
+    wins: PyReadonlyArray2<'py, f64>,
+    reach: Vec<f64>,
+    about_theta: (f64, f64, f64),
+    sizes: (u64, usize, usize),
+    request: Request,
+    report: Bound<'py, PyAny>,
+) -> PyResult<(Vec<Chain<'py>>, Option<PyErr>)> {
+    let ((rate, theta, spread), (chains, warm_up, draws)) = (about_theta, sizes);
+    let posterior =
+        MallowsPosterior { wins: row_major(&wins)?, reach: &reach, rate, theta, spread };
+    let (py, plan) = (report.py(), Plan { chains, warm_up, draws, seed: request.seed });
+    let finished =
+        counting(&report, &request, |stop, sweeps| posterior.sample(plan, stop, sweeps))?;
+    let arrays = |chain: Draws| {
+        (
+            chain.centers.into_pyarray(py),
+            chain.thetas.into_pyarray(py),
+            chain.costs.into_pyarray(py),
+        )
+    };
+    Ok((finished.value.into_iter().map(arrays).collect(), finished.raised))
+}
