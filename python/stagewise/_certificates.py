@@ -54,6 +54,8 @@ def certify(
     with drafted(path) as draft:
         journal = _core.Journal(draft.parent)
         best, interrupted = problem.search(method, progress, journal=journal, for_ties=for_ties)
+        # The unit is a float over a count. Without its odd divisor, it is a float again.
+        odd = problem.unit.denominator // (problem.unit.denominator & -problem.unit.denominator)
         claim = {
             "format": FORMAT,
             "version": VERSION,
@@ -61,8 +63,8 @@ def certify(
             "lower_bound": best.lower_bound,
             "optimal": best.optimal,
             "unranked": problem.data.unranked,
-            "unit_numerator": problem.unit.numerator,
-            "unit_denominator": problem.unit.denominator,
+            "weight": _checker.plain(problem.unit * odd),
+            "units_in_weight": odd,
             "order": [names[at] for at in best.order],
             "items": names,
         }

@@ -7,9 +7,9 @@ The sum is a lower bound, whatever the multipliers. docs/certificates.md describ
 """
 
 import json
-from array import array
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -40,7 +40,9 @@ def check(
     if sorted(map(json.dumps, order)) != sorted(map(json.dumps, items)):
         raise Refuted("its ordering does not list each item once")
     place = {name: at for at, name in enumerate(order)}
-    unit = Fraction(whole(claim, "unit_numerator", 1), whole(claim, "unit_denominator", 1))
+    unit = Fraction(entry(claim, "weight", int, float)) / whole(claim, "units_in_weight", 1)
+    if unit <= 0:
+        raise Malformed("'weight' must be positive")
     wins, cost, are_whole = recount([place[name] for name in items], ballots, unranked, unit)
     slack = 0 if are_whole else cost / 10**9
     if abs(cost - Fraction(entry(claim, "cost", int, float))) > slack:
@@ -50,13 +52,13 @@ def check(
     smaller = np.minimum(wins, wins.T)
     margins, bound, used = wins - smaller, int(smaller.sum()) // 2, set[int]()
     while entry(line := next(lines), "step", str) == "part":
-        part = [place[names[at]] for at in table(line, "items", 1, 1, len(names))[:, 0]]
+        part = [place[names[at]] for at in table(line, "items", 1, 1, len(names))[0]]
         if len(set(part) - used) < len(part):
             raise Refuted("an item is in two parts")
         used.update(part)
-        cap, divisor = min(whole(line, "cap", 0), 2**63 - 1), whole(line, "unit", 1)
-        prices = np.minimum(margins[np.ix_(part, part)], cap).astype(object) // divisor
-        check_part(prices.astype(np.int64), whole(line, "bound", 0), lines)
+        cap, divisor = whole(line, "cap", 0), whole(line, "unit", 1)
+        prices = np.minimum(margins[np.ix_(part, part)], cap) // divisor
+        check_part(prices, whole(line, "bound", 0), lines)
         bound += line["bound"] * divisor
     if line["step"] != "end":
         raise Refuted("this step belongs to no open branch")
@@ -82,7 +84,7 @@ def recount(
         ranks = np.full(len(places), len(groups))
         ranks[winners] = list(rank.values())
         beats = ranks[winners, None] < ranks[losers]
-        cost += Fraction(weight) * np.count_nonzero(beats & (winners[:, None] > losers))
+        cost += Fraction(weight) * int(np.count_nonzero(beats & (winners[:, None] > losers)))
         count = Fraction(weight) // unit
         if (total := total + count * int(beats.sum())) >= 2**63 or count >= 2**63:
             raise Refuted("the weights are too large for its unit")
@@ -105,15 +107,14 @@ def check_part(prices: Matrix, bound: int, lines: Iterator[Line]) -> None:
         if step in ("part", "end"):
             raise Refuted("a branch is missing")
         if step == "branch":
-            if len(pair := table(line, "pairs", 2, 2, n)) != 1:
+            if (pair := table(line, "pairs", 2, 2, n)).size != 2:
                 raise Malformed("a branch takes one pair")
-            branches += [(before, [*more, pair[:, ::-1]]), (before, [*more, pair])]
+            branches += [(before, [*more, pair[::-1]]), (before, [*more, pair])]
             continue
         if step not in ("fix", "close"):
             raise Malformed("this is no known step")
         before = implied(before, more)
-        scale, cycles = whole(line, "scale", 1), table(line, "cycles", 4, 3, n)
-        a, b, c, multipliers = cycles.T
+        scale, (a, b, c, multipliers) = whole(line, "scale", 1), table(line, "cycles", 4, 3, n)
         # Where 64 bits might not hold the sums, Python's own integers take over.
         largest = scale * (price_sum + bound + 1) + 4 * len(a) * int(multipliers.max(initial=0))
         kind = np.int64 if largest < 2**61 else object
@@ -128,7 +129,7 @@ def check_part(prices: Matrix, bound: int, lines: Iterator[Line]) -> None:
             if not (is_empty or lead > 0):
                 raise Refuted("these multipliers do not prove the bound")
             continue
-        first, second = (pairs := table(line, "pairs", 2, 2, n)).T
+        first, second = pairs = table(line, "pairs", 2, 2, n)
         if not (is_empty or (lead - paid[first, second] + left[first, second] > 0).all()):
             raise Refuted("these multipliers do not justify a fixed pair")
         branches.append((before, [pairs]))
@@ -137,8 +138,8 @@ def check_part(prices: Matrix, bound: int, lines: Iterator[Line]) -> None:
 def implied(before: Matrix, more: list[Matrix]) -> Matrix:
     """The pairs with all that follows from them. An item before itself is a contradiction."""
     before = before.copy()
-    for pairs in more:
-        before[pairs[:, 0], pairs[:, 1]] = True
+    for first, second in more:
+        before[first, second] = True
     known = -1
     while more and known < (known := np.count_nonzero(before)):
         # No rounding can make a sum of zeros positive.
@@ -154,24 +155,25 @@ def entry(line: Line, key: str, *kinds: type) -> Any:
 
 
 def whole(line: Line, key: str, least: int) -> int:
-    if entry(line, key, int) < least:
-        raise Malformed(f"{key!r} must be {least} or more")
+    if not least <= entry(line, key, int) < 2**63:
+        raise Malformed(f"{key!r} must be from {least} to 2^63 - 1")
     return int(line[key])
 
 
 def table(line: Line, key: str, width: int, item_columns: int, n: int) -> Matrix:
-    """A flat list of whole numbers as rows, each of which starts with different items below n."""
+    """The columns of a text of whole numbers, whose rows start with different items below n."""
+    text = entry(line, key, str).strip()
     try:
-        rows = np.asarray(array("q", entry(line, key, list))).reshape(-1, width)
-    except (TypeError, ValueError, OverflowError):
+        numbers = np.loadtxt([text], np.int64, comments=None) if text else np.empty(0, np.int64)
+        columns = numbers.reshape(-1, width).T.copy()
+    except ValueError:
         raise Malformed(f"{key!r} must hold rows of {width} whole numbers below 2^63") from None
-    items = rows[:, :item_columns]
-    repeats = (items[:, at] == items[:, at - 1] for at in range(item_columns) if item_columns > 1)
-    if items.max(initial=0) >= n or any(repeat.any() for repeat in repeats):
-        raise Malformed(f"{key!r} names an unknown item, or one twice in a row")
-    if rows.min(initial=0) < 0:
+    if columns.min(initial=0) < 0:
         raise Refuted(f"{key!r} holds a negative number")
-    return rows
+    items = columns[:item_columns]
+    if items.max(initial=0) >= n or any((a == b).any() for a, b in combinations(items, 2)):
+        raise Refuted(f"{key!r} names an unknown item, or the same one twice")
+    return columns
 
 
 def plain(number: Fraction) -> int | float:

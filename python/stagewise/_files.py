@@ -1,5 +1,6 @@
 """Writing files whole or not at all."""
 
+import errno
 import os
 import shutil
 import tempfile
@@ -14,11 +15,14 @@ def drafted(path: str | os.PathLike[str]) -> Iterator[Path]:
     # A device or a pipe has no earlier content, and must not be replaced.
     is_device = os.path.exists(path) and not os.path.isfile(path)
     target = Path(os.path.realpath(path))
-    parent = None if is_device else target.parent
+    if target.is_dir():
+        raise OSError(errno.EISDIR, os.strerror(errno.EISDIR), os.fspath(path))
+    folder = Path(tempfile.gettempdir()) if is_device else target.parent
+    # A file of our own making gets the usual permissions; one from tempfile does not.
+    draft = folder / f".stagewise-{os.urandom(8).hex()}{Path(path).suffix[:16]}"
     try:
-        # A file made in a temporary folder gets the usual permissions; a temporary file does not.
-        with tempfile.TemporaryDirectory(dir=parent, prefix=".stagewise-") as folder:
-            draft = Path(folder, "draft").with_suffix(Path(path).suffix)
+        draft.touch(exist_ok=False)
+        try:
             yield draft
             with draft.open("r+b") as file:
                 if is_device:
@@ -29,6 +33,8 @@ def drafted(path: str | os.PathLike[str]) -> Iterator[Path]:
             if target.exists():
                 shutil.copymode(target, draft)
             draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
     except OSError as error:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
 

@@ -182,7 +182,10 @@ impl Journal {
                 continue;
             }
             let figures = format!(r#""cap":{cap},"unit":{unit},"bound":{bound}"#);
-            writeln!(out, r#"{{"step":"part","items":{items:?},{figures}}}"#)?;
+            let mut line = format!(r#"{{"step":"part",{figures},"items":"#).into_bytes();
+            push_list(&mut line, items.iter().map(|&item| item.into()));
+            out.write_all(&line)?;
+            out.write_all(b"}\n")?;
             let mut pending = vec![*root_seed];
             while let Some(seed) = pending.pop() {
                 let entry = entries.get(&seed).ok_or_else(|| io::Error::other("a node is lost"))?;
@@ -193,11 +196,11 @@ impl Journal {
                 if !entry.fixing.is_empty() {
                     step(out, "fix", &entry.fixing)?;
                 }
-                if let Some(pair) = entry.branch {
-                    writeln!(out, r#"{{"step":"branch","pairs":{pair:?}}}"#)?;
+                if let Some([a, b]) = entry.branch {
+                    writeln!(out, r#"{{"step":"branch","pairs":"{a} {b}"}}"#)?;
                 } else if entry.children.is_empty() {
                     // The forced pairs contradict each other.
-                    writeln!(out, r#"{{"step":"close","scale":1,"cycles":[]}}"#)?;
+                    writeln!(out, r#"{{"step":"close","scale":1,"cycles":""}}"#)?;
                 }
                 pending.extend(entry.children.iter().rev());
             }
@@ -210,13 +213,14 @@ impl Journal {
     }
 }
 
-fn push_list(text: &mut Vec<u8>, numbers: impl Iterator<Item = i64>) {
+/// One JSON string of numbers, which the checker parses three times as fast as an array.
+fn push_list(text: &mut Vec<u8>, numbers: impl IntoIterator<Item = i64>) {
     let mut digits = itoa::Buffer::new();
-    text.push(b'[');
+    text.push(b'"');
     for number in numbers {
         text.extend(digits.format(number).as_bytes());
-        text.push(b',');
+        text.push(b' ');
     }
-    text.pop_if(|last| *last == b',');
-    text.push(b']');
+    text.pop_if(|last| *last == b' ');
+    text.push(b'"');
 }
