@@ -4,8 +4,9 @@ use std::ops::ControlFlow;
 
 use stagewise_codes::{Stop, Stopped};
 
+use super::exploring::{Found, explore};
 use super::moves::walk;
-use super::narrowing::{Found, cyclic_components, explore, narrowed};
+use super::narrowing::{cyclic_components, narrowed};
 use crate::{Item, Margins};
 
 /// Optimal orderings, sorted, so that the given one is first.

@@ -2,6 +2,7 @@
 //!
 //! Each function takes margins whose items are numbered by an optimal ordering.
 
+mod exploring;
 mod listing;
 mod moves;
 mod narrowing;

@@ -1,132 +1,66 @@
-//! Finding the pairs that all the good orderings agree on, which leaves far smaller problems.
-
-use std::ops::ControlFlow;
+//! Turning round the majorities that every optimum goes against, which leaves small components.
 
 use rayon::prelude::*;
 use stagewise_codes::{Stop, Stopped};
 
-use crate::pairs::{Effort, Evaluator, FixedPairs, Node, grid_bits};
-use crate::{Cost, Item, Margins, Progress, Settings, components, solve};
+use crate::{Cost, Item, MAX_TOTAL, Margins, Progress, Settings, components, solve};
 
-/// It must not depend on the threads, or a list that is cut short would.
-const NODES_PER_ROUND: usize = 16;
-
-/// What is left of a node once its bound has been raised.
-pub(super) enum Found<'a> {
-    /// One ordering within the slack.
-    Ordering(Vec<Item>),
-    /// Orderings whose bound is no lower than the optimum. Continuing with `false` skips them.
-    Tight(&'a FixedPairs),
-}
-
-/// Searches, depth first, the orderings that cost at most `slack` more than the optimum.
-pub(super) fn explore(
-    margins: &Margins,
-    slack: Cost,
-    stop: &Stop,
-    mut visit: impl FnMut(Found) -> ControlFlow<(), bool>,
-) -> Result<(), Stopped> {
-    let mut margins = margins.clone();
-    let least = margins.excess(&margins.items().collect::<Vec<_>>());
-    margins.cap(least + slack + 1);
-    let unit = margins.reduce();
-    let (least, cutoff) = (least / unit, (least + slack) / unit + 1);
-    let evaluator = Evaluator {
-        margins: &margins,
-        grid_bits: grid_bits(&margins),
-        tolerance: 0.0,
-        effort: Effort::BoundOnly,
-        stop,
-        journal: None,
-    };
-    let mut open = vec![Node::root(margins.n(), 0)];
-    while !open.is_empty() {
-        let round = open.split_off(open.len().saturating_sub(NODES_PER_ROUND));
-        let outcomes: Vec<_> = (round.par_iter().with_max_len(1))
-            .map(|node| evaluator.evaluate(node, cutoff, &|_, _| ()))
-            .collect();
-        stop.check()?;
-        for outcome in outcomes {
-            if outcome.improved.is_some_and(|(_, order)| visit(Found::Ordering(order)).is_break()) {
-                return Ok(());
-            }
-            for child in outcome.children {
-                if child.bound < least
-                    || visit(Found::Tight(&child.fixed)).continue_value() == Some(true)
-                {
-                    open.push(child);
-                }
-            }
-        }
-    }
-    Ok(())
-}
-
-/// A component, and the pairs of it that every ordering within the slack obeys.
-pub(super) struct Agreement {
-    pub items: Vec<Item>,
-    /// In the component's own item numbers.
-    pub fixed: FixedPairs,
-}
+/// A unit of cost is first worth this many rewards, and then that many times more at each try.
+const FIRST_SCALE: Cost = 64;
+const SCALE_GROWTH: Cost = 8;
 
 /// The components of more than one item.
 pub(super) fn cyclic_components(margins: &Margins) -> Vec<Vec<Item>> {
     components(margins).into_iter().filter(|component| component.len() > 1).collect()
 }
 
-pub(super) fn agreements(
-    margins: &Margins,
-    slack: Cost,
-    stop: &Stop,
-) -> Result<Vec<Agreement>, Stopped> {
-    let agreement = |items: Vec<Item>| {
-        let own: Vec<Item> = (0..items.len() as Item).collect();
-        let mut fixed = FixedPairs::of_ordering(&own);
-        explore(&margins.select(&items), slack, stop, |found| {
-            match found {
-                Found::Ordering(order) => fixed.intersect(&FixedPairs::of_ordering(&order)),
-                Found::Tight(pairs) => fixed.intersect(pairs),
-            }
-            ControlFlow::Continue(false)
-        })?;
-        Ok(Agreement { items, fixed })
-    };
-    cyclic_components(margins).into_par_iter().map(agreement).collect()
-}
-
-/// Turns round the majorities that every ordering within the slack goes against, and says whether
-/// there were any.
-///
-/// Those orderings all gain the same, and the others no more, so their differences stay as they
-/// were. But most cycles are gone.
-pub(super) fn concede(margins: &mut Margins, agreements: &[Agreement]) -> bool {
-    let mut conceded = false;
-    for Agreement { items, fixed } in agreements {
-        for (j, &later) in items.iter().enumerate() {
-            for (i, &earlier) in items[..j].iter().enumerate() {
-                let margin = margins.get(earlier, later);
-                if margin < 0 && fixed.precedes(i as Item, j as Item) {
-                    margins.set(earlier, later, -margin);
-                    conceded = true;
-                }
-            }
-        }
-    }
-    conceded
-}
-
-/// Margins with the same optima and smaller components.
+/// Margins with the same optima and fewer cycles. Every optimum gains the same from the change, and
+/// no other ordering gains more.
 pub(super) fn narrowed(margins: &Margins, stop: &Stop) -> Result<Margins, Stopped> {
-    let mut margins = margins.clone();
-    let mut sizes: Vec<usize> = Vec::new();
-    loop {
-        let agreements = agreements(&margins, 0, stop)?;
-        let before = std::mem::take(&mut sizes);
-        sizes.extend(agreements.iter().map(|agreement| agreement.items.len()));
-        if !concede(&mut margins, &agreements) || sizes == before {
-            return Ok(margins);
+    let cyclic = cyclic_components(margins);
+    let lost: Vec<_> = (cyclic.par_iter())
+        .map(|items| lost_majorities(&margins.select(items), stop))
+        .collect::<Result<_, _>>()?;
+    let mut narrowed = margins.clone();
+    for (items, pairs) in cyclic.iter().zip(lost) {
+        for [a, b] in pairs.into_iter().map(|pair| pair.map(|at| items[usize::from(at)])) {
+            narrowed.set(a, b, -margins.get(a, b));
         }
     }
+    Ok(narrowed)
+}
+
+/// Pairs `a < b` that every optimum keeps in that order, against their majority.
+///
+/// Each suspect earns a small reward for being reversed. Those that an optimum then reverses are
+/// cleared, until it reverses none. Reduced prices cannot tell this: most of these pairs have none.
+fn lost_majorities(margins: &Margins, stop: &Stop) -> Result<Vec<[Item; 2]>, Stopped> {
+    let mut margins = margins.clone();
+    let given: Vec<Item> = margins.items().collect();
+    margins.cap(margins.excess(&given));
+    margins.reduce();
+    let pairs = margins.items().flat_map(|b| (0..b).map(move |a| [a, b]));
+    let mut suspects: Vec<_> = pairs.filter(|&[a, b]| margins.get(a, b) < 0).collect();
+    let (least, mut scale) = (margins.excess(&given), FIRST_SCALE);
+    while !suspects.is_empty() && margins.total() <= MAX_TOTAL / 2 / scale {
+        let mut rewarding = margins.clone();
+        rewarding.multiply(scale);
+        suspects.iter().for_each(|&[a, b]| rewarding.set(a, b, rewarding.get(a, b) - 1));
+        let order = solve(&rewarding, &Settings::default(), stop, &Progress::default()).order;
+        stop.check()?;
+        if margins.excess(&order) > least {
+            scale *= SCALE_GROWTH;
+            continue;
+        }
+        let mut place = vec![0; order.len()];
+        order.iter().enumerate().for_each(|(at, &item)| place[usize::from(item)] = at);
+        let count = suspects.len();
+        suspects.retain(|&[a, b]| place[usize::from(a)] < place[usize::from(b)]);
+        if suspects.len() == count {
+            return Ok(suspects);
+        }
+    }
+    Ok(Vec::new())
 }
 
 /// An optimum of `changed`, which differs only in the pairs of `item` from margins that are

@@ -1,9 +1,14 @@
 //! The cheapest ordering that changes the top of an optimum.
 
+use std::ops::ControlFlow;
+
+use rayon::prelude::*;
 use stagewise_codes::{Stop, Stopped};
 
+use super::exploring::{Found, explore};
 use super::moves::{move_costs, moved};
-use super::narrowing::{Agreement, agreements, concede, cyclic_components, solve_again};
+use super::narrowing::{cyclic_components, solve_again};
+use crate::pairs::FixedPairs;
 use crate::{Cost, Item, Margins};
 
 /// An ordering with another top.
@@ -56,7 +61,6 @@ fn improve(
     candidates.sort_unstable();
 
     let mut changed = margins.clone();
-    concede(&mut changed, &agreements);
     let (known, optimum) = (cyclic_components(&changed), margins.excess(&given));
     for (least, gap, a) in candidates {
         if least >= best.extra {
@@ -73,6 +77,29 @@ fn improve(
         }
     }
     Ok(())
+}
+
+/// A component, and the pairs of it that every ordering within the slack obeys.
+struct Agreement {
+    items: Vec<Item>,
+    /// In the component's own item numbers.
+    fixed: FixedPairs,
+}
+
+fn agreements(margins: &Margins, slack: Cost, stop: &Stop) -> Result<Vec<Agreement>, Stopped> {
+    let agreement = |items: Vec<Item>| {
+        let own: Vec<Item> = (0..items.len() as Item).collect();
+        let mut fixed = FixedPairs::of_ordering(&own);
+        explore(&margins.select(&items), slack, stop, |found| {
+            match found {
+                Found::Ordering(order) => fixed.intersect(&FixedPairs::of_ordering(&order)),
+                Found::Tight(pairs) => fixed.intersect(pairs),
+            }
+            ControlFlow::Continue(false)
+        })?;
+        Ok(Agreement { items, fixed })
+    };
+    cyclic_components(margins).into_par_iter().map(agreement).collect()
 }
 
 /// What reversing each pair adds at least, in sums of up to `enough`.
