@@ -64,7 +64,8 @@ type Chain<'py> = (Array<'py, u16>, Array<'py, f64>, Array<'py, f64>);
 /// The chains, and the exception that stopped them, if one did.
 #[pyfunction]
 pub fn posterior_chains<'py>(
-    wins: PyReadonlyArray2<'py, f64>,
+    margins: PyReadonlyArray2<'py, f64>,
+    floor: f64,
     reach: Vec<f64>,
     about_theta: (f64, f64, f64),
     sizes: (u64, usize, usize),
@@ -72,8 +73,14 @@ pub fn posterior_chains<'py>(
     report: Bound<'py, PyAny>,
 ) -> PyResult<(Vec<Chain<'py>>, Option<PyErr>)> {
     let ((rate, theta, spread), (chains, warm_up, draws)) = (about_theta, sizes);
-    let posterior =
-        MallowsPosterior { wins: row_major(&wins)?, reach: &reach, rate, theta, spread };
+    let posterior = MallowsPosterior {
+        margins: row_major(&margins)?,
+        floor,
+        reach: &reach,
+        rate,
+        theta,
+        spread,
+    };
     let (py, plan) = (report.py(), Plan { chains, warm_up, draws, seed: request.seed });
     let finished =
         counting(&report, &request, |stop, sweeps| posterior.sample(plan, stop, sweeps))?;

@@ -25,6 +25,12 @@ def least_cost(wins):
     return costs.min().item()
 
 
+def all_costs(wins):
+    """Every ordering, with its cost."""
+    wins = np.asarray(wins).tolist()
+    return {order: cost_of(wins, order) for order in itertools.permutations(range(len(wins)))}
+
+
 def count_wins(items, orderings, weights, unranked):
     wins = np.zeros((len(items), len(items)), np.asarray(weights).dtype)
     for ordering, weight in zip(orderings, weights, strict=True):

@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING
 
 from stagewise import _core, codes, matching, metrics
 from stagewise._consensus import consensus, linear_ordering
-from stagewise._errors import InputError, Interrupted, LimitError, Notice, NotProvedWarning, VerificationError
+from stagewise._errors import (
+    InputError,
+    Interrupted,
+    LimitError,
+    Notice,
+    NotProvedWarning,
+    VerificationError,
+)
 from stagewise._labels import Unseen
 from stagewise._models import SAVED as _SAVED
 from stagewise._rankings import Rankings
@@ -21,6 +28,7 @@ __version__ = _core.VERSION
 __all__ = [
     "AnyOrderMallows",
     "BabingtonSmith",
+    "Bootstrap",
     "BradleyTerry",
     "Comparison",
     "Consensus",
@@ -34,48 +42,46 @@ __all__ = [
     "LimitError",
     "Mallows",
     "MallowsBradleyTerry",
+    "Margin",
     "MatchRanker",
     "Matcher",
     "Mixture",
     "NotProvedWarning",
     "Notice",
+    "Optima",
+    "PlaceRanges",
     "PlackettLuce",
     "PositionalMallows",
+    "Posterior",
     "Rankings",
     "ReverseMallows",
     "SignedMallows",
     "SkewMergedMallows",
     "Thurstone",
     "Unseen",
+    "Verification",
+    "VerificationError",
+    "VoterDistances",
+    "WhatIf",
+    "all_optima",
+    "bootstrap",
     "codes",
     "compare",
     "consensus",
     "kendall_distance",
     "linear_ordering",
     "load",
+    "margin",
     "matching",
     "metrics",
-    "read",
-    "write",
-    "VerificationError",
-    "Verification",
-    "verify",
-    "Optima",
-    "PlaceRanges",
-    "WhatIf",
-    "Margin",
-    "all_optima",
     "place_ranges",
-    "what_if",
-    "margin",
-    "bootstrap",
-    "Bootstrap",
     "posterior",
-    "Posterior",
-    "voter_distances",
-    "VoterDistances",
-    "plots",
+    "read",
     "report",
+    "verify",
+    "voter_distances",
+    "what_if",
+    "write",
 ]
 
 # The models take a second to import, which a consensus should not pay for.
@@ -91,14 +97,11 @@ _LAZY |= dict.fromkeys(["voter_distances", "VoterDistances"], "_distances")
 _LAZY |= {"report": "_report"}
 
 if TYPE_CHECKING:
-    from stagewise import plots
+    from stagewise import plots as plots
     from stagewise._bootstrap import Bootstrap, bootstrap
     from stagewise._certificates import Verification, verify
     from stagewise._distances import VoterDistances, voter_distances
     from stagewise._inquiry import Margin, Optima, PlaceRanges, WhatIf
-    from stagewise._models.posterior import Posterior, posterior
-    from stagewise._questions import all_optima, margin, place_ranges, what_if
-    from stagewise._report import report
     from stagewise._matching.matcher import Matcher
     from stagewise._matching.ranker import MatchRanker
     from stagewise._models.babington_smith import BabingtonSmith
@@ -112,11 +115,14 @@ if TYPE_CHECKING:
     from stagewise._models.infinite import InfiniteGeneralizedMallows, InfiniteMallows
     from stagewise._models.kernel import KernelDensity
     from stagewise._models.mixture import Mixture
+    from stagewise._models.posterior import Posterior, posterior
     from stagewise._models.saving import load
     from stagewise._models.signed import SignedMallows
     from stagewise._models.stage_orders import AnyOrderMallows, FullStagewise, SkewMergedMallows
     from stagewise._models.standings import Comparison
     from stagewise._models.worths import BradleyTerry, MallowsBradleyTerry, PlackettLuce, Thurstone
+    from stagewise._questions import all_optima, margin, place_ranges, what_if
+    from stagewise._report import report
     from stagewise._writers import write
 else:
 

@@ -74,7 +74,7 @@ def check(
 def recount(
     places: list[int], ballots: Iterable[Ballot], unranked: str, unit: Fraction
 ) -> tuple[Matrix, Fraction, bool]:
-    """The wins between the ordering's places, in whole units, its cost, and if weights are whole."""
+    """The wins among the ordering's places, in units; its cost; and if the weights are whole."""
     wins = np.zeros((len(places), len(places)), np.int64)
     cost, total, are_whole = Fraction(0), 0, True
     for weight, groups in ballots:
@@ -141,7 +141,7 @@ def implied(before: Matrix, more: list[Matrix]) -> Matrix:
     for first, second in more:
         before[first, second] = True
     known = -1
-    while more and known < (known := np.count_nonzero(before)):
+    while more and known < (known := int(before.sum())):
         # No rounding can make a sum of zeros positive.
         paths = before.astype(np.float32)
         before |= paths @ paths > 0

@@ -59,6 +59,8 @@ def required_pairs(
 def _contradiction(
     cycle: list[int], reasons: dict[tuple[int, int], str], items: Items
 ) -> InputError:
+    start = cycle.index(min(cycle))
+    cycle = cycle[start:-1] + cycle[: start + 1]
     ends = {
         f"{quoted(items[pair[reasons[pair] == 'last']])} is {reasons[pair]}": None
         for pair in itertools.pairwise(cycle)

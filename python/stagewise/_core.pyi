@@ -74,7 +74,8 @@ def resample(
     population: Population, size: int, request: Request, report: Callable[[int], None]
 ) -> tuple[NDArray[np.uint16], BaseException | None]: ...
 def posterior_chains(
-    wins: NDArray[np.float64],
+    margins: NDArray[np.float64],
+    floor: float,
     reach: list[float],
     about_theta: tuple[float, float, float],
     sizes: tuple[int, int, int],

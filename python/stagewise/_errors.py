@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
+NEEDS_MATPLOTLIB = "plots need matplotlib: pip install 'stagewise[plot]'"
+
 
 class InputError(ValueError):
     """The data or an option cannot be used. The message names the cause."""

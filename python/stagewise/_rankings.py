@@ -19,7 +19,13 @@ from stagewise._judgements import (
     table_ballots,
     tie_spans,
 )
-from stagewise._labels import Items, check_ordered, distinct_items, index_orderings, sorted_if_possible
+from stagewise._labels import (
+    Items,
+    check_ordered,
+    distinct_items,
+    index_orderings,
+    sorted_if_possible,
+)
 from stagewise._options import check_choice, thread_count
 from stagewise._weights import Weights, as_array, checked_weights
 

@@ -20,8 +20,10 @@ const NEGLIGIBLE: f64 = 40.0;
 /// The posterior under a uniform prior on the centre and an exponential one on theta.
 #[derive(Debug, Clone, Copy)]
 pub struct MallowsPosterior<'a> {
-    /// Row-major: the weight of the ballots with `a` before `b`.
-    pub wins: &'a [f64],
+    /// Row-major: the weight of the ballots with `a` before `b`, less that with `b` before `a`.
+    pub margins: &'a [f64],
+    /// The sum over pairs of the smaller weight.
+    pub floor: f64,
     /// The net weight of the stages with 1, 2, ... choices; one for each item.
     pub reach: &'a [f64],
     /// The rate of theta's prior.
@@ -106,15 +108,16 @@ impl MallowsPosterior<'_> {
         }
     }
 
-    fn wins(&self, a: u16, b: u16) -> f64 {
-        self.wins[usize::from(a) * self.reach.len() + usize::from(b)]
+    fn margins_of(&self, item: u16) -> &[f64] {
+        &self.margins[usize::from(item) * self.reach.len()..][..self.reach.len()]
     }
 
     fn cost(&self, center: &[u16]) -> f64 {
         let against = |(place, &item): (usize, &u16)| {
-            center[..place].iter().map(|&earlier| self.wins(item, earlier)).sum::<f64>()
+            let margins = self.margins_of(item);
+            center[..place].iter().map(|&at| margins[usize::from(at)].max(0.0)).sum::<f64>()
         };
-        center.iter().enumerate().map(against).sum()
+        self.floor + center.iter().enumerate().map(against).sum::<f64>()
     }
 
     /// A Gibbs step: the item's place, given the order of the others.
@@ -127,9 +130,10 @@ impl MallowsPosterior<'_> {
         rng: &mut Generator,
     ) {
         center.retain(|&other| other != item);
+        let margins = self.margins_of(item);
         chances[0] = 0.0;
         for (place, &other) in center.iter().enumerate() {
-            chances[place + 1] = chances[place] + self.wins(item, other) - self.wins(other, item);
+            chances[place + 1] = chances[place] + margins[usize::from(other)];
         }
         let least = chances.iter().copied().fold(0.0, f64::min);
         let mut total = 0.0;

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from stagewise import __version__
-from stagewise._cli import compare, consensus, files, match, models, rank
+from stagewise._cli import compare, consensus, files, match, models, rank, trust
 from stagewise._cli.output import complain
 from stagewise._errors import InputError, Notice
 
@@ -20,6 +20,10 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command("consensus")(consensus.command)
+app.command("verify")(trust.verify)
+app.command("bootstrap")(trust.bootstrap)
+app.command("posterior")(trust.posterior)
+app.command("report")(trust.report)
 app.command("fit")(models.fit)
 app.command("compare")(compare.command)
 app.command("sample")(models.sample)

@@ -1,5 +1,6 @@
 """``stagewise compare``."""
 
+from contextlib import ExitStack
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,6 +8,7 @@ import typer
 
 from stagewise._cli import options
 from stagewise._cli.output import finite_or_null, print_json, print_lines, table
+from stagewise._cli.plotting import check_plot, save_plot
 from stagewise._cli.reading import read_aloud, with_input_flags
 from stagewise._errors import Interrupted
 from stagewise._options import Request
@@ -30,6 +32,7 @@ def command(
         ),
     ] = None,
     folds: Annotated[int, typer.Option(metavar="K", help="Split the voters this many ways.")] = 5,
+    plot: options.Plot = None,
     time_limit: options.TimeLimit = 60,
     jobs: options.Jobs = None,
     seed: options.Seed = 0,
@@ -44,6 +47,8 @@ def command(
 
     Request(time_limit, jobs, seed)
     check_folds(folds)
+    check_plot(plot)
+    options.check_outputs(file, plot)
     check_models(names := None if models is None else options.names(models), seed)
     data = read_aloud(file, choices).data
     try:
@@ -54,7 +59,9 @@ def command(
     except Interrupted as stopped:
         _print(stopped.result, json)
         raise typer.Exit(130) from None
-    _print(result, json)
+    with ExitStack() as afterwards:
+        afterwards.callback(save_plot, plot, "comparison", result)
+        _print(result, json)
 
 
 def _print(result: "Comparison", json: bool) -> None:

@@ -1,20 +1,24 @@
 """``stagewise consensus``."""
 
-from dataclasses import asdict
+from contextlib import ExitStack
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from stagewise._cli import options
-from stagewise._cli.output import finite_or_null, fixed, print_json, print_lines, table
+from stagewise._cli.answers import Answers, print_answers
+from stagewise._cli.plotting import check_plot, save_plot
 from stagewise._cli.reading import read_aloud, with_input_flags
 from stagewise._consensus import consensus
-from stagewise._errors import Interrupted, counted, shown
-from stagewise._options import Request
+from stagewise._errors import InputError, Interrupted
+from stagewise._options import Request, check_count
+from stagewise._rankings import Rankings, check_matrix_size
 from stagewise._readers.choices import Choices
-from stagewise._readers.reading import Reading
 from stagewise._readers.text import naming
-from stagewise._solver import Consensus, Method
+from stagewise._solver import Method
+
+_DEFAULT_LIMIT = 100
 
 
 @with_input_flags
@@ -25,6 +29,34 @@ def command(
         Method,
         typer.Option(help="exact gives a proof; the others are heuristics.", case_sensitive=False),
     ] = "exact",
+    certificate: Annotated[
+        Path | None, typer.Option(metavar="OUT", help="Write the proof here, for verify.")
+    ] = None,
+    all_optima: Annotated[bool, typer.Option("--all", help="List the optimal orderings.")] = False,
+    limit: Annotated[
+        int | None, typer.Option(metavar="K", help="The most that --all lists; 100 by default.")
+    ] = None,
+    places: Annotated[
+        bool, typer.Option("--places", help="Give each item's places over all optimal orderings.")
+    ] = False,
+    margin: Annotated[
+        int | None,
+        typer.Option(metavar="K", help="Give the least cost of changing the winner and the top K."),
+    ] = None,
+    before: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A,B,...", help="Keep these items in this order. Can be repeated."),
+    ] = None,
+    first: Annotated[list[str] | None, typer.Option(metavar="A", help="Put this first.")] = None,
+    last: Annotated[list[str] | None, typer.Option(metavar="A", help="Put this last.")] = None,
+    distances: Annotated[
+        Path | None,
+        typer.Option(metavar="OUT", help="Write each ballot's distance from the result, as CSV."),
+    ] = None,
+    plot: options.Plot = None,
+    plot_progress: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the cost and the bound over time.")
+    ] = None,
     time_limit: options.TimeLimit = 60,
     jobs: options.Jobs = None,
     seed: options.Seed = 0,
@@ -36,36 +68,92 @@ def command(
     """
     # A mistyped option is reported before a long file is read, and not blamed on the file.
     Request(time_limit, jobs, seed)
+    is_constrained = bool(before or first or last)
+    is_inquiry = is_constrained or all_optima or places or margin is not None
+    if limit is not None and not all_optima:
+        raise InputError("--limit needs --all")
+    limit = check_count("--limit", _DEFAULT_LIMIT if limit is None else limit)
+    check_count("--margin", 1 if margin is None else margin)
+    if is_inquiry and method != "exact":
+        raise InputError(f"ties, margins and constraints need the method exact, not {method}")
+    if is_constrained and (certificate or margin):
+        flag = "--certificate" if certificate else "--margin"
+        raise InputError(f"{flag} is about the free optimum, and takes no constraints")
+    options.check_outputs(file, certificate, distances, plot, plot_progress)
+    check_plot(plot)
+    check_plot(plot_progress)
+
     reading = read_aloud(file, choices)
-    try:
-        with naming(file):
-            best = consensus(
-                reading.data, method, time_limit=time_limit, n_jobs=jobs, random_state=seed
+    data = reading.data
+    with naming(file):
+        if is_inquiry:
+            answers = _inquire(
+                data,
+                Request(time_limit, jobs, seed),
+                ([options.names(chain) for chain in before or []], first or [], last or []),
+                certificate,
+                limit if all_optima else None,
+                places,
+                margin,
             )
-    except Interrupted as interruption:
-        _print(interruption.result, reading, json)
-        raise typer.Exit(130) from None
-    _print(best, reading, json)
+        else:
+            try:
+                answers = Answers(
+                    consensus(
+                        data,
+                        method,
+                        time_limit=time_limit,
+                        n_jobs=jobs,
+                        random_state=seed,
+                        certificate=certificate,
+                    )
+                )
+            except Interrupted as interruption:
+                answers = Answers(interruption.result, interrupted=True)
+    # The result is printed even if a file cannot be written, and saved even if the pipe is closed.
+    with ExitStack() as afterwards:
+        if not answers.interrupted:
+            afterwards.callback(save_plot, plot_progress, "progress", answers.best)
+            afterwards.callback(save_plot, plot, "pairwise", data, answers.best.order)
+            afterwards.callback(_write_distances, distances, data, answers)
+        print_answers(answers, reading, json)
+    if answers.interrupted:
+        raise typer.Exit(130)
 
 
-def _print(best: Consensus, reading: Reading, json: bool) -> None:
-    by_item = dict(zip(reading.data.items, reading.data.mean_ranks().tolist(), strict=True))
-    means = [by_item[item] for item in best.order]
-    # A place among two says little.
-    has_means = reading.layout not in ("pairs", "matrix")
-    if json:
-        result = asdict(best) | {"order": [str(item) for item in best.order]}
-        print_json(result | {"mean_rank": list(map(finite_or_null, means)) if has_means else None})
-        return
-    verdict = (
-        "proved optimal"
-        if best.optimal
-        else f"not proved; no ordering costs less than {shown(best.lower_bound)}"
-    )
-    work = f"{counted(best.nodes, 'node')}, {best.seconds:.2f} s"
-    rows = zip(range(1, len(means) + 1), map(fixed, means), best.order, strict=True)
-    if has_means:
-        ranks = table(["Rank", "Mean rank", "Item"], rows)
-    else:
-        ranks = table(["Rank", "Item"], enumerate(best.order, 1))
-    print_lines([*ranks, "", f"Cost {shown(best.cost)}: {verdict} ({work})"])
+def _inquire(
+    data: Rankings,
+    request: Request,
+    constraints: tuple[list[list[str]], list[str], list[str]],
+    certificate: Path | None,
+    limit: int | None,
+    places: bool,
+    top: int | None,
+) -> Answers:
+    from stagewise._constraints import required_pairs
+    from stagewise._inquiry import Inquiry, check_limit, check_top
+
+    n = len(data.items)
+    check_matrix_size(n)
+    check_limit(limit or 1, n)
+    tops = [] if top is None else [(1, False), (top, False), (top, True)][: 3 if top > 1 else 1]
+    # The top n is always the same set.
+    tops = [asked for asked in tops if asked != (n, False) or n == 1]
+    for size, ordered in tops:
+        check_top(size, n, ordered)
+    required = required_pairs(data.items, *constraints)
+    inquiry = Inquiry(data, request, True, required, certificate)
+    optima = None if limit is None else inquiry.optima(limit)
+    margins = {asked: inquiry.margin(*asked) for asked in tops}
+    ranges = inquiry.place_ranges() if places else None
+    what_if = None if required is None else inquiry.what_if()
+    return Answers(inquiry.best, what_if, optima, ranges, margins, inquiry.interrupted)
+
+
+def _write_distances(path: Path | None, data: Rankings, answers: Answers) -> None:
+    if path:
+        from stagewise._distances import voter_distances
+        from stagewise._writers.by_ballot import write_by_ballot
+
+        found = voter_distances(data, answers.best.order)
+        write_by_ballot(path, data, {"distance": found.distance, "pairs": found.pairs})

@@ -8,6 +8,8 @@ import typer
 
 from stagewise._cli import learning, options
 from stagewise._cli.output import print_json, print_lines, table
+from stagewise._cli.plotting import check_plot, save_plot
+from stagewise._errors import InputError, listed, quoted
 from stagewise._readers.text import naming
 
 app = typer.Typer(
@@ -74,13 +76,28 @@ def train(
 
 @app.command()
 def predict(
-    saved: learning.Saved, file: File, jobs: options.Jobs = None, json: options.Json = False
+    saved: learning.Saved,
+    file: File,
+    plot: options.Plot = None,
+    example: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The one to plot; the first by default.")
+    ] = None,
+    jobs: options.Jobs = None,
+    json: options.Json = False,
 ) -> None:
     """Give each example's best matching, and each pair's probability.
 
     Example: stagewise match predict matcher.json new-pairs.csv
     """
+    check_plot(plot)
+    options.check_outputs(file, plot)
+    options.refuse_overwriting(saved, plot)
+    if example is not None and not plot:
+        raise InputError("--example needs --plot")
     model, edges = _model_and_edges(saved, file, needs_matches=False)
+    labels = list(map(str, edges.features.labels))
+    if example is not None and example not in labels:
+        raise InputError(f"{file}: {quoted(example)} is not an example; they are {listed(labels)}")
     model.n_jobs = jobs
     with naming(file):
         matches, chances = model.predict(edges.features), model.predict_proba(edges.features)
@@ -106,6 +123,9 @@ def predict(
             for pair in pairs
         )
         print_lines(table(["Example", "Row", "Probability", "Column"], rows))
+    at = 0 if example is None else labels.index(example)
+    names = edges.features.names[at]
+    save_plot(plot, "matching", chances[at], matches[at], rows=names.rows, columns=names.columns)
 
 
 @app.command()

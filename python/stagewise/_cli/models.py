@@ -12,6 +12,7 @@ import typer
 
 from stagewise._cli import options
 from stagewise._cli.fits import print_fit
+from stagewise._cli.plotting import check_plot, save_plot
 from stagewise._cli.reading import read_aloud, with_input_flags
 from stagewise._errors import InputError, Interrupted, notify, quoted
 from stagewise._models import MODELS, OF_BALLOTS, model_class
@@ -21,6 +22,15 @@ from stagewise._readers.choices import Choices
 from stagewise._readers.text import naming
 
 _NAMES = ", ".join(MODELS)
+
+# The models whose plot is not of theta.
+_PLOTS: dict[str, str | None] = {
+    "mixture": "mixture",
+    **dict.fromkeys(
+        ["plackett-luce", "bradley-terry", "mallows-bradley-terry", "thurstone"], "worths"
+    ),
+    **dict.fromkeys(["full", "babington-smith", "kde"]),
+}
 
 Center = Annotated[
     str | None,
@@ -80,6 +90,7 @@ def fit(
         Path | None,
         typer.Option(metavar="OUT", help="Write each ballot's chance of each component, as CSV."),
     ] = None,
+    plot: options.Plot = None,
     time_limit: options.TimeLimit = 60,
     jobs: options.Jobs = None,
     seed: options.Seed = 0,
@@ -116,10 +127,10 @@ def fit(
         estimator.folds = None
     shared = {"time_limit": time_limit, "n_jobs": jobs, "random_state": seed}
     estimator.set_params(**{name: value for name, value in shared.items() if name in known})
-    options.refuse_overwriting(file, save)
-    options.refuse_overwriting(file, memberships)
-    if save and memberships and save.resolve() == memberships.resolve():
-        raise InputError("--save and --memberships name the same file")
+    options.check_outputs(file, save, memberships, plot)
+    check_plot(plot)
+    if plot and (picture := _PLOTS.get(estimator._name, "theta")) is None:
+        raise InputError(f"{estimator._name} has no plot")
 
     choices = replace(choices, unranked=choices.unranked or estimator._unranked)
     if estimator._name == "signed":
@@ -135,6 +146,8 @@ def fit(
         raise typer.Exit(130) from None
     # The result is printed even if a file cannot be written, and saved even if the pipe is closed.
     with ExitStack() as afterwards:
+        if plot and picture:
+            afterwards.callback(save_plot, plot, picture, estimator)
         if memberships:
             afterwards.callback(_write_memberships, memberships, estimator, data)
         if save:
@@ -166,9 +179,11 @@ def _flag(parameter: str) -> str:
 
 
 def _write_memberships(path: Path, mixture: Any, data: Rankings) -> None:
-    from stagewise._writers.memberships import write_memberships
+    from stagewise._writers.by_ballot import write_by_ballot
 
-    write_memberships(path, data, mixture.predict_proba(data))
+    chances = mixture.predict_proba(data)
+    columns = {f"p{at}": column for at, column in enumerate(chances.T, 1)}
+    write_by_ballot(path, data, {"component": chances.argmax(axis=1) + 1} | columns)
 
 
 def sample(

@@ -15,6 +15,16 @@ def refuse_overwriting(source: Path, output: Path | None) -> None:
         raise InputError(f"{output}: writing here would overwrite the input")
 
 
+def check_outputs(source: Path, *outputs: Path | None) -> None:
+    """Refuses, before the work, files that would overwrite the input or each other."""
+    taken = set()
+    for output in filter(None, outputs):
+        refuse_overwriting(source, output)
+        if output.resolve() in taken:
+            raise InputError(f"{output}: two outputs name the same file")
+        taken.add(output.resolve())
+
+
 def names(text: str) -> list[str]:
     rows = csv.reader(text.splitlines(), skipinitialspace=True)
     return [name.strip() for row in rows for name in row if name.strip()]
@@ -43,4 +53,7 @@ TimeLimit = Annotated[
 ]
 Jobs = Annotated[int | None, typer.Option(metavar="K", help="Threads; every core by default.")]
 Seed = Annotated[int, typer.Option(metavar="N", help="Seeds every random choice.")]
+Plot = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Draw the result, as .png, .svg or .pdf.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of a table.")]

@@ -11,10 +11,8 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from stagewise import _core
-from stagewise._judgements import sorted_ties
+from stagewise._distances import distances
 from stagewise._models import geometric
-from stagewise._models.preparing import inverted
 from stagewise._rankings import Rankings
 from stagewise._theta import Floats, weighted
 from stagewise._weights import Weights
@@ -51,10 +49,7 @@ class WeakOrders:
         return np.cumsum((self._by_size @ weights)[::-1], dtype=np.float64)[::-1]
 
     def distances(self, center: Sequence[int], threads: int) -> Floats:
-        """For ballots that are not over subsets."""
-        ballots = self.data._ballots.renumbered(len(center), inverted(np.array(center)))
-        codes = _core.encode(sorted_ties(ballots), "position", threads)
-        return np.add.reduceat(codes, ballots.offsets[:-1], dtype=np.float64)
+        return distances(self.data, center, threads).astype(np.float64)
 
     def scores(self, distances: Floats, theta: float) -> Floats:
         ln_z = np.cumsum(geometric.ln_z(self.choices, np.full(len(self.choices), theta)))

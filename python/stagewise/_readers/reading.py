@@ -1,6 +1,7 @@
 """What was read from a file, and how."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from stagewise._errors import listed
 from stagewise._rankings import Rankings, describe
@@ -14,6 +15,13 @@ class Reading:
     how: list[str] = field(default_factory=list)
     """What was taken for what."""
     left_out: list[str] = field(default_factory=list)
+
+    def mean_ranks(self, order: list[Any]) -> list[float] | None:
+        """Of the items in this order. Pairs have none: a place among two says little."""
+        if self.layout in ("pairs", "matrix"):
+            return None
+        by_item = dict(zip(self.data.items, self.data.mean_ranks().tolist(), strict=True))
+        return [by_item[item] for item in order]
 
     @property
     def summary(self) -> str:

@@ -1,0 +1,120 @@
+"""How the consensus would vary with the sample of voters."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stagewise import _core
+from stagewise._ballots import Ballots
+from stagewise._errors import Interrupted, LimitError, NotProvedWarning, notify, was_interrupted
+from stagewise._grid import TOLERANCE
+from stagewise._models.preparing import for_holding_out
+from stagewise._options import RandomState, Request, check_count
+from stagewise._problem import on_grid
+from stagewise._progress import status_line
+from stagewise._rankings import Rankings, as_rankings, trusted_rankings
+from stagewise._searching import time_is_up, watched
+from stagewise._solver import solve
+from stagewise._uncertainty import Uncertainty, check_sample_size, shares
+from stagewise._weights import summable
+
+
+@dataclass(frozen=True, eq=False)
+class Bootstrap(Uncertainty):
+    """The consensus of each resample, and the shares of them as probabilities."""
+
+    resamples: int
+    """How many were solved: fewer than asked only at the time limit or on Ctrl-C."""
+    orderings: Rankings
+    """Their consensus orderings, one ballot each."""
+
+
+@dataclass(frozen=True)
+class Population:
+    """Ballot ``b`` is cast by ``counts[b]`` voters, each of whom weighs ``weights[b]``."""
+
+    ballots: Ballots
+    counts: NDArray[np.int64]
+    weights: NDArray[np.int64]
+    unranked_last: bool
+    tolerance: float
+
+
+def bootstrap(
+    data: Rankings | Iterable[Iterable[Any]],
+    resamples: int = 1000,
+    *,
+    time_limit: float | None = 60,
+    n_jobs: int | None = None,
+    random_state: RandomState = 0,
+    progress: bool = True,
+) -> Bootstrap:
+    """Draw as many voters again, with replacement, many times, and prove each draw's consensus.
+
+    Whole weights count voters. With other weights each ballot is one voter, who keeps that weight.
+    A tie within a resample is settled at random. The options are those of :func:`consensus`.
+
+    >>> found = bootstrap([["a", "b", "c"]] * 30 + [["a", "c", "b"]] * 25)
+    >>> found.rank_intervals()
+    {'a': (1, 1), 'b': (2, 3), 'c': (2, 3)}
+    """
+    request, data = Request(time_limit, n_jobs, random_state), as_rankings(data)
+    check_sample_size(check_count("the number of resamples", resamples), len(data.items))
+    return resample(
+        data, consensus_order(data, request, progress), int(resamples), request, progress
+    )
+
+
+def consensus_order(data: Rankings, request: Request, progress: bool) -> list[int]:
+    """The ordering that uncertainty is reported around, in at most half of the time."""
+    wins, first = summable(data.pairwise(n_jobs=request.threads or None)), request.share(0.5)
+    best, interrupted = watched(
+        partial(solve, wins, "exact", first), wins, "exact", first, progress
+    )
+    if interrupted:
+        raise KeyboardInterrupt
+    return best.order
+
+
+def resample(
+    data: Rankings, order: list[int], size: int, request: Request, progress: bool
+) -> Bootstrap:
+    population = _population(data)
+    with status_line(progress) as show:
+        flat, raised = _core.resample(
+            population, size, request, lambda done: show(f"{done} of {size} resamples")
+        )
+    interrupted, draws = was_interrupted(raised), flat.reshape(-1, len(order))
+    if not len(draws):
+        raise raised or LimitError(f"{time_is_up(request)} before any resample was solved")
+    ballots = Ballots.from_rows(len(order), draws)
+    result = Bootstrap(
+        [data.items[at] for at in order],
+        *shares(draws, order, request.threads),
+        len(draws),
+        trusted_rankings(data.items, ballots, np.ones(len(draws), np.int64), "last"),
+    )
+    if interrupted:
+        raise Interrupted(result)
+    if len(draws) < size:
+        notify(f"{time_is_up(request)} after {len(draws)} of {size} resamples", NotProvedWarning)
+    return result
+
+
+def _population(data: Rankings) -> Population:
+    data = for_holding_out(data)
+    ones, last = np.ones(len(data), np.int64), data.unranked == "last"
+    is_real = data._weights.dtype.kind == "f"
+    if (len(data) if is_real else data.total_weight) == 1:
+        notify("there is only one voter, so every resample is the same")
+    if not is_real:
+        return Population(data._ballots, data._weights.astype(np.int64), ones, last, 0.0)
+    notify("the weights are not whole, so each ballot is resampled as one voter with that weight")
+    # The heaviest ballot could be drawn every time.
+    most = float(data._weights.max()) * 2.0**-58 * len(data) * len(data.items) ** 2
+    weights, _, is_rounded = on_grid(data._weights, most)
+    return Population(data._ballots, ones, weights, last, TOLERANCE / 2 * is_rounded)

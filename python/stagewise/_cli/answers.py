@@ -1,0 +1,105 @@
+"""How ``stagewise consensus`` shows its answers."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from stagewise._cli.output import finite_or_null, fixed, print_json, print_lines, table
+from stagewise._errors import counted, shown
+from stagewise._readers.reading import Reading
+from stagewise._solver import Consensus
+from stagewise._wording import margin_sentence, optima_sentence, span, verdict
+
+if TYPE_CHECKING:
+    from stagewise._inquiry import Margin, Optima, PlaceRanges, WhatIf
+
+
+@dataclass(frozen=True)
+class Answers:
+    best: Consensus
+    what_if: "WhatIf | None" = None
+    optima: "Optima | None" = None
+    places: "PlaceRanges | None" = None
+    margins: "dict[tuple[int, bool], Margin]" = field(default_factory=dict)
+    """By the size of the top, and whether its order counts."""
+    interrupted: bool = False
+
+
+def print_answers(answers: Answers, reading: Reading, json: bool) -> None:
+    means = reading.mean_ranks(answers.best.order)
+    if json:
+        print_json(_figures(answers, means))
+    else:
+        print_lines([*_ranks(answers, means), "", *_sentences(answers), *_orders(answers.optima)])
+
+
+def _texts(order: list[Any]) -> list[str]:
+    return [str(item) for item in order]
+
+
+def _figures(answers: Answers, means: list[float] | None) -> dict[str, object]:
+    best = answers.best
+    figures: dict[str, object] = {"order": _texts(best.order)}
+    for name in ("cost", "lower_bound", "optimal", "unique", "nodes", "seconds"):
+        figures[name] = getattr(best, name)
+    figures["mean_rank"] = means and list(map(finite_or_null, means))
+    if what_if := answers.what_if:
+        figures["extra_cost"], figures["free_cost"] = what_if.extra_cost, what_if.free.cost
+        figures["free_order"], figures["free_optimal"] = (
+            _texts(what_if.free.order),
+            what_if.free.optimal,
+        )
+    if optima := answers.optima:
+        figures |= {"orders": list(map(_texts, optima.orders)), "complete": optima.complete}
+    if places := answers.places:
+        figures["places"], figures["places_complete"] = (
+            list(places.ranges.values()),
+            places.complete,
+        )
+    if answers.margins:
+        figures["margins"] = [
+            {
+                "top": top,
+                "ordered": ordered,
+                "extra_cost": margin.extra_cost,
+                "proved": margin.proved,
+                "rival": margin.rival and _texts(margin.rival),
+            }
+            for (top, ordered), margin in answers.margins.items()
+        ]
+    return figures
+
+
+def _ranks(answers: Answers, means: list[float] | None) -> list[str]:
+    order = answers.best.order
+    columns: dict[str, Any] = {"Rank": range(1, len(order) + 1)}
+    if answers.places and answers.places.ranges:
+        title = "Places" if answers.places.complete else "Places so far"
+        columns[title] = map(span, answers.places.ranges.values())
+    if means:
+        columns["Mean rank"] = map(fixed, means)
+    return table([*columns, "Item"], zip(*columns.values(), order, strict=True))
+
+
+def _sentences(answers: Answers) -> list[str]:
+    best, what_if = answers.best, answers.what_if
+    work = f"{counted(best.nodes, 'node')}, {best.seconds:.2f} s"
+    scope = " under the constraints" if what_if else ""
+    lines = [f"Cost {shown(best.cost)}{scope}: {verdict(best)} ({work})"]
+    if what_if:
+        free = "the free optimum" if what_if.free.optimal else "the best free ordering found"
+        lines.append(
+            f"That is {shown(what_if.extra_cost)} more than {free}, {shown(what_if.free.cost)}"
+        )
+    lines += [margin_sentence(margin, *asked) for asked, margin in answers.margins.items()]
+    if answers.optima:
+        lines.append(optima_sentence(answers.optima))
+    elif best.unique is False:
+        lines.append("This is one of several optimal orderings; --all lists them")
+    return lines
+
+
+def _orders(optima: "Optima | None") -> list[str]:
+    if optima is None or not optima.orders or optima.best.unique:
+        return []
+    rows = ([at, " > ".join(_texts(order))] for at, order in enumerate(optima.orders, 1))
+    return ["", *table(["", "Ordering"], rows)]

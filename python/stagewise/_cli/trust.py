@@ -1,0 +1,252 @@
+"""``stagewise verify``, ``bootstrap``, ``posterior`` and ``report``."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
+
+import typer
+
+from stagewise._cli import options
+from stagewise._cli.output import complain, finite_or_null, print_json, print_lines, table
+from stagewise._cli.plotting import check_plot, save_plot
+from stagewise._cli.reading import read_aloud, with_input_flags
+from stagewise._errors import (
+    InputError,
+    Interrupted,
+    VerificationError,
+    collected_notices,
+    counted,
+    notify,
+    shown,
+)
+from stagewise._options import Request, check_count
+from stagewise._readers.choices import Choices
+from stagewise._readers.text import naming
+from stagewise._wording import NO_BALLOTS, percent, span
+
+if TYPE_CHECKING:
+    from stagewise._bootstrap import Bootstrap
+    from stagewise._models.posterior import Posterior
+    from stagewise._uncertainty import Uncertainty
+
+Result = TypeVar("Result", bound="Uncertainty")
+Summary = tuple[dict[str, object], list[str]]
+"""The JSON entries and the lines that one kind of result adds."""
+
+Level = Annotated[float, typer.Option(metavar="P", help="Of the intervals.")]
+Resamples = Annotated[int, typer.Option(metavar="N", help="How many times to redraw the voters.")]
+
+
+@with_input_flags
+def verify(
+    file: options.File,
+    certificate: Annotated[
+        Path, typer.Argument(metavar="CERTIFICATE", help="From consensus.", readable=False)
+    ],
+    choices: Choices,
+    json: options.Json = False,
+) -> None:
+    """Recount the ballots and check a proof. The exit status is 1 if it does not hold.
+
+    Give the input flags that the proof was made with; --unranked is part of its claim.
+
+    Example: stagewise verify votes.soc proof.jsonl
+    """
+    from stagewise import _certificates
+
+    claimed = _certificates.claimed_unranked(certificate)
+    data = read_aloud(file, replace(choices, unranked=choices.unranked or claimed)).data
+    try:
+        proof = _certificates.verify(data, certificate)
+    except VerificationError as error:
+        complain("failed", str(error))
+        if json:
+            unknown = {"cost": None, "lower_bound": None, "optimal": False}
+            print_json({"verified": False, **unknown, "reason": str(error)})
+        raise typer.Exit(1) from None
+    if json:
+        print_json({"verified": True, **vars(proof), "unranked": data.unranked})
+        return
+    bound = f"no ordering costs less than {shown(proof.lower_bound)}"
+    verdict = "optimal" if proof.optimal else f"not proved optimal, but {bound}"
+    ranks = table(["Rank", "Item"], enumerate(proof.order, 1))
+    print_lines([*ranks, "", f"Verified: cost {shown(proof.cost)}, {verdict}"])
+
+
+@with_input_flags
+def bootstrap(
+    file: options.File,
+    choices: Choices,
+    resamples: Resamples = 1000,
+    level: Level = 0.95,
+    plot: options.Plot = None,
+    time_limit: options.TimeLimit = 60,
+    jobs: options.Jobs = None,
+    seed: options.Seed = 0,
+    json: options.Json = False,
+) -> None:
+    """Find how the consensus would vary with another sample of voters.
+
+    Example: stagewise bootstrap votes.soc --plot intervals.png
+    """
+    from stagewise._bootstrap import bootstrap
+
+    def summary(result: "Bootstrap") -> Summary:
+        share, count = percent(result.order_probability), counted(result.resamples, "resample")
+        return {"resamples": result.resamples}, [f"This is the consensus of {share} of {count}"]
+
+    Request(time_limit, jobs, seed)
+    check_count("--resamples", resamples)
+    work = partial(
+        bootstrap, resamples=resamples, time_limit=time_limit, n_jobs=jobs, random_state=seed
+    )
+    _run(file, choices, work, summary, level, plot, json)
+
+
+@with_input_flags
+def posterior(
+    file: options.File,
+    choices: Choices,
+    method: Annotated[
+        Literal["auto", "exact", "mcmc"],
+        typer.Option(help="auto is exact up to 15 items.", case_sensitive=False),
+    ] = "auto",
+    prior_mean: Annotated[
+        float, typer.Option(metavar="X", help="Of theta's exponential prior.")
+    ] = 10.0,
+    draws: Annotated[int, typer.Option(metavar="N", help="For each chain.")] = 2000,
+    chains: Annotated[int, typer.Option(metavar="K", help="Each starts at random.")] = 4,
+    level: Level = 0.95,
+    plot: options.Plot = None,
+    time_limit: options.TimeLimit = 60,
+    jobs: options.Jobs = None,
+    seed: options.Seed = 0,
+    json: options.Json = False,
+) -> None:
+    """Find how sure the Mallows model's centre and theta are.
+
+    Example: stagewise posterior votes.soc
+    """
+    from stagewise._models.posterior import check_options, posterior
+
+    Request(time_limit, jobs, seed)
+    check_options(method, prior_mean, draws, chains)
+    work = partial(posterior, method=method, prior_mean=prior_mean, draws=draws, chains=chains)
+    work = partial(work, time_limit=time_limit, n_jobs=jobs, random_state=seed)
+    _run(file, choices, work, partial(_posterior_summary, level=level), level, plot, json)
+
+
+def _posterior_summary(result: "Posterior", level: float) -> Summary:
+    low, high = result.theta_interval(level)
+    how = "exact"
+    if result.draws:
+        how = f"MCMC, {'' if result.converged else 'not '}converged: R-hat {result.r_hat:.3f}, "
+        how += f"{result.effective_draws:.0f} effective draws of {result.draws}"
+    figures: dict[str, object] = {
+        "theta": result.theta,
+        "theta_interval": [low, high],
+        "method": result.method,
+        "converged": result.converged,
+        "draws": result.draws,
+        "r_hat": result.r_hat and finite_or_null(result.r_hat),
+        "effective_draws": result.effective_draws,
+    }
+    return figures, [
+        f"This is the centre with probability {percent(result.order_probability)} ({how})",
+        f"Theta {result.theta:.4g}, {100 * level:g}% interval {low:.4g} to {high:.4g}",
+    ]
+
+
+def _run(
+    file: Path,
+    choices: Choices,
+    work: Callable[..., Result],
+    summary: Callable[[Result], Summary],
+    level: float,
+    plot: Path | None,
+    json: bool,
+) -> None:
+    from stagewise._uncertainty import check_level
+
+    check_level(level)
+    check_plot(plot)
+    options.check_outputs(file, plot)
+    reading = read_aloud(file, choices)
+    try:
+        with naming(file):
+            if reading.layout == "matrix":
+                raise InputError(NO_BALLOTS)
+            result = work(reading.data)
+    except Interrupted as stopped:
+        _print(stopped.result, summary(stopped.result), level, json)
+        raise typer.Exit(130) from None
+    with ExitStack() as afterwards:
+        afterwards.callback(save_plot, plot, "rank_intervals", result, level)
+        _print(result, summary(result), level, json)
+
+
+def _print(result: "Uncertainty", summary: Summary, level: float, json: bool) -> None:
+    intervals, places = list(result.rank_intervals(level).values()), result.place_probabilities
+    if json:
+        figures = {
+            "order": [str(item) for item in result.order],
+            "order_probability": result.order_probability,
+            "level": level,
+            "intervals": intervals,
+            "place_probabilities": places.tolist(),
+            "pair_probabilities": result.pair_probabilities.tolist(),
+        }
+        print_json(figures | summary[0])
+        return
+    columns = {
+        "Rank": range(1, len(intervals) + 1),
+        f"{100 * level:g}% interval": map(span, intervals),
+        "At this rank": map(percent, places.diagonal()),
+        "First": map(percent, places[:, 0]),
+        "Before the next": [*map(percent, result.pair_probabilities.diagonal(1)), ""],
+        "Item": result.order,
+    }
+    print_lines([*table(list(columns), zip(*columns.values(), strict=True)), "", *summary[1]])
+
+
+@with_input_flags
+def report(
+    file: options.File,
+    choices: Choices,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", metavar="OUT", help="By default NAME-report.html, in this folder."
+        ),
+    ] = None,
+    resamples: Resamples = 1000,
+    models: Annotated[bool, typer.Option("--models", help="Compare the models too.")] = False,
+    time_limit: options.TimeLimit = 60,
+    jobs: options.Jobs = None,
+    seed: options.Seed = 0,
+) -> None:
+    """Write one HTML page with the consensus, its ties, its uncertainty and plots.
+
+    Example: stagewise report votes.soc -o votes.html
+    """
+    from stagewise._report import write_report
+
+    Request(time_limit, jobs, seed)
+    check_count("--resamples", resamples)
+    output = output or Path(f"{file.stem}-report.html")
+    options.check_outputs(file, output)
+    with collected_notices() as notices:
+        reading = read_aloud(file, choices)
+    for notice in notices:
+        notify(str(notice))
+    request = Request(time_limit, jobs, seed)
+    try:
+        with naming(file):
+            write_report(reading, output, file.name, resamples, models, request, True, notices)
+    except Interrupted:
+        print_lines([f"Wrote {output}, as far as the work had come"])
+        raise typer.Exit(130) from None
+    print_lines([f"Wrote {output}"])

@@ -1,0 +1,251 @@
+"""Plots, which need matplotlib: ``pip install 'stagewise[plot]'``.
+
+Each function draws on ``ax``, or on a new figure of a fitting size, and returns the axes.
+"""
+
+from collections.abc import Hashable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from stagewise import _canvas
+from stagewise._consensus import consensus
+from stagewise._distances import indices_of, voter_distances
+from stagewise._errors import InputError, counted
+from stagewise._inquiry import PlaceRanges
+from stagewise._rankings import Rankings, as_rankings
+from stagewise._solver import Consensus
+from stagewise._theta import Floats, finite_array
+from stagewise._uncertainty import Uncertainty
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from stagewise._models.mixture import Mixture
+    from stagewise._models.standings import Comparison
+
+__all__ = [
+    "comparison",
+    "distances",
+    "matching",
+    "mixture",
+    "pairwise",
+    "progress",
+    "rank_intervals",
+    "theta",
+    "worths",
+]
+
+_MOST_NUMBERED_CELLS = 12
+
+
+def pairwise(
+    data: Rankings | Iterable[Iterable[Any]],
+    order: Iterable[Hashable] | None = None,
+    *,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """The share of each pair's comparisons that the row wins, by default in consensus order.
+
+    Red above the diagonal is a majority that the ordering goes against. Grey is not compared.
+    """
+    data = as_rankings(data)
+    places = indices_of(data, consensus(data).order if order is None else order)
+    wins = data.pairwise()[np.ix_(places, places)]
+    with np.errstate(invalid="ignore"):
+        shares = wins / (wins + wins.T)
+    names = [data.items[at] for at in places]
+    return _heat_map(ax, shares, names, names, "RdBu", "Share with the row before the column")
+
+
+def rank_intervals(
+    result: Uncertainty | PlaceRanges, level: float = 0.95, *, ax: "Axes | None" = None
+) -> "Axes":
+    """Each item's place, with its interval from a bootstrap or a posterior, or its tied range."""
+    if isinstance(result, PlaceRanges):
+        ranges, label = result.ranges, "Place, and its range over the optimal orderings"
+    elif isinstance(result, Uncertainty):
+        ranges, label = result.rank_intervals(level), f"Place, and its {100 * level:g}% interval"
+    else:
+        raise InputError("expected the result of bootstrap, posterior or place_ranges")
+    ax, rows = _canvas.rows_of(ax, list(ranges)), np.arange(len(ranges))
+    best, worst = np.array(list(ranges.values())).reshape(-1, 2).T
+    ax.barh(rows, worst - best + 0.5, 0.6, best - 0.25, color="#9ecae1")
+    ax.plot(rows + 1, rows, "o", color="#08519c", markersize=_dot(len(rows)))
+    _canvas.count_along_x(ax, len(rows), label)
+    return ax
+
+
+def theta(model: Any, *, ax: "Axes | None" = None) -> "Axes":
+    """A fitted model's theta at each stage, with bars of two standard errors.
+
+    A triangle at the edge is an unbounded theta.
+    """
+    if not hasattr(model, "theta_") or not hasattr(model, "center_"):
+        raise InputError("expected a fitted model with a centre and theta")
+    names: Sequence[Any]
+    if np.ndim(model.theta_) == 0 or getattr(model, "_code", None) == "position":
+        values = np.atleast_1d(model.theta_)
+        errors = np.broadcast_to(getattr(model, "theta_standard_error_", np.nan), values.shape)
+        names = [f"Position {at + 1}" for at in range(len(values))]
+        names = names if np.ndim(model.theta_) else ["Every stage"]
+    else:
+        columns = {
+            name: np.asarray(column) for name, column in model._columns().items() if name != "item"
+        }
+        stages = np.argsort(columns.get("stage", columns["rank"]))
+        stages = stages[::-1] if getattr(model, "_code", None) == "reverse" else stages
+        stages = stages[~np.isnan(columns["theta"][stages])]
+        values, errors = columns["theta"][stages], columns["theta_standard_error"][stages]
+        names = [model.center_[at] for at in stages]
+    ax = _dots_with_errors(ax, names, values, errors)
+    ax.axvline(0, color="0.5", linewidth=0.8)
+    ax.set(xlabel="Theta, with two standard errors", ylabel="Stage" if len(names) > 1 else "")
+    return ax
+
+
+def worths(model: Any, *, ax: "Axes | None" = None) -> "Axes":
+    """Each item's log worth or mean utility, in a model that has one."""
+    for name, label in [("log_worth", "Log worth"), ("mean_utility", "Mean utility")]:
+        if hasattr(model, f"{name}_"):
+            values = np.asarray(model._columns()[name])
+            ax = _dots_with_errors(ax, model.center_, values, np.full(len(values), np.nan))
+            ax.set_xlabel(label)
+            return ax
+    raise InputError("expected a fitted model with worths or utilities")
+
+
+def comparison(result: "Comparison", *, ax: "Axes | None" = None) -> "Axes":
+    """How far each model's held-out likelihood is behind the best, with two standard errors."""
+    rows = result.models
+    behind = np.array([-row.behind for row in rows])
+    errors = np.array([row.behind_standard_error for row in rows])
+    ax = _dots_with_errors(ax, [row.model for row in rows], behind, errors)
+    ax.axvline(0, color="0.5", linewidth=0.8)
+    ax.set_xlabel("Held-out log-likelihood a ballot, less the best model's")
+    return ax
+
+
+def mixture(model: "Mixture", *, ax: "Axes | None" = None) -> "Axes":
+    """Each item's place in the centre of each component, in the order of the first."""
+    if not hasattr(model, "components_"):
+        raise InputError("expected a fitted mixture")
+    items, count = model.components_[0].center_, len(model.components_)
+    ax = _canvas.rows_of(ax, items, width=7.5)
+    for at, (component, weight) in enumerate(zip(model.components_, model.weights_, strict=True)):
+        place = {item: place for place, item in enumerate(component.center_, 1)}
+        # Components that agree on a place must not hide each other.
+        rows = np.arange(len(items)) + 0.6 * ((at + 0.5) / count - 0.5)
+        label, marker = f"{at + 1}: weight {weight:.2f}", "os^Dv<>P"[at % 8]
+        ax.plot([place[item] for item in items], rows, marker, ms=_dot(len(items)), label=label)
+    _canvas.count_along_x(ax, len(items), "Place in the component's centre")
+    ax.legend(title="Component", loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    return ax
+
+
+def progress(result: Consensus, *, ax: "Axes | None" = None) -> "Axes":
+    """The cost and the lower bound over the time of a search."""
+    seconds, costs, bounds = np.array(result.history, np.float64).reshape(-1, 3).T
+    ax = _canvas.axes(ax, 6.5, 3.5)
+    # The first bound is only the floor, and would flatten all that follows.
+    shown = slice(int(np.argmax(bounds > bounds[0])) if len(set(bounds)) > 3 else 0, None)
+    for values, label, marker in [(costs, "Cost", "v"), (bounds, "Lower bound", "^")]:
+        ax.step(seconds[shown], values[shown], marker + "-", where="post", ms=4, label=label)
+    ax.set(xlabel="Seconds", ylabel="Weight of preferences", xlim=(0, None))
+    ax.ticklabel_format(axis="y", useOffset=False, scilimits=(-6, 12))
+    ax.legend(title="Proved optimal" if result.optimal else "Not proved", loc="lower right")
+    return ax
+
+
+def distances(
+    data: Rankings | Iterable[Iterable[Any]], order: Iterable[Hashable], *, ax: "Axes | None" = None
+) -> "Axes":
+    """A histogram of the voters, by the share of their pairs that go against an ordering."""
+    data = as_rankings(data)
+    found = voter_distances(data, order)
+    bins, counts = min(int(found.pairs.max()), 40) + 1, found.pairs > 0
+    # With few pairs, each possible share gets a bar of its own.
+    half = 0.5 / max(bins - 1, 1)
+    ax = _canvas.axes(ax, 6.5, 3.2)
+    ax.hist(
+        found.share[counts],
+        max(bins, 2),
+        range=(-half, 1 + half),
+        weights=data.weights[counts],
+        rwidth=0.9,
+    )
+    ax.set(xlabel="Share of a voter's pairs that go against the ordering", ylabel="Voters")
+    return ax
+
+
+def matching(
+    probabilities: ArrayLike,
+    match: ArrayLike | None = None,
+    *,
+    rows: Sequence[Any] | None = None,
+    columns: Sequence[Any] | None = None,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Each edge's probability, with a frame round the column that each row takes in ``match``.
+
+    The two are one example of ``Matcher.predict_proba`` and ``predict``; -1 is unmatched.
+    """
+    chances = finite_array(probabilities, "the probabilities")
+    if chances.ndim != 2 or not chances.size:
+        raise InputError(f"the probabilities must be one matrix, not of shape {chances.shape}")
+    rows = range(chances.shape[0]) if rows is None else list(rows)
+    columns = range(chances.shape[1]) if columns is None else list(columns)
+    taken = np.full(len(chances), -1) if match is None else np.asarray(match)
+    if (len(rows), len(columns)) != chances.shape or taken.shape != (len(chances),):
+        raise InputError(
+            f"the names and the match must fit {counted(len(chances), 'row')} by {chances.shape[1]}"
+        )
+    if taken.dtype.kind not in "iu" or taken.min() < -1 or taken.max() >= len(columns):
+        raise InputError("the match must hold each row's column, or -1")
+    ax = _heat_map(ax, chances, rows, columns, "Blues", "Probability of the edge")
+    matched, width = np.flatnonzero(taken >= 0), _dot(max(chances.shape)) / 3
+    ax.bar(taken[matched], 1, 1, matched - 0.5, fill=False, edgecolor="#e6550d", linewidth=width)
+    ax.set(xlim=(-0.5, len(columns) - 0.5), ylim=(len(rows) - 0.5, -0.5))
+    return ax
+
+
+def _dot(rows: int) -> float:
+    return 6 if rows <= 40 else 3
+
+
+def _heat_map(
+    ax: "Axes | None",
+    shares: Floats,
+    rows: Sequence[Any],
+    columns: Sequence[Any],
+    colours: str,
+    label: str,
+) -> "Axes":
+    width = max(_canvas.inches_for(len(columns)), 3) + _canvas.name_room(rows) + 1.5
+    height = max(_canvas.inches_for(len(rows)), 3) + _canvas.name_room(columns) + 0.5
+    ax = _canvas.axes(ax, width, height)
+    ax.set_facecolor("0.75")
+    image = ax.imshow(shares, colours, vmin=0, vmax=1, aspect="auto", interpolation="none")
+    ax.figure.colorbar(image, ax=ax, label=label, pad=0.02, aspect=max(20, 4 * height))
+    _canvas.name_axis(ax, "y", rows)
+    _canvas.name_axis(ax, "x", columns)
+    if max(shares.shape) <= _MOST_NUMBERED_CELLS:
+        for row, column in np.argwhere(~np.isnan(shares)).tolist():
+            is_dark = sum(image.cmap(shares[row, column])[:3]) < 1.5
+            text, colour = f"{shares[row, column]:.2f}", "white" if is_dark else "black"
+            ax.text(column, row, text, ha="center", va="center", color=colour, fontsize=8)
+    return ax
+
+
+def _dots_with_errors(
+    ax: "Axes | None", names: Sequence[Any], values: Floats, errors: Floats
+) -> "Axes":
+    ax, rows, is_finite = _canvas.rows_of(ax, names), np.arange(len(names)), np.isfinite(values)
+    bars = 2 * np.where(np.isfinite(errors), errors, 0)[is_finite]
+    ax.errorbar(values[is_finite], rows[is_finite], xerr=bars, fmt="o", ms=_dot(len(rows)))
+    for edge, marker, is_beyond in [(0.98, ">", values == np.inf), (0.02, "<", values == -np.inf)]:
+        if is_beyond.any():
+            at_edge = np.full(is_beyond.sum(), edge), rows[is_beyond]
+            ax.plot(*at_edge, marker, color="C3", transform=ax.get_yaxis_transform())
+    return ax
