@@ -1,5 +1,7 @@
 """What the benchmark scripts share."""
 
+import argparse
+import csv
 import multiprocessing
 import platform
 import re
@@ -12,8 +14,24 @@ from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
+Row = dict[str, str]
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+def rows_of(table: Path) -> list[Row]:
+    with table.open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def run_sections(description: str | None, sections: dict[str, Callable[[Path], None]]) -> None:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--shared", type=Path, default=SHARED, help="holds data/ and peers/")
+    parser.add_argument("--only", choices=sections, action="append", help="run just this section")
+    arguments = parser.parse_args()
+    print(machine())
+    for section in arguments.only or sections:
+        sections[section](arguments.shared)
 
 
 def timed(work: Callable[[], T], repeats: int = 5) -> tuple[float, T]:

@@ -3,8 +3,6 @@
 Both solvers are timed from the matrix on. A wrong or unproved cost ends the run.
 """
 
-import argparse
-import csv
 import importlib
 import os
 import sys
@@ -16,17 +14,10 @@ from pathlib import Path
 from statistics import geometric_mean, median
 
 import numpy as np
-from common import SHARED, machine, peak_megabytes, print_table, timed
+from common import Row, peak_megabytes, print_table, rows_of, run_sections, timed
 from numpy.typing import NDArray
 
 import stagewise as sw
-
-Row = dict[str, str]
-
-
-def rows_of(table: Path) -> list[Row]:
-    with table.open(encoding="utf-8") as file:
-        return list(csv.DictReader(file))
 
 
 def preflib(shared: Path, proved_by: str) -> Iterator[tuple[Row, NDArray]]:
@@ -128,10 +119,4 @@ def scale(shared: Path) -> None:
 SECTIONS = {work.__name__: work for work in (against_highs, beyond_highs, families, scale)}
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--shared", type=Path, default=SHARED, help="holds data/ and peers/")
-    parser.add_argument("--only", choices=SECTIONS, action="append", help="run just this section")
-    arguments = parser.parse_args()
-    print(machine())
-    for section in arguments.only or SECTIONS:
-        SECTIONS[section](arguments.shared)
+    run_sections(__doc__, SECTIONS)

@@ -155,7 +155,8 @@ def test_mcmc_agrees_with_the_exact_posterior_on_five_items(theta, size, length)
 
 def test_chains_that_cannot_cross_between_centres_say_so():
     # No single move leads from one of the tied centres to another without a great cost.
-    data = sw.Rankings.from_orderings(map(list, ["dfabec", "cbafde", "eabfcd"]), [9000] * 3)
+    ballots = ["fcedhbgia", "adihbfgce", "gidbacfhe", "gebcdhfai", "hbcgadefi"]
+    data = sw.Rankings.from_orderings(map(list, ballots), [9000] * 5)
     with pytest.warns(sw.NotProvedWarning, match="not converged"):
         assert not sw.posterior(data, "mcmc", chains=8).converged
 

@@ -19,7 +19,7 @@ except ImportError as error:
 
 Draw = Callable[[Axes], object]
 
-_LONGEST_NAME = 40
+_NAME_LENGTHS = (40, 70, 100)
 _FONT_SIZES = (5.0, 10.0)
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -46,15 +46,21 @@ def inches_for(count: int) -> float:
 
 def name_room(names: Sequence[Any]) -> float:
     """About the inches that the longest name takes."""
-    longest = max((len(short(name)) for name in names), default=0)
+    longest = max(map(len, shortened(names)), default=0)
     return longest * _font_size(72 * inches_for(len(names)) / max(len(names), 1)) / 120
 
 
-def short(name: Any) -> str:
-    """Long names lose their middle, since they often differ only at one end."""
-    text = _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(name))
-    half = _LONGEST_NAME // 2
-    return text if len(text) <= _LONGEST_NAME else f"{text[:half]}…{text[1 - half :]}"
+def shortened(names: Sequence[Any]) -> list[str]:
+    """Long names lose their middle, but less of it if that is where they differ."""
+    texts = [_UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(name)) for name in names]
+    for most in _NAME_LENGTHS:
+        half = most // 2
+        short = [
+            text if len(text) <= most else f"{text[:half]}…{text[1 - half :]}" for text in texts
+        ]
+        if len(set(short)) == len(set(texts)):
+            break
+    return short
 
 
 def name_axis(ax: Axes, side: Literal["x", "y"], names: Sequence[Any]) -> None:
@@ -63,7 +69,7 @@ def name_axis(ax: Axes, side: Literal["x", "y"], names: Sequence[Any]) -> None:
     inches = inches_for(len(names)) if own else ax.bbox.size[int(side == "y")] / ax.figure.dpi
     points = 72 * inches / max(len(names), 1)
     step = math.ceil(_FONT_SIZES[0] * 1.15 / points)
-    labels = [short(name) for name in names[::step]]
+    labels = shortened(names)[::step]
     size = _font_size(points * step)
     style: dict[str, Any] = {"fontsize": size, "parse_math": False, "usetex": False}
     if side == "x" and max(map(len, labels), default=0) * size * 0.7 > points * step:
