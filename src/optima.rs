@@ -1,9 +1,9 @@
 //! Tied optima and rivals. Each matrix of wins is numbered by an optimal ordering.
 
-use numpy::{PyReadonlyArray2, PyUntypedArrayMethods};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use stagewise_codes::Stop;
-use stagewise_search::{Cost, Item, Margins, MatrixError, optima};
+use stagewise_search::{Cost, Item, Margins, optima};
 
 use crate::arrays::row_major;
 use crate::errors::bad_input;
@@ -16,28 +16,28 @@ fn study<T: Send>(
     wins: &PyReadonlyArray2<'_, Cost>,
     request: &Request,
     tick: &Py<PyAny>,
-    work: impl FnOnce(&Margins, &Stop) -> Result<T, MatrixError> + Send,
+    work: impl FnOnce(&Margins, &Stop) -> T + Send,
 ) -> Answer<T> {
     let (py, n, wins, stop) = (wins.py(), wins.shape()[0], row_major(wins)?, request.stop());
     let poll = |py: Python<'_>| tick.call0(py).map(drop);
     let finished = workers::run(py, request.threads, &stop, poll, || {
-        work(&Margins::from_wins(n, wins)?.0, &stop)
+        Margins::from_wins(n, wins).map(|(margins, _)| work(&margins, &stop))
     })?;
     Ok((finished.value.map_err(bad_input)?, finished.raised))
 }
 
-/// The orderings, whether they are all, and whether the work was stopped.
+/// The orderings end to end, whether they are all, and whether the work was stopped.
 #[pyfunction]
-pub fn list_optima(
-    wins: PyReadonlyArray2<'_, Cost>,
+pub fn list_optima<'py>(
+    wins: PyReadonlyArray2<'py, Cost>,
     limit: usize,
     request: Request,
     tick: Py<PyAny>,
-) -> Answer<(Vec<Vec<Item>>, bool, bool)> {
-    study(&wins, &request, &tick, |margins, stop| {
-        let listing = optima::list(margins, limit, stop);
-        Ok((listing.orders, listing.complete, listing.stopped))
-    })
+) -> Answer<(Bound<'py, PyArray1<Item>>, bool, bool)> {
+    let (listing, raised) =
+        study(&wins, &request, &tick, |margins, stop| optima::list(margins, limit, stop))?;
+    let orders = listing.orders.concat().into_pyarray(wins.py());
+    Ok(((orders, listing.complete, listing.stopped), raised))
 }
 
 /// Each item's best and worst place, from 0, and whether they are proved.
@@ -48,7 +48,8 @@ pub fn optimal_places(
     tick: Py<PyAny>,
 ) -> Answer<(Vec<[usize; 2]>, bool)> {
     study(&wins, &request, &tick, |margins, stop| {
-        optima::places(margins, stop).map(|places| (places.ranges, places.complete))
+        let places = optima::places(margins, stop);
+        (places.ranges, places.complete)
     })
 }
 
@@ -63,6 +64,6 @@ pub fn cheapest_rival(
 ) -> Answer<(Vec<Item>, bool)> {
     study(&wins, &request, &tick, |margins, stop| {
         let rival = optima::rival(margins, top, ordered, stop);
-        Ok((rival.order, rival.proved))
+        (rival.order, rival.proved)
     })
 }

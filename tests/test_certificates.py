@@ -85,6 +85,12 @@ def test_proofs_that_branch_verify_and_recording_changes_nothing(seed, scale, tm
     assert sw.verify(sw.Rankings.from_matrix(wins), tmp_path / "proof").optimal
 
 
+def test_the_smallest_floats_are_certified(tmp_path):
+    data = sw.Rankings.from_orderings([[0, 1], [1, 0]], [9.86019907e-316, 8.13161194e-316])
+    sw.consensus(data, certificate=tmp_path / "proof")
+    assert sw.verify(data, tmp_path / "proof").optimal
+
+
 def test_the_file_is_the_same_on_any_number_of_threads(branching, tmp_path):
     for jobs in (1, 5):
         sw.linear_ordering(branching[0], n_jobs=jobs, certificate=tmp_path / "proof")
@@ -280,7 +286,11 @@ def test_the_command_round_trip_keeps_the_meaning_of_unranked(cli, write, tmp_pa
     assert cli("consensus", file, "--unranked", "ignore", "--certificate", path).returncode == 0
     found = json.loads(cli("verify", file, path, "--json").stdout)
     assert [found[key] for key in ("cost", "lower_bound", "optimal")] == [1, 1, True]
-    assert cli("verify", file, path, "--unranked", "last").returncode == 1
+    piped = cli("verify", file, "/dev/stdin", input=path.read_text())
+    assert "optimal, if items missing from a ballot are not compared" in piped.stdout
+    assert "as the certificate says" in piped.stderr
+    insisting = cli("verify", file, path, "--unranked", "last")
+    assert (insisting.returncode, "unranked 'ignore', not" in insisting.stderr) == (1, True)
     path.write_text(path.read_text()[:-5])
     assert cli("verify", file, path).returncode == 2
 

@@ -37,6 +37,7 @@ def test_json_has_every_key_and_names_matrix_items_from_one(cli):
         "cost": 12,
         "lower_bound": 12,
         "optimal": True,
+        "unique": None,
         "nodes": 1,
         "mean_rank": None,
     }

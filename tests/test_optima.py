@@ -57,7 +57,7 @@ def test_optima_and_place_ranges_equal_enumeration(block):
                 len(optima) - 1,
                 False,
             )
-            assert short.best.unique is False
+            assert (short.best.unique, short.has_more) == (False, True)
 
 
 @pytest.mark.parametrize("block", range(4))
@@ -202,7 +202,7 @@ def test_without_a_proof_nothing_is_called_optimal_and_constraints_still_hold(ti
         ({"before": [["a", "b", "c"], ["c", "a"]]}, "cycle: 'a' before 'b' before 'c' before 'a'$"),
         ({"before": [["b", "b"]]}, "cycle: 'b' before 'b'$"),
         ({"before": [["b", "c"]], "first": "c"}, "'b' before 'c'.*, since 'c' is first"),
-        ({"first": "a", "last": "a"}, "cycle: .*since 'a' is first and 'a' is last"),
+        ({"first": "a", "last": "a"}, "cycle: 'a' before every other item before 'a'"),
         ({"first": "z"}, "'z' is not an item; they are 'a', 'b' and 'c'"),
         ({"before": ("a", "b")}, "each constraint in before must be a list, not 'a'"),
         ({"before": [["a"]]}, "two items or more"),
@@ -211,6 +211,28 @@ def test_without_a_proof_nothing_is_called_optimal_and_constraints_still_hold(ti
 def test_constraints_that_cannot_hold_are_explained(constraints, message):
     with pytest.raises(sw.InputError, match=message):
         sw.what_if([["a", "b", "c"]], **constraints)
+
+
+def test_ordinary_real_weights_keep_their_proof_over_many_items():
+    rng = np.random.default_rng(0)
+    ballots = np.argsort(np.arange(1000) + rng.normal(0, 2, (21, 1000)))
+    data = sw.Rankings.from_orderings(ballots, rng.uniform(0.5, 1.5, 21))
+    assert sw.all_optima(data).complete
+    assert sw.what_if(data, first=500).proved
+
+
+@pytest.mark.filterwarnings("ignore::stagewise.Notice")
+def test_a_weight_too_light_to_count_leaves_no_false_tie_or_cost(tmp_path):
+    data = sw.Rankings.from_pairs([("a", "b"), ("c", "a")], [1e19, 0.5], items=list("cab"))
+    with pytest.warns(sw.NotProvedWarning, match="too wide a range"):
+        optima, margin = sw.all_optima(data), sw.margin(data, 2)
+    assert (optima.orders, optima.complete, margin.proved) == ([], False, False)
+    assert optima.best.unique is None
+    assert optima.best.cost == 0.5 * (optima.best.order != list("cab"))
+    best = sw.consensus(data, certificate=tmp_path / "proof")
+    assert sw.verify(data, tmp_path / "proof").cost == best.cost
+    with pytest.warns(sw.Notice, match="lose up to 100%"):
+        sw.bootstrap(data)
 
 
 def test_impossible_questions_are_refused():

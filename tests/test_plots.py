@@ -204,6 +204,16 @@ def test_the_report_says_what_is_missing(cli, write, tmp_path):
     assert not re.search("proved optimal[.]", text)
 
 
+def test_ctrl_c_during_the_drawing_still_writes_the_page(data, tmp_path, monkeypatch):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(plots, "pairwise", interrupt)
+    with pytest.raises(sw.Interrupted):
+        sw.report(data, tmp_path / "report.html")
+    assert "the plots from here on are missing" in Page(tmp_path / "report.html").text
+
+
 def test_without_matplotlib_a_plot_is_refused_and_a_report_has_none(tmp_path):
     def run(*arguments):
         code = "import sys; sys.modules['matplotlib'] = None; import stagewise._cli as c; c.main()"

@@ -53,6 +53,9 @@ def test_ballots_are_resampled_whole():
 def test_a_tie_does_not_look_like_evidence():
     found = sw.bootstrap([[{"a", "b"}, "c"]] * 5, 4000)
     assert found.pair_probabilities[0, 1] == pytest.approx(0.5, abs=0.03)
+    data = sw.Rankings.from_orderings([list("abcde")] * 9, None, "ignore", items=list("abcdez"))
+    uncompared = sw.bootstrap(data, 4000).place_probabilities[-1]
+    assert uncompared == pytest.approx([1 / 6] * 6, abs=0.025)
 
 
 def test_a_real_weight_stays_with_its_voter():
@@ -151,6 +154,13 @@ def test_mcmc_agrees_with_the_exact_posterior_on_five_items(theta, size, length)
     assert sampled.pair_probabilities == pytest.approx(exact.pair_probabilities, abs=0.015)
     assert sampled.theta == pytest.approx(exact.theta, rel=0.03)
     assert sampled.theta_interval(0.8) == pytest.approx(exact.theta_interval(0.8), rel=0.08)
+
+
+def test_theta_keeps_growing_with_the_weight_of_unanimous_voters():
+    data = sw.Rankings.from_orderings([range(4)], [1e30])
+    exact = sw.posterior(data)
+    assert sw.posterior(data, "mcmc").theta == pytest.approx(exact.theta, rel=0.02)
+    assert exact.order_probability == pytest.approx(1)
 
 
 def test_chains_that_cannot_cross_between_centres_say_so():

@@ -17,10 +17,12 @@ from stagewise._options import RandomState, Request, check_count
 from stagewise._problem import on_grid
 from stagewise._progress import status_line
 from stagewise._rankings import Rankings, as_rankings, trusted_rankings
-from stagewise._searching import time_is_up, watched
+from stagewise._searching import TOO_WIDE, time_is_up, watched
 from stagewise._solver import solve
 from stagewise._uncertainty import Uncertainty, check_sample_size, shares
 from stagewise._weights import summable
+
+_NEGLIGIBLE_LOSS = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,5 +118,7 @@ def _population(data: Rankings) -> Population:
     notify("the weights are not whole, so each ballot is resampled as one voter with that weight")
     # The heaviest ballot could be drawn every time.
     most = float(data._weights.max()) * 2.0**-58 * len(data) * len(data.items) ** 2
-    weights, _, is_rounded = on_grid(data._weights, most)
-    return Population(data._ballots, ones, weights, last, TOLERANCE / 2 * is_rounded)
+    weights, _, losses = on_grid(data._weights, most)
+    if (worst := (losses / data._weights).max()) > _NEGLIGIBLE_LOSS:
+        notify(f"{TOO_WIDE}, so the lightest ballots lose up to {100 * worst:.3g}% of theirs")
+    return Population(data._ballots, ones, weights, last, TOLERANCE / 2 * bool(losses.any()))

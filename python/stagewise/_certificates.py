@@ -4,18 +4,19 @@ import itertools
 import json
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, get_args
 
 from stagewise import _checker, _core
 from stagewise._errors import InputError, VerificationError, quoted
 from stagewise._files import drafted
+from stagewise._models.preparing import is_partial
 from stagewise._problem import WholeProblem
 from stagewise._progress import Show, status_line
-from stagewise._rankings import Rankings, as_rankings, check_matrix_size
+from stagewise._rankings import Rankings, Unranked, as_rankings, check_matrix_size
 from stagewise._readers.text import naming
 from stagewise._searching import Progress
 from stagewise._solver import Consensus, Method
@@ -84,25 +85,44 @@ def verify(
         InputError: If the file is not a whole certificate, or is from a newer release.
     """
     data = as_rankings(data)
-    check_matrix_size(len(data.items))
-    names = _names(data)
-    with status_line(progress) as show, _opened(Path(certificate), show) as (claim, steps):
-        ballots = _ballots(data, show)
-        lines = itertools.chain([claim], steps)
-        cost, bound, optimal = _checker.check(names, ballots, data.unranked, lines)
-        if steps.has_more():
-            raise _checker.Malformed("there is more after the end")
+    return verify_reading(lambda _: data, Path(certificate), progress)
+
+
+def verify_reading(
+    read: Callable[[Unranked], Rankings], path: Path, progress: bool
+) -> Verification:
+    """``read`` gives the ballots, once it is told what the claim takes a missing item to mean."""
+    lines = _Lines(path)
+    with closing(lines):
+        with _blaming(path, lines):
+            claim = _claim(lines)
+        data = read(claim["unranked"])
+        check_matrix_size(len(data.items))
+        names = _names(data)
+        with status_line(progress) as lines.show, _blaming(path, lines):
+            if is_partial(data).any() and claim["unranked"] != data.unranked:
+                raise _checker.Refuted(
+                    f"it has unranked {claim['unranked']!r}, not {data.unranked!r}"
+                )
+            ballots, steps = _ballots(data, lines.show), itertools.chain([claim], lines)
+            cost, bound, optimal = _checker.check(names, ballots, data.unranked, steps)
+            if lines.has_more():
+                raise _checker.Malformed("there is more after the end")
     items = dict(zip(names, data.items, strict=True))
     order = [items[name] for name in claim["order"]]
     return Verification(order, _checker.plain(cost), _checker.plain(bound), optimal)
 
 
-def claimed_unranked(certificate: Path) -> Any:
-    """How the certificate's ballots counted the items that they leave out."""
-    with _opened(certificate, lambda _: None) as (claim, _):
-        if claim.get("unranked") not in ("last", "ignore"):
-            raise _checker.Malformed("'unranked' must be last or ignore")
-        return claim["unranked"]
+def _claim(lines: "_Lines") -> _checker.Line:
+    claim = next(lines)
+    if (version := _checker.whole(claim, "version", 1)) > VERSION:
+        raise InputError(
+            f"format version {version} is from a newer release of stagewise; "
+            f"this one reads version {VERSION}"
+        )
+    if claim.get("unranked") not in get_args(Unranked):
+        raise _checker.Malformed("'unranked' must be last or ignore")
+    return claim
 
 
 def _names(data: Rankings) -> list[str]:
@@ -122,10 +142,18 @@ def _ballots(data: Rankings, show: Show) -> Iterator[_checker.Ballot]:
 class _Lines:
     """A file's JSON objects, which must not run out before they are all that is asked for."""
 
-    def __init__(self, file: Iterable[bytes], show: Show) -> None:
-        self._texts = (line for line in enumerate(file, 1) if not line[1].isspace())
-        self._show = show
+    def __init__(self, path: Path) -> None:
+        self._texts = self._read(path)
+        self.show: Show = lambda _: None
         self.number = 0
+
+    @staticmethod
+    def _read(path: Path) -> Generator[tuple[int, bytes], None, None]:
+        with path.open("rb") as file:
+            yield from (line for line in enumerate(file, 1) if not line[1].isspace())
+
+    def close(self) -> None:
+        self._texts.close()
 
     def __iter__(self) -> "_Lines":
         return self
@@ -133,7 +161,7 @@ class _Lines:
     def __next__(self) -> _checker.Line:
         is_first = self.number == 0
         self.number, text = next(self._texts, (self.number, b""))
-        self._show(f"checking line {self.number}")
+        self.show(f"checking line {self.number}")
         try:
             line = json.loads(text, parse_constant=_refuse, parse_float=_finite)
         except (ValueError, RecursionError):
@@ -159,18 +187,11 @@ def _finite(text: str) -> float:
 
 
 @contextmanager
-def _opened(path: Path, show: Show) -> Iterator[tuple[_checker.Line, _Lines]]:
-    """The claim and the later lines. The checker's complaints get the file's name and the line."""
+def _blaming(path: Path, lines: _Lines) -> Iterator[None]:
+    """Gives the checker's complaints the file's name and the line."""
     with naming(path):
         try:
-            with path.open("rb") as file:
-                claim = next(lines := _Lines(file, show))
-                if (version := _checker.whole(claim, "version", 1)) > VERSION:
-                    raise InputError(
-                        f"format version {version} is from a newer release of stagewise; "
-                        f"this one reads version {VERSION}"
-                    )
-                yield claim, lines
+            yield
         except OSError as error:
             raise InputError(f"cannot read the file: {error.strerror}") from error
         except _checker.Malformed as error:

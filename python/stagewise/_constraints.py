@@ -33,6 +33,11 @@ def required_pairs(
         reasons |= {(item, at): "first" for at in index.values() if at != item}
     for item in map(find, last):
         reasons |= {(at, item): "last" for at in index.values() if at != item}
+    if len(items) > 1 and (both := [item for item in first if item in last]):
+        name = quoted(both[0])
+        raise InputError(
+            f"the constraints form a cycle: {name} before every other item before {name}"
+        )
     check_ordered(before, "before")
     for chain in before:
         check_ordered(chain, "each constraint in before")

@@ -1,6 +1,7 @@
 """Real weights on an integer grid, so that proofs stay exact."""
 
 import math
+import sys
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -46,16 +47,17 @@ def to_grid(wins: NDArray[np.float64], known_excess: float = math.inf) -> Grid:
 def whole_weights(weights: NDArray[np.float64], least_unit: float) -> tuple[Fraction, bool]:
     """A unit to round ballots' weights down to, and whether they are its multiples already.
 
-    Rounding ballots, not their sums, keeps tied orderings tied, and a checker can repeat it.
+    It is more than half of ``least_unit``. Rounding ballots, not their sums, keeps tied
+    orderings tied, and a checker can repeat it.
     """
     values = np.unique(weights[weights > 0])
     if (denominator := _common_denominator(values)) is not None:
         counts = np.rint(values / values[-1] * denominator).astype(np.int64).tolist()
         unit = min(Fraction(value) / count for value, count in zip(values, counts, strict=True))
-        if unit >= least_unit:
+        if unit >= max(least_unit, sys.float_info.min):
             return unit, True
     # No weight loses as much as half of the tolerance, unless the sums would overflow.
-    exponent = max(math.frexp(values[0])[1] - 32, math.frexp(least_unit or values[0] * 2**-32)[1])
+    exponent = max(math.frexp(values[0])[1] - 32, math.frexp(least_unit or math.ulp(0))[1] - 1)
     return Fraction(2) ** exponent, False
 
 

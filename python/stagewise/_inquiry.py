@@ -25,7 +25,7 @@ from stagewise._options import Request, check_count
 from stagewise._problem import WholeProblem
 from stagewise._progress import status_line
 from stagewise._rankings import Rankings
-from stagewise._searching import labelled, time_is_up
+from stagewise._searching import TOO_WIDE, labelled, time_is_up
 from stagewise._solver import Consensus, cost_of
 
 T = TypeVar("T")
@@ -43,6 +43,8 @@ class Optima:
     """``best.order`` first, and the rest sorted by it. Empty if ``best`` is not proved."""
     complete: bool
     """Whether it is proved that there is no other."""
+    has_more: bool
+    """Whether it is known that there is. At a time limit, neither may be."""
 
 
 @dataclass(frozen=True)
@@ -112,7 +114,8 @@ class Inquiry:
         certificate: str | os.PathLike[str] | None = None,
     ) -> None:
         self._items, self._progress = data.items, progress
-        self._problem = WholeProblem(data, request, headroom=4 * len(data.items))
+        self._problem = WholeProblem(data, request, 0 if required is None else int(required.sum()))
+        self._warned: set[str] = set()
         self.interrupted = False
         if certificate is not None:
             from stagewise._certificates import certify
@@ -136,16 +139,18 @@ class Inquiry:
         return WhatIf(best, free, best.cost - free.cost, best.optimal and free.optimal)
 
     def optima(self, limit: int) -> Optima:
-        if not self._found.optimal:
-            return Optima(self.best, [], False)
-        orders, complete, stopped = self._ask("listing the optima", _core.list_optima, limit)
-        self._learn(is_tied=len(orders) > 1 or not (complete or stopped), is_settled=complete)
+        if not self._can_tell_ties():
+            return Optima(self.best, [], False, False)
+        flat, complete, stopped = self._ask("listing the optima", _core.list_optima, limit)
+        labels = np.fromiter(self.best.order, object)
+        orders, has_more = labels[flat].reshape(-1, len(labels)).tolist(), not (complete or stopped)
+        self._learn(is_tied=len(orders) > 1 or has_more, is_settled=complete)
         if stopped:
             self._warn("there may be more optima")
-        return Optima(self.best, [self._labelled(order) for order in orders], complete)
+        return Optima(self.best, orders, complete, has_more)
 
     def place_ranges(self) -> PlaceRanges:
-        if not self._found.optimal:
+        if not self._can_tell_ties():
             return PlaceRanges(self.best, {}, False)
         ranges, complete = self._ask("finding each item's places", _core.optimal_places)
         self._learn(is_tied=any(best < worst for best, worst in ranges), is_settled=complete)
@@ -155,7 +160,7 @@ class Inquiry:
         return PlaceRanges(self.best, dict(zip(self.best.order, places, strict=True)), complete)
 
     def margin(self, top: int, ordered: bool) -> Margin:
-        if not self._found.optimal:
+        if not self._can_tell_ties():
             return Margin(self.best, None, None, False)
         top = min(top, len(self._items) - 1)
         places, proved = self._ask("finding the margin", _core.cheapest_rival, top, ordered)
@@ -166,7 +171,7 @@ class Inquiry:
             self._warn("the margin may be smaller")
         if self._problem.is_real and extra:
             extra = max(self._problem.cost(rival) - self._found.cost, 0.0)
-        return Margin(self.best, extra, self._labelled(places), proved)
+        return Margin(self.best, extra, [self._items[at] for at in rival], proved)
 
     def _take(self, outcome: tuple[Consensus, bool]) -> None:
         self._found = outcome[0]
@@ -207,9 +212,15 @@ class Inquiry:
         if is_tied or is_settled:
             self._found = replace(self._found, unique=not is_tied)
 
-    def _warn(self, consequence: str) -> None:
-        if not self.interrupted:
-            notify(f"{time_is_up(self._problem.request)}, so {consequence}", NotProvedWarning)
+    def _can_tell_ties(self) -> bool:
+        if self._found.optimal and not self._problem.keeps_ties(self._found.cost):
+            self._warn("ties and margins cannot be told", TOO_WIDE)
+            return False
+        return self._found.optimal
 
-    def _labelled(self, places: list[int]) -> list[Any]:
-        return [self._items[self._found.order[at]] for at in places]
+    def _warn(self, consequence: str, cause: str | None = None) -> None:
+        request = self._problem.request
+        cause = cause or (time_is_up(request) if request.expired else TOO_WIDE)
+        if not (self.interrupted or consequence in self._warned):
+            notify(f"{cause}, so {consequence}", NotProvedWarning)
+        self._warned.add(consequence)

@@ -58,6 +58,7 @@ class Request:
         ):
             raise InputError(f"the time limit must be 0 or more seconds, not {quoted(time_limit)}")
         self.time_limit: float | None = None if time_limit is None else float(time_limit)
+        self.given_limit = self.time_limit
         self.threads = thread_count(n_jobs)
         self.seed = seed_from(random_state)
         self._start = time.perf_counter()

@@ -17,37 +17,46 @@ from stagewise._options import Request
 from stagewise._rankings import Rankings, trusted_rankings
 from stagewise._searching import Progress, watched
 from stagewise._solver import Consensus, Method, Report, cost_of, in_real_weights, solve_whole
+from stagewise._theta import Floats
 from stagewise._weights import Weights, summable
 
 
-def on_grid(weights: Weights, least_unit: float) -> tuple[NDArray[np.int64], Fraction, bool]:
-    """Ballots' weights as whole numbers of a unit, and whether that loses more than noise."""
-    if weights.dtype.kind != "f":
-        return cast("NDArray[np.int64]", weights), Fraction(1), False
-    unit, are_multiples = whole_weights(cast("NDArray[np.float64]", weights), least_unit)
+def on_grid(weights: Weights, least_unit: float) -> tuple[NDArray[np.int64], Fraction, Floats]:
+    """Real weights as whole numbers of a unit, and what each loses by that, beyond noise."""
+    unit, are_multiples = whole_weights(cast("Floats", weights), least_unit)
     values, places = np.unique(weights, return_inverse=True)
-    counts = np.array([Fraction(value) // unit for value in values.tolist()], np.int64)
-    return counts[places], unit, not are_multiples
+    counts, rests = zip(*(divmod(Fraction(value), unit) for value in values.tolist()), strict=True)
+    losses = np.array(rests, np.float64) * (not are_multiples)
+    return np.array(counts, np.int64)[places], unit, losses[places]
 
 
 class WholeProblem:
     """``wins`` counts the ballots with their weights rounded down to whole numbers of ``unit``.
 
-    With ``headroom``, real weights leave room for the wins to be made that many times larger.
+    Real weights leave room for this many ``required`` pairs.
     """
 
-    def __init__(self, data: Rankings, request: Request, headroom: int = 1) -> None:
+    def __init__(self, data: Rankings, request: Request, required: int = 0) -> None:
         self.data, self.request = data, request
-        self.real_wins = summable(data.pairwise(n_jobs=request.threads or None))
+        self.real_wins = wins = summable(data.pairwise(n_jobs=request.threads or None))
         self.is_real = data._weights.dtype.kind == "f"
-        self.unit, self.is_rounded = Fraction(1), False
-        self.wins = cast("NDArray[np.int64]", self.real_wins)
+        self.unit, self._losses = Fraction(1), np.zeros(1)
+        self.wins = cast("NDArray[np.int64]", wins)
         if self.is_real:
-            # The sum must not overflow, and the solver's multipliers stay below 2^62 / n.
-            size = max(float(self.wins.sum()), float(data.total_weight) * len(self.wins) * 16.0)
-            weights, self.unit, self.is_rounded = on_grid(data._weights, size * 2.0**-60 * headroom)
+            # The sums must not overflow, and the solver's multipliers stay below 2^62 / n.
+            scaled = wins * 2.0**-60
+            penalties = required * (scaled.sum(axis=0) + scaled.sum(axis=1)).max()
+            heaviest = max(scaled.max() * len(wins) * 2, data.total_weight * 2.0**-60)
+            least_unit = float(max(scaled.sum() + penalties, heaviest))
+            weights, self.unit, self._losses = on_grid(data._weights, least_unit)
             whole = trusted_rankings(data.items, data._ballots, weights, data.unranked)
             self.wins = cast("NDArray[np.int64]", whole.pairwise(n_jobs=request.threads or None))
+
+    def keeps_ties(self, cost: float) -> bool:
+        """Whether orderings that tie at this cost in ``wins`` are within the tolerance in truth."""
+        if (self._losses <= TOLERANCE * self.data._weights).all():
+            return True
+        return bool(self._losses @ self.data._ballots.lengths * len(self.wins) <= TOLERANCE * cost)
 
     def requiring(self, before: NDArray[np.bool_]) -> Self:
         """The problem whose optima are the best orderings that obey a transitive relation.
@@ -78,7 +87,7 @@ class WholeProblem:
 
         Ties are counted in the integers, so ``for_ties`` leaves no gap there.
         """
-        tolerance = TOLERANCE / 2 if self.is_rounded and not for_ties else 0.0
+        tolerance = TOLERANCE / 2 if self._losses.any() and not for_ties else 0.0
         whole = partial(
             solve_whole, self.wins, method, self.request, tolerance=tolerance, journal=journal
         )
@@ -91,11 +100,14 @@ class WholeProblem:
                 best,
                 lower_bound=min(best.lower_bound, best.cost),
                 optimal=optimal,
-                unique=best.unique if optimal else None,
+                unique=best.unique if optimal and self.keeps_ties(best.cost) else None,
             ), interrupted
 
-        search = real if self.is_real else whole
-        return watched(search, self.wins, method, self.request, progress, subject)
+        if not self.is_real:
+            return watched(whole, self.wins, method, self.request, progress, subject)
+        # A weight that is rounded to nothing still compares its items.
+        compared = np.maximum(self.wins, self.real_wins)
+        return watched(real, compared, method, self.request, progress, subject)
 
     def _real_bound(self, cost: float) -> float:
         exact = self.unit * int(cost)

@@ -254,7 +254,13 @@ class _Findings:
     def _plot(self, caption: str, name: str, *arguments: Any) -> str:
         if not self.can_plot:
             return ""
-        from stagewise import _canvas, plots
+        try:
+            from stagewise import _canvas, plots
 
-        svg = _canvas.rendered(lambda ax: getattr(plots, name)(*arguments, ax=ax), "svg")
+            svg = _canvas.rendered(lambda ax: getattr(plots, name)(*arguments, ax=ax), "svg")
+        except KeyboardInterrupt:
+            self.interrupted, self.can_plot = True, False
+            return _html.sentence(
+                "Ctrl-C stopped the drawing, so the plots from here on are missing"
+            )
         return _html.figure(svg, caption)

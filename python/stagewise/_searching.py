@@ -14,6 +14,8 @@ from stagewise._weights import Weights
 
 Progress = bool | Callable[[float, float, int], object]
 
+TOO_WIDE = "the weights span too wide a range"
+
 
 def watched(
     search: Callable[[Report], tuple[Consensus, bool]],
@@ -33,7 +35,7 @@ def watched(
 
         best, interrupted = search(report)
     if not (best.optimal or interrupted) and (request.expired or method == "exact"):
-        cause = time_is_up(request) if request.expired else "the weights span too wide a range"
+        cause = time_is_up(request) if request.expired else TOO_WIDE
         notify(
             f"{cause}, so {subject} is not proved optimal: it costs {shown(best.cost)}, "
             f"and none costs less than {shown(best.lower_bound)}",
@@ -43,7 +45,8 @@ def watched(
 
 
 def time_is_up(request: Request) -> str:
-    return f"the time limit of {request.time_limit:.3g} s was reached"
+    share = "" if request.time_limit == request.given_limit else "this step's share of "
+    return f"{share}the time limit of {request.given_limit:g} s was reached"
 
 
 def labelled(found: Consensus, items: Sequence[Any]) -> Consensus:

@@ -30,20 +30,22 @@ def percent(share: float) -> str:
 def optima_sentence(optima: "Optima") -> str:
     count = len(optima.orders)
     if not count:
-        return "Without a proof, no ordering is known to be optimal"
+        return "Which orderings are optimal is not known"
     if optima.complete:
         return (
             f"There are exactly {count} optimal orderings"
             if count > 1
             else "No other ordering is optimal"
         )
-    return f"The list is not complete: it has {counted(count, 'optimal ordering')}"
+    if optima.has_more:
+        return f"There are more optimal orderings than the limit of {count} that are listed"
+    return f"The search found {counted(count, 'optimal ordering')} before it was stopped"
 
 
 def margin_sentence(margin: "Margin", top: int, ordered: bool) -> str:
     what = "the winner" if top == 1 else f"the {'order of the ' * ordered}top {top}"
     if margin.rival is None or margin.extra_cost is None:
-        return f"Without a proof, the cost of changing {what} is not known"
+        return f"The cost of changing {what} is not known"
     price = f"costs {'' if margin.proved else 'at most '}{shown(margin.extra_cost)} more"
     old, new = margin.best.order[:top], margin.rival[:top]
     if ordered:

@@ -162,10 +162,10 @@ impl MallowsPosterior<'_> {
 
     /// Of the logarithm of theta, up to a constant.
     fn log_density(&self, theta: f64, cost: f64) -> f64 {
-        let one = (-theta).exp_m1();
-        let ln_z = |choices: usize| ((-theta * choices as f64).exp_m1() / one).ln();
+        let ratio = (-theta).exp() / (-theta).exp_m1();
+        let ln_z = |later: usize| ((-theta * later as f64).exp_m1() * ratio).ln_1p();
         let stages = self.reach.iter().enumerate().filter(|&(_, &weight)| weight != 0.0);
-        let normaliser: f64 = stages.map(|(at, weight)| weight * ln_z(at + 1)).sum();
+        let normaliser: f64 = stages.map(|(at, weight)| weight * ln_z(at)).sum();
         theta.ln() - theta * (cost + self.rate) - normaliser
     }
 }

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use stagewise_codes::random::{Generator, stream};
 use stagewise_codes::{Ballots, Stop, Unranked, count_wins};
 
+use crate::optima::shuffle_ties;
 use crate::{Cost, Item, Margins, MatrixError, Progress, Settings, solve};
 
 /// Up to this many voters a ballot, drawing each voter is quicker than a binomial for each ballot.
@@ -92,11 +93,13 @@ fn consensus(
         return Ok(None);
     };
     let (margins, _) = Margins::from_wins(voters.ballots.n_items(), &wins)?;
-    // The search settles ties by the items' numbers, which must not look like evidence.
+    // The search settles ties by the items' numbers and by its own habits, which must not look like evidence.
     let mut items: Vec<Item> = margins.items().collect();
     items.shuffle(rng);
     let settings =
         Settings { seed: rng.next_u64(), tolerance: voters.tolerance, ..Settings::default() };
-    let best = solve(&margins.select(&items), &settings, stop, &Progress::default());
+    let margins = margins.select(&items);
+    let mut best = solve(&margins, &settings, stop, &Progress::default());
+    shuffle_ties(&margins, &mut best.order, rng);
     Ok((!stop.is_due()).then(|| best.order.iter().map(|&at| items[usize::from(at)]).collect()))
 }

@@ -17,6 +17,7 @@ from stagewise._rankings import Rankings, check_matrix_size
 from stagewise._readers.choices import Choices
 from stagewise._readers.text import naming
 from stagewise._solver import Method
+from stagewise._wording import NO_BALLOTS
 
 _DEFAULT_LIMIT = 100
 
@@ -86,6 +87,8 @@ def command(
     reading = read_aloud(file, choices)
     data = reading.data
     with naming(file):
+        if distances and reading.layout == "matrix":
+            raise InputError(NO_BALLOTS)
         if is_inquiry:
             answers = _inquire(
                 data,
@@ -143,9 +146,14 @@ def _inquire(
         check_top(size, n, ordered)
     required = required_pairs(data.items, *constraints)
     inquiry = Inquiry(data, request, True, required, certificate)
-    optima = None if limit is None else inquiry.optima(limit)
-    margins = {asked: inquiry.margin(*asked) for asked in tops}
-    ranges = inquiry.place_ranges() if places else None
+    optima, ranges, margins = None, None, {}
+    try:
+        optima = None if limit is None else inquiry.optima(limit)
+        for asked in tops:
+            margins[asked] = inquiry.margin(*asked)
+        ranges = inquiry.place_ranges() if places else None
+    except KeyboardInterrupt:
+        inquiry.interrupted = True
     what_if = None if required is None else inquiry.what_if()
     return Answers(inquiry.best, what_if, optima, ranges, margins, inquiry.interrupted)
 

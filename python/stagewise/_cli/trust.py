@@ -23,6 +23,7 @@ from stagewise._errors import (
     shown,
 )
 from stagewise._options import Request, check_count
+from stagewise._rankings import Rankings, Unranked
 from stagewise._readers.choices import Choices
 from stagewise._readers.text import naming
 from stagewise._wording import NO_BALLOTS, percent, span
@@ -35,6 +36,8 @@ if TYPE_CHECKING:
 Result = TypeVar("Result", bound="Uncertainty")
 Summary = tuple[dict[str, object], list[str]]
 """The JSON entries and the lines that one kind of result adds."""
+
+_MEANINGS = {"last": "count as last", "ignore": "are not compared"}
 
 Level = Annotated[float, typer.Option(metavar="P", help="Of the intervals.")]
 Resamples = Annotated[int, typer.Option(metavar="N", help="How many times to redraw the voters.")]
@@ -55,12 +58,24 @@ def verify(
 
     Example: stagewise verify votes.soc proof.jsonl
     """
-    from stagewise import _certificates
+    from stagewise._certificates import verify_reading
+    from stagewise._models.preparing import is_partial
 
-    claimed = _certificates.claimed_unranked(certificate)
-    data = read_aloud(file, replace(choices, unranked=choices.unranked or claimed)).data
+    counting: dict[str, str] = {}
+
+    def read(claimed: Unranked) -> Rankings:
+        reading = read_aloud(file, replace(choices, unranked=choices.unranked or claimed))
+        counting["unranked"] = meaning = reading.data.unranked
+        if reading.layout != "matrix" and is_partial(reading.data).any():
+            counting["note"] = f"items missing from a ballot {_MEANINGS[meaning]}"
+            if choices.unranked is None:
+                notify(
+                    f"{counting['note']}, as the certificate says; --unranked insists on a meaning"
+                )
+        return reading.data
+
     try:
-        proof = _certificates.verify(data, certificate)
+        proof = verify_reading(read, certificate, True)
     except VerificationError as error:
         complain("failed", str(error))
         if json:
@@ -68,12 +83,13 @@ def verify(
             print_json({"verified": False, **unknown, "reason": str(error)})
         raise typer.Exit(1) from None
     if json:
-        print_json({"verified": True, **vars(proof), "unranked": data.unranked})
+        print_json({"verified": True, **vars(proof), "unranked": counting["unranked"]})
         return
     bound = f"no ordering costs less than {shown(proof.lower_bound)}"
     verdict = "optimal" if proof.optimal else f"not proved optimal, but {bound}"
     ranks = table(["Rank", "Item"], enumerate(proof.order, 1))
-    print_lines([*ranks, "", f"Verified: cost {shown(proof.cost)}, {verdict}"])
+    scope = f", if {counting['note']}" if "note" in counting else ""
+    print_lines([*ranks, "", f"Verified: cost {shown(proof.cost)}, {verdict}{scope}"])
 
 
 @with_input_flags

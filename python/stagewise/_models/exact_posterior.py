@@ -83,4 +83,4 @@ def sum_over_centers(
             flow = (arriving * ahead[grown]).sum(axis=1)
             places[item, place] = flow.sum()
             pairs[item] += flow @ is_left[grown]
-    return chances, (float(behind[0].sum()), places.clip(max=1), pairs.clip(max=1))
+    return chances, (min(float(behind[0].sum()), 1), places.clip(max=1), pairs.clip(max=1))

@@ -11,5 +11,6 @@ mod rivals;
 
 pub use listing::{Listing, list};
 pub use moves::is_unique;
+pub(crate) use moves::shuffle_ties;
 pub use places::{Places, places};
 pub use rivals::{Rival, rival};

@@ -2,9 +2,13 @@
 
 use std::collections::HashSet;
 
+use rand::seq::IteratorRandom;
 use stagewise_codes::Stop;
+use stagewise_codes::random::Generator;
 
 use crate::{Cost, Item, Margins};
+
+const SHUFFLING_PASSES: usize = 6;
 
 /// What a glance at an optimal ordering shows: `Some(false)` if one item can move for free, and
 /// `Some(true)` if it follows every majority and each item beats the next. O(n²).
@@ -50,6 +54,23 @@ pub(super) fn moved(order: &[Item], from: usize, to: usize) -> Vec<Item> {
     let item = moved.remove(from);
     moved.insert(to, item);
     moved
+}
+
+/// Moves each item in turn to any of its free places, a few times over. That tends to a uniform
+/// choice among the optima that free moves lead to.
+pub(crate) fn shuffle_ties(margins: &Margins, order: &mut Vec<Item>, rng: &mut Generator) {
+    for _ in 0..SHUFFLING_PASSES {
+        if free_moves(margins, order).next().is_none() {
+            return;
+        }
+        for item in margins.items() {
+            let from = order.iter().position(|&other| other == item).unwrap_or_default();
+            let free = move_costs(margins, order, from).filter(|&(_, cost)| cost == 0);
+            let to = free.map(|(to, _)| to).chain([from]).choose(rng).unwrap_or(from);
+            order.remove(from);
+            order.insert(to, item);
+        }
+    }
 }
 
 /// Up to `most` of the orderings that free moves lead to, the nearest first.

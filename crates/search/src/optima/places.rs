@@ -8,7 +8,7 @@ use stagewise_codes::{Stop, Stopped};
 use super::listing::list;
 use super::moves::free_moves;
 use super::narrowing::{cyclic_components, narrowed, solve_again};
-use crate::{Cost, Item, MAX_TOTAL, Margins, MatrixError};
+use crate::{Cost, Item, MAX_TOTAL, Margins};
 
 /// Up to this many optima, listing them is quicker than two searches for each item.
 const FEW_OPTIMA: usize = 256;
@@ -22,8 +22,9 @@ pub struct Places {
     pub complete: bool,
 }
 
-/// The range of each item's places, however many optima there are.
-pub fn places(margins: &Margins, stop: &Stop) -> Result<Places, MatrixError> {
+/// The range of each item's places, however many optima there are. It is not complete if it is
+/// stopped, or if the margins leave no room to be multiplied by the number of items.
+pub fn places(margins: &Margins, stop: &Stop) -> Places {
     let mut ranges: Vec<_> = (0..margins.n()).map(|place| [place; 2]).collect();
     let listing = list(margins, FEW_OPTIMA, stop);
     listing.orders.iter().for_each(|order| widen(&mut ranges, order));
@@ -31,15 +32,15 @@ pub fn places(margins: &Margins, stop: &Stop) -> Result<Places, MatrixError> {
         ranges[from] = [ranges[from][0].min(to), ranges[from][1].max(to)];
     }
     if listing.complete {
-        return Ok(Places { ranges, complete: true });
+        return Places { ranges, complete: true };
     }
     let Ok(mut scaled) = narrowed(margins, stop) else {
-        return Ok(Places { ranges, complete: false });
+        return Places { ranges, complete: false };
     };
     scaled.cap(scaled.excess(&listing.orders[0]) + 1);
     scaled.reduce();
     if scaled.total() > MAX_TOTAL / 2 / scaled.n() as Cost {
-        return Err(MatrixError::Overflow);
+        return Places { ranges, complete: false };
     }
     let known = cyclic_components(&scaled);
     scaled.multiply(scaled.n() as Cost);
@@ -58,7 +59,7 @@ pub fn places(margins: &Margins, stop: &Stop) -> Result<Places, MatrixError> {
     };
     let pulls: Vec<_> = scaled.items().flat_map(|item| [(item, 1), (item, -1)]).collect();
     let complete = pulls.into_par_iter().try_for_each_init(|| scaled.clone(), push).is_ok();
-    Ok(Places { ranges: std::mem::take(&mut lock()), complete })
+    Places { ranges: std::mem::take(&mut lock()), complete }
 }
 
 fn widen(ranges: &mut [[usize; 2]], order: &[Item]) {
