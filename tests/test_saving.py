@@ -7,6 +7,7 @@ import pytest
 from oracles import MALLOWS_FAMILY
 
 import stagewise as sw
+from stagewise._files import drafted
 from stagewise._models import model_class
 
 STORED = Path(__file__).parent / "stored"
@@ -46,6 +47,18 @@ def test_a_stored_file_of_version_1_opens():
     )
     data = sw.read(Path(__file__).parents[1] / "examples/flavours.soc")
     assert model.score(data) * data.total_weight == pytest.approx(model.log_likelihood_)
+
+
+def test_a_private_file_is_private_while_it_is_rewritten(tmp_path):
+    path, usual = tmp_path / "model.json", tmp_path / "usual"
+    usual.touch()
+    sw.Mallows.from_parameters([1, 2], 1).save(path)
+    assert path.stat().st_mode == usual.stat().st_mode
+    path.chmod(0o640)
+    for target in (path, os.devnull):
+        with drafted(target) as draft:
+            assert draft.stat().st_mode & 0o077 == 0
+    assert path.stat().st_mode & 0o777 == 0o640
 
 
 def test_a_failed_save_leaves_the_earlier_file_whole(tmp_path, monkeypatch):

@@ -21,7 +21,8 @@ def drafted(path: str | os.PathLike[str]) -> Iterator[Path]:
     # A file of our own making gets the usual permissions; one from tempfile does not.
     draft = folder / f".stagewise-{os.urandom(8).hex()}{Path(path).suffix[:16]}"
     try:
-        draft.touch(exist_ok=False)
+        # What exists may be private, so its draft is too until it takes over the permissions.
+        draft.touch(0o600 if os.path.exists(path) else 0o666, exist_ok=False)
         try:
             yield draft
             with draft.open("r+b") as file:
