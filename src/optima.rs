@@ -53,7 +53,7 @@ pub fn optimal_places(
     })
 }
 
-/// The cheapest ordering with another top, and whether it is proved.
+/// The cheapest ordering with another top, its extra cost, and whether it is proved.
 #[pyfunction]
 pub fn cheapest_rival(
     wins: PyReadonlyArray2<'_, Cost>,
@@ -61,9 +61,9 @@ pub fn cheapest_rival(
     ordered: bool,
     request: Request,
     tick: Py<PyAny>,
-) -> Answer<(Vec<Item>, bool)> {
+) -> Answer<(Vec<Item>, Cost, bool)> {
     study(&wins, &request, &tick, |margins, stop| {
         let rival = optima::rival(margins, top, ordered, stop);
-        (rival.order, rival.proved)
+        (rival.order, rival.extra, rival.proved)
     })
 }

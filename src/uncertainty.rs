@@ -53,7 +53,7 @@ pub fn resample<'py>(
         tolerance,
     };
     let finished = counting(&report, &request, |stop, done| {
-        stagewise_search::resampled_consensus(&voters, 0..size, request.seed, stop, done)
+        stagewise_search::resampled_consensus(&voters, size, request.seed, stop, done)
     })?;
     Ok((finished.value.map_err(bad_input)?.concat().into_pyarray(report.py()), finished.raised))
 }

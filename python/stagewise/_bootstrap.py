@@ -1,9 +1,7 @@
 """How the consensus would vary with the sample of voters."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,11 +14,11 @@ from stagewise._models.preparing import for_holding_out
 from stagewise._options import RandomState, Request, check_count
 from stagewise._problem import on_grid
 from stagewise._progress import status_line
-from stagewise._rankings import Rankings, as_rankings, trusted_rankings
-from stagewise._searching import TOO_WIDE, time_is_up, watched
+from stagewise._rankings import Data, Rankings, as_rankings, trusted_rankings
+from stagewise._searching import TOO_WIDE, watched
 from stagewise._solver import solve
 from stagewise._uncertainty import Uncertainty, check_sample_size, shares
-from stagewise._weights import summable
+from stagewise._weights import Weights, summable
 
 _NEGLIGIBLE_LOSS = 1e-6
 
@@ -47,7 +45,7 @@ class Population:
 
 
 def bootstrap(
-    data: Rankings | Iterable[Iterable[Any]],
+    data: Data,
     resamples: int = 1000,
     *,
     time_limit: float | None = 60,
@@ -66,17 +64,15 @@ def bootstrap(
     """
     request, data = Request(time_limit, n_jobs, random_state), as_rankings(data)
     check_sample_size(check_count("the number of resamples", resamples), len(data.items))
-    return resample(
-        data, consensus_order(data, request, progress), int(resamples), request, progress
-    )
+    order = consensus_order(summable(data.pairwise(n_jobs=n_jobs)), request, progress)
+    return resample(data, order, int(resamples), request, progress)
 
 
-def consensus_order(data: Rankings, request: Request, progress: bool) -> list[int]:
+def consensus_order(wins: Weights, request: Request, progress: bool) -> list[int]:
     """The ordering that uncertainty is reported around, in at most half of the time."""
-    wins, first = summable(data.pairwise(n_jobs=request.threads or None)), request.share(0.5)
-    best, interrupted = watched(
-        partial(solve, wins, "exact", first), wins, "exact", first, progress
-    )
+    first = request.share(0.5)
+    search = partial(solve, wins, "exact", first)
+    best, interrupted = watched(search, wins, "exact", first, progress)
     if interrupted:
         raise KeyboardInterrupt
     return best.order
@@ -92,7 +88,7 @@ def resample(
         )
     interrupted, draws = was_interrupted(raised), flat.reshape(-1, len(order))
     if not len(draws):
-        raise raised or LimitError(f"{time_is_up(request)} before any resample was solved")
+        raise raised or LimitError(f"{request.time_is_up()} before any resample was solved")
     ballots = Ballots.from_rows(len(order), draws)
     result = Bootstrap(
         [data.items[at] for at in order],
@@ -103,7 +99,7 @@ def resample(
     if interrupted:
         raise Interrupted(result)
     if len(draws) < size:
-        notify(f"{time_is_up(request)} after {len(draws)} of {size} resamples", NotProvedWarning)
+        notify(f"{request.time_is_up()} after {len(draws)} of {size} resamples", NotProvedWarning)
     return result
 
 

@@ -2,12 +2,11 @@
 
 import io
 import math
-import re
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
-from stagewise._errors import NEEDS_MATPLOTLIB, notify
+from stagewise._errors import NEEDS_MATPLOTLIB, escaper, notify
 
 try:
     import matplotlib
@@ -21,7 +20,8 @@ Draw = Callable[[Axes], object]
 
 _NAME_LENGTHS = (40, 70, 100)
 _FONT_SIZES = (5.0, 10.0)
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+# XML, and so SVG, cannot hold these either.
+_printable = escaper("\ud800-\udfff\ufffe\uffff")
 
 
 class _OwnFigure(Figure):
@@ -52,7 +52,7 @@ def name_room(names: Sequence[Any]) -> float:
 
 def shortened(names: Sequence[Any]) -> list[str]:
     """Long names lose their middle, but less of it if that is where they differ."""
-    texts = [_UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(name)) for name in names]
+    texts = [_printable(str(name)) for name in names]
     for most in _NAME_LENGTHS:
         half = most // 2
         short = [

@@ -2,13 +2,14 @@
 
 import itertools
 import json
+import math
 import os
 from collections import Counter
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NoReturn, get_args
+from typing import Any, get_args
 
 from stagewise import _checker, _core
 from stagewise._errors import InputError, VerificationError, quoted
@@ -16,7 +17,7 @@ from stagewise._files import drafted
 from stagewise._models.preparing import is_partial
 from stagewise._problem import WholeProblem
 from stagewise._progress import Show, status_line
-from stagewise._rankings import Rankings, Unranked, as_rankings, check_matrix_size
+from stagewise._rankings import Data, Rankings, Unranked, as_rankings, check_matrix_size
 from stagewise._readers.text import naming
 from stagewise._searching import Progress
 from stagewise._solver import Consensus, Method
@@ -73,9 +74,7 @@ def certify(
     return best, interrupted
 
 
-def verify(
-    data: Rankings | Iterable[Iterable[Any]], certificate: FilePath, *, progress: bool = True
-) -> Verification:
+def verify(data: Data, certificate: FilePath, *, progress: bool = True) -> Verification:
     """Recount the ballots, and check a certificate's proof against them in exact integers.
 
     For the certificate of a matrix, pass :meth:`Rankings.from_matrix` of it.
@@ -163,7 +162,7 @@ class _Lines:
         self.number, text = next(self._texts, (self.number, b""))
         self.show(f"checking line {self.number}")
         try:
-            line = json.loads(text, parse_constant=_refuse, parse_float=_finite)
+            line = json.loads(text, parse_constant=_finite, parse_float=_finite)
         except (ValueError, RecursionError):
             line = None
         if isinstance(line, dict) and (line.get("format") == FORMAT or not is_first):
@@ -178,12 +177,10 @@ class _Lines:
         return next(self._texts, None) is not None
 
 
-def _refuse(text: str) -> NoReturn:
-    raise ValueError(text)
-
-
 def _finite(text: str) -> float:
-    return float(text) if abs(float(text)) < float("inf") else _refuse(text)
+    if not math.isfinite(number := float(text)):
+        raise ValueError(text)
+    return number
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """The consensus of rankings, and the linear ordering of a matrix."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, get_args
 
@@ -9,14 +9,14 @@ from numpy.typing import ArrayLike
 
 from stagewise._errors import Interrupted
 from stagewise._options import RandomState, Request, check_choice
-from stagewise._rankings import Rankings, as_rankings, checked_matrix, matrix_rankings
+from stagewise._rankings import Data, Rankings, as_rankings, checked_matrix, matrix_rankings
 from stagewise._searching import Progress, labelled, watched
 from stagewise._solver import Consensus, Method, solve
 from stagewise._weights import summable
 
 
 def consensus(
-    data: Rankings | Iterable[Iterable[Any]],
+    data: Data,
     method: Method = "exact",
     *,
     time_limit: float | None = 60,

@@ -12,7 +12,7 @@ from stagewise._errors import InputError, listed
 from stagewise._frames import Library, to_frame
 from stagewise._judgements import sorted_ties, tie_spans
 from stagewise._labels import distinct_items
-from stagewise._rankings import Rankings, as_rankings
+from stagewise._rankings import Data, Rankings, as_rankings
 from stagewise._theta import Floats
 
 
@@ -37,9 +37,7 @@ class VoterDistances:
         return to_frame([(name, getattr(self, name)) for name in names], library)
 
 
-def voter_distances(
-    data: Rankings | Iterable[Iterable[Any]], order: Iterable[Hashable]
-) -> VoterDistances:
+def voter_distances(data: Data, order: Iterable[Hashable]) -> VoterDistances:
     """Each ballot's Kendall distance from an ordering of all the items, such as the consensus.
 
     >>> voter_distances([["a", "b", "c"], ["c", "a", "b"]], ["a", "b", "c"]).distance.tolist()

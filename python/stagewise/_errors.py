@@ -1,6 +1,7 @@
 """What the library raises and warns of."""
 
 import itertools
+import re
 import sys
 import warnings
 from collections.abc import Callable, Collection, Iterator
@@ -9,6 +10,9 @@ from contextvars import ContextVar
 from typing import Any
 
 NEEDS_MATPLOTLIB = "plots need matplotlib: pip install 'stagewise[plot]'"
+
+# Control characters and direction overrides in a name could rewrite what is shown around it.
+_UNPRINTABLE = "\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069"
 
 
 class InputError(ValueError):
@@ -81,6 +85,12 @@ def quoted(value: object) -> str:
     """A user's value for a message, cut short if it is long."""
     text = repr(value)
     return text if len(text) <= 60 else f"{text[:57]}..."
+
+
+def escaper(more: str = "") -> Callable[[str], str]:
+    """Spells out unprintable characters, and ``more`` as written in a character class."""
+    pattern = re.compile(f"[{_UNPRINTABLE}{more}]")
+    return lambda text: pattern.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def listed(values: Collection[Any], most: int = 4, show: Callable[[Any], str] = quoted) -> str:

@@ -25,8 +25,8 @@ from stagewise._options import Request, check_count
 from stagewise._problem import WholeProblem
 from stagewise._progress import status_line
 from stagewise._rankings import Rankings
-from stagewise._searching import TOO_WIDE, labelled, time_is_up
-from stagewise._solver import Consensus, cost_of
+from stagewise._searching import TOO_WIDE, labelled
+from stagewise._solver import Consensus
 
 T = TypeVar("T")
 
@@ -89,7 +89,7 @@ class Margin:
     """Whether no such ordering costs less. Otherwise the margin may be smaller."""
 
 
-def check_limit(limit: int, n_items: int = 1) -> None:
+def check_limit(limit: int, n_items: int) -> None:
     if check_count("the limit", limit) * n_items > MAX_LISTED:
         raise LimitError(
             f"a list of optima holds at most {MAX_LISTED:,} entries; "
@@ -163,9 +163,8 @@ class Inquiry:
         if not self._can_tell_ties():
             return Margin(self.best, None, None, False)
         top = min(top, len(self._items) - 1)
-        places, proved = self._ask("finding the margin", _core.cheapest_rival, top, ordered)
-        rival, wins = [self._found.order[at] for at in places], self._problem.wins
-        extra = cost_of(wins, rival) - cost_of(wins, self._found.order)
+        places, extra, proved = self._ask("finding the margin", _core.cheapest_rival, top, ordered)
+        rival = [self._found.order[at] for at in places]
         self._learn(is_tied=extra == 0, is_settled=False)
         if not proved:
             self._warn("the margin may be smaller")
@@ -200,7 +199,7 @@ class Inquiry:
     def _ask(self, doing: str, work: Callable[..., tuple[T, Any]], *arguments: object) -> T:
         """Runs one of the core's functions on the wins, numbered by the optimum."""
         order, request = self._found.order, self._problem.request
-        request = request.share(0) if self.interrupted else request
+        request = Request(0, 1, request.seed) if self.interrupted else request
         wins = self._problem.wins[np.ix_(order, order)]
         with status_line(self._progress) as show:
             result, raised = work(wins, *arguments, request, partial(show, doing))
@@ -220,7 +219,7 @@ class Inquiry:
 
     def _warn(self, consequence: str, cause: str | None = None) -> None:
         request = self._problem.request
-        cause = cause or (time_is_up(request) if request.expired else TOO_WIDE)
+        cause = cause or (request.time_is_up() if request.expired else TOO_WIDE)
         if not (self.interrupted or consequence in self._warned):
             notify(f"{cause}, so {consequence}", NotProvedWarning)
         self._warned.add(consequence)

@@ -58,7 +58,7 @@ class Request:
         ):
             raise InputError(f"the time limit must be 0 or more seconds, not {quoted(time_limit)}")
         self.time_limit: float | None = None if time_limit is None else float(time_limit)
-        self.given_limit = self.time_limit
+        self._given_limit = self.time_limit
         self.threads = thread_count(n_jobs)
         self.seed = seed_from(random_state)
         self._start = time.perf_counter()
@@ -66,7 +66,7 @@ class Request:
     def share(self, fraction: float) -> "Request":
         """The same options for one step of the work, with a fraction of the time left."""
         part, left = copy.copy(self), self.seconds_left
-        part.time_limit = (None if fraction else 0.0) if left is None else left * fraction
+        part.time_limit = None if left is None else left * fraction
         part._start = time.perf_counter()
         return part
 
@@ -85,6 +85,11 @@ class Request:
     @property
     def expired(self) -> bool:
         return self.seconds_left == 0
+
+    def time_is_up(self) -> str:
+        """The cause for a notice. It quotes the limit that the user set."""
+        share = "" if self.time_limit == self._given_limit else "this step's share of "
+        return f"{share}the time limit of {self._given_limit:g} s was reached"
 
 
 def check_count(name: str, value: object, least: int = 1) -> int:

@@ -1,14 +1,11 @@
 """Is it the only best ordering, and what would another cost?"""
 
-from collections.abc import Hashable, Iterable
-from typing import Any
+from collections.abc import Hashable
 
 from stagewise._constraints import Chains, Relation, required_pairs
 from stagewise._inquiry import Inquiry, Margin, Optima, PlaceRanges, WhatIf, check_limit, check_top
 from stagewise._options import RandomState, Request
-from stagewise._rankings import Rankings, as_rankings, check_matrix_size
-
-Data = Rankings | Iterable[Iterable[Any]]
+from stagewise._rankings import Data, Rankings, as_rankings, check_matrix_size
 
 
 def what_if(

@@ -297,6 +297,10 @@ class Rankings:
         return f"<Rankings: {describe(self)}>"
 
 
+Data = Rankings | Iterable[Iterable[Any]]
+"""Rankings, or orderings as :meth:`Rankings.from_orderings` takes them."""
+
+
 def describe(data: Rankings) -> str:
     parts = [counted(data.total_weight, "ballot"), counted(len(data.items), "item")]
     if data._ballots.tied.size:
@@ -306,9 +310,7 @@ def describe(data: Rankings) -> str:
     return ", ".join(parts)
 
 
-def as_rankings(
-    data: Rankings | Iterable[Iterable[Any]], unranked: Unranked | None = None
-) -> Rankings:
+def as_rankings(data: Data, unranked: Unranked | None = None) -> Rankings:
     if isinstance(data, str) or hasattr(data, "__fspath__"):
         raise InputError(
             f"expected rankings, not {quoted(data)}; read a file with stagewise.read()"

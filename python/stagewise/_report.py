@@ -24,7 +24,7 @@ from stagewise._errors import (
 from stagewise._files import drafted, write_text
 from stagewise._inquiry import Inquiry
 from stagewise._options import RandomState, Request, check_count
-from stagewise._rankings import Rankings, as_rankings, describe
+from stagewise._rankings import Data, as_rankings, describe
 from stagewise._readers.reading import Reading
 from stagewise._uncertainty import check_sample_size
 from stagewise._wording import NO_BALLOTS, margin_sentence, optima_sentence, percent, span, verdict
@@ -38,7 +38,7 @@ _TOP = 3
 
 
 def report(
-    data: Rankings | Iterable[Iterable[Any]],
+    data: Data,
     path: str | os.PathLike[str],
     *,
     title: str = "the ballots",

@@ -35,18 +35,13 @@ def watched(
 
         best, interrupted = search(report)
     if not (best.optimal or interrupted) and (request.expired or method == "exact"):
-        cause = time_is_up(request) if request.expired else TOO_WIDE
+        cause = request.time_is_up() if request.expired else TOO_WIDE
         notify(
             f"{cause}, so {subject} is not proved optimal: it costs {shown(best.cost)}, "
             f"and none costs less than {shown(best.lower_bound)}",
             NotProvedWarning,
         )
     return replace(best, order=_uncompared_last(best.order, wins)), interrupted
-
-
-def time_is_up(request: Request) -> str:
-    share = "" if request.time_limit == request.given_limit else "this step's share of "
-    return f"{share}the time limit of {request.given_limit:g} s was reached"
 
 
 def labelled(found: Consensus, items: Sequence[Any]) -> Consensus:

@@ -14,7 +14,7 @@ from stagewise._consensus import consensus
 from stagewise._distances import indices_of, voter_distances
 from stagewise._errors import InputError, counted
 from stagewise._inquiry import PlaceRanges
-from stagewise._rankings import Rankings, as_rankings
+from stagewise._rankings import Data, as_rankings
 from stagewise._solver import Consensus
 from stagewise._theta import Floats, finite_array
 from stagewise._uncertainty import Uncertainty
@@ -41,7 +41,7 @@ _MOST_NUMBERED_CELLS = 12
 
 
 def pairwise(
-    data: Rankings | Iterable[Iterable[Any]],
+    data: Data,
     order: Iterable[Hashable] | None = None,
     *,
     ax: "Axes | None" = None,
@@ -158,9 +158,7 @@ def progress(result: Consensus, *, ax: "Axes | None" = None) -> "Axes":
     return ax
 
 
-def distances(
-    data: Rankings | Iterable[Iterable[Any]], order: Iterable[Hashable], *, ax: "Axes | None" = None
-) -> "Axes":
+def distances(data: Data, order: Iterable[Hashable], *, ax: "Axes | None" = None) -> "Axes":
     """A histogram of the voters, by the share of their pairs that go against an ordering."""
     data = as_rankings(data)
     found = voter_distances(data, order)

@@ -1,6 +1,5 @@
 //! The consensus of bootstrap resamples.
 
-use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rand::seq::SliceRandom;
@@ -31,14 +30,14 @@ pub struct Voters<'a> {
     pub tolerance: f64,
 }
 
-/// The proved consensus of each of the numbered resamples, which depends on `seed` and its number
+/// The proved consensus of each of `size` resamples, which depends on `seed` and its number
 /// alone. `done` counts them as they finish.
 ///
 /// If stopped, it gives those before the first unfinished one: keeping whichever finished would
 /// favour the easy ones.
 pub fn resampled_consensus(
     voters: &Voters,
-    numbers: Range<usize>,
+    size: usize,
     seed: u64,
     stop: &Stop,
     done: &AtomicUsize,
@@ -51,16 +50,16 @@ pub fn resampled_consensus(
             counts.flat_map(|(ballot, &count)| std::iter::repeat_n(ballot, count as usize)),
         );
     }
-    let mut solved: Vec<_> = (numbers.take_while(|_| !stop.is_due()).enumerate().par_bridge())
-        .map(|(at, number)| {
+    let mut solved: Vec<_> = ((0..size).take_while(|_| !stop.is_due()).par_bridge())
+        .map(|number| {
             let mut rng = stream(seed, number as u64);
             let counts = draw(voters.counts, total, &roll, &mut rng);
             let order = consensus(voters, counts, &mut rng, stop);
             done.fetch_add(1, Ordering::Relaxed);
-            (at, order)
+            (number, order)
         })
         .collect();
-    solved.sort_unstable_by_key(|&(at, _)| at);
+    solved.sort_unstable_by_key(|&(number, _)| number);
     solved.into_iter().map_while(|(_, order)| order.transpose()).collect()
 }
 
@@ -93,7 +92,8 @@ fn consensus(
         return Ok(None);
     };
     let (margins, _) = Margins::from_wins(voters.ballots.n_items(), &wins)?;
-    // The search settles ties by the items' numbers and by its own habits, which must not look like evidence.
+    // The search settles ties by the items' numbers and by its own habits, which must not look
+    // like evidence.
     let mut items: Vec<Item> = margins.items().collect();
     items.shuffle(rng);
     let settings =

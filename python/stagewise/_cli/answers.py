@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from stagewise._cli.output import finite_or_null, fixed, print_json, print_lines, table
+from stagewise._cli.output import finite_or_null, fixed, print_json, print_lines, table, texts
 from stagewise._errors import counted, shown
 from stagewise._readers.reading import Reading
 from stagewise._solver import Consensus
@@ -32,29 +32,23 @@ def print_answers(answers: Answers, reading: Reading, json: bool) -> None:
         print_lines([*_ranks(answers, means), "", *_sentences(answers), *_orders(answers.optima)])
 
 
-def _texts(order: list[Any]) -> list[str]:
-    return [str(item) for item in order]
-
-
 def _figures(answers: Answers, means: list[float] | None) -> dict[str, object]:
     best = answers.best
-    figures: dict[str, object] = {"order": _texts(best.order)}
+    figures: dict[str, object] = {"order": texts(best.order)}
     for name in ("cost", "lower_bound", "optimal", "unique", "nodes", "seconds"):
         figures[name] = getattr(best, name)
     figures["mean_rank"] = means and list(map(finite_or_null, means))
     if what_if := answers.what_if:
-        figures["extra_cost"], figures["free_cost"] = what_if.extra_cost, what_if.free.cost
-        figures["free_order"], figures["free_optimal"] = (
-            _texts(what_if.free.order),
-            what_if.free.optimal,
-        )
+        figures |= {
+            "extra_cost": what_if.extra_cost,
+            "free_cost": what_if.free.cost,
+            "free_order": texts(what_if.free.order),
+            "free_optimal": what_if.free.optimal,
+        }
     if optima := answers.optima:
-        figures |= {"orders": list(map(_texts, optima.orders)), "complete": optima.complete}
+        figures |= {"orders": texts(optima.orders), "complete": optima.complete}
     if places := answers.places:
-        figures["places"], figures["places_complete"] = (
-            list(places.ranges.values()),
-            places.complete,
-        )
+        figures |= {"places": list(places.ranges.values()), "places_complete": places.complete}
     if answers.margins:
         figures["margins"] = [
             {
@@ -62,7 +56,7 @@ def _figures(answers: Answers, means: list[float] | None) -> dict[str, object]:
                 "ordered": ordered,
                 "extra_cost": margin.extra_cost,
                 "proved": margin.proved,
-                "rival": margin.rival and _texts(margin.rival),
+                "rival": texts(margin.rival),
             }
             for (top, ordered), margin in answers.margins.items()
         ]
@@ -101,5 +95,5 @@ def _sentences(answers: Answers) -> list[str]:
 def _orders(optima: "Optima | None") -> list[str]:
     if optima is None or not optima.orders or optima.best.unique:
         return []
-    rows = ([at, " > ".join(_texts(order))] for at, order in enumerate(optima.orders, 1))
+    rows = ([at, " > ".join(texts(order))] for at, order in enumerate(optima.orders, 1))
     return ["", *table(["", "Ordering"], rows)]

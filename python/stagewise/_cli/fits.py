@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from stagewise._cli.output import print_json, print_lines, table
+from stagewise._cli.output import print_json, print_lines, table, texts
 from stagewise._errors import counted
 
 # The attributes that --json gives, for the models that have them.
@@ -51,22 +51,16 @@ def _figures(model: Any) -> dict[str, Any]:
         return {name: getattr(source, f"{name}_") for name in names if hasattr(source, f"{name}_")}
 
     figures = {"model": model._name}
-    figures |= {name: _texts(labels) for name, labels in present(model, _LABELS).items()}
+    figures |= {name: texts(labels) for name, labels in present(model, _LABELS).items()}
     figures |= _numbers(present(model, _NUMBERS)) | present(model, _RECORDS)
     if model._name == "mixture":
         figures["model"], figures["n_components"] = model.model, len(model.components_)
         figures["components"] = [
-            {"weight": weight, "center": _texts(each.center_)}
+            {"weight": weight, "center": texts(each.center_)}
             | _numbers(present(each, ("theta", "log_worth")))
             for each, weight in zip(model.components_, model.weights_.tolist(), strict=True)
         ]
     return figures
-
-
-def _texts(labels: Any) -> Any:
-    if isinstance(labels, list):
-        return [_texts(label) for label in labels]
-    return None if labels is None else str(labels)
 
 
 def _parameters(model: Any) -> list[list[str]]:

@@ -2,13 +2,13 @@
 
 import json
 import math
-import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TextIO
+from typing import Any, TextIO
 
-# Control characters and direction overrides in a name could rewrite what the terminal shows.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+from stagewise._errors import escaper
+
+_printable = escaper()
 
 
 def complain(kind: str, message: str) -> None:
@@ -21,6 +21,13 @@ def print_lines(lines: Iterable[str]) -> None:
 
 def print_json(result: Mapping[str, object]) -> None:
     print(json.dumps(result, allow_nan=False), flush=True)
+
+
+def texts(labels: Any) -> Any:
+    """Items as JSON holds them: strings, in lists of any depth."""
+    if isinstance(labels, list):
+        return [texts(label) for label in labels]
+    return None if labels is None else str(labels)
 
 
 def finite_or_null(value: float) -> float | None:
@@ -39,9 +46,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
 
 
 def _write(stream: TextIO, lines: Iterable[str]) -> None:
-    text = "".join(
-        _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], line) + "\n" for line in lines
-    )
+    text = "".join(_printable(line) + "\n" for line in lines)
     encoding = stream.encoding or "utf-8"
     stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
     stream.flush()

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 import typer
 
 from stagewise._cli import options
-from stagewise._cli.output import complain, finite_or_null, print_json, print_lines, table
+from stagewise._cli.output import complain, finite_or_null, print_json, print_lines, table, texts
 from stagewise._cli.plotting import check_plot, save_plot
 from stagewise._cli.reading import read_aloud, with_input_flags
 from stagewise._errors import (
@@ -208,7 +208,7 @@ def _print(result: "Uncertainty", summary: Summary, level: float, json: bool) ->
     intervals, places = list(result.rank_intervals(level).values()), result.place_probabilities
     if json:
         figures = {
-            "order": [str(item) for item in result.order],
+            "order": texts(result.order),
             "order_probability": result.order_probability,
             "level": level,
             "intervals": intervals,

@@ -11,10 +11,9 @@ from stagewise import _core
 from stagewise._errors import InputError
 from stagewise._labels import Items
 from stagewise._models import existence, preparing
-from stagewise._models.base import Data
 from stagewise._models.smooth import Likelihood, SmoothModel
 from stagewise._options import Request
-from stagewise._rankings import Rankings, as_rankings
+from stagewise._rankings import Data, Rankings, as_rankings
 from stagewise._solver import solve_quietly
 from stagewise._theta import Floats, finite_array
 

@@ -3,7 +3,7 @@
 import math
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,10 +16,16 @@ from stagewise._frames import Library, to_frame
 from stagewise._models import entries
 from stagewise._models.saving import Document, write_model
 from stagewise._options import RandomState, check_count, seed_from, thread_count
-from stagewise._rankings import MAX_ENTRIES, Rankings, Unranked, as_rankings, unweighted_rankings
+from stagewise._rankings import (
+    MAX_ENTRIES,
+    Data,
+    Rankings,
+    Unranked,
+    as_rankings,
+    unweighted_rankings,
+)
 from stagewise._theta import Floats
 
-Data = Rankings | Iterable[Iterable[Any]]
 Columns = dict[Hashable, Any]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from stagewise._errors import InputError, Interrupted, notify, quoted
 from stagewise._labels import check_ordered
 from stagewise._models import MODELS, model_class, preparing
-from stagewise._models.base import Data, RankingModel
+from stagewise._models.base import RankingModel
 from stagewise._models.components import COMPONENTS
 from stagewise._models.contest import Contest, with_options
 from stagewise._models.folds import Folds, check_folds
@@ -14,7 +14,7 @@ from stagewise._models.mixture import Mixture, mixture_of
 from stagewise._models.standings import BASELINE, Comparison
 from stagewise._options import RandomState, Request
 from stagewise._progress import status_line
-from stagewise._rankings import Rankings, as_rankings
+from stagewise._rankings import Data, Rankings, as_rankings
 
 
 def compare(

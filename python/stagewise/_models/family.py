@@ -12,14 +12,14 @@ from stagewise import _core
 from stagewise._errors import InputError, Interrupted
 from stagewise._labels import Items
 from stagewise._models import centers, family_format, geometric, notices, probabilities
-from stagewise._models.base import Columns, Data, RankingModel, padded
+from stagewise._models.base import Columns, RankingModel, padded
 from stagewise._models.centers import Found, Problem
 from stagewise._models.preparing import checked_center
 from stagewise._models.saving import Document
 from stagewise._models.top_lists import TopLists
 from stagewise._options import RandomState, Request, check_count, thread_count
 from stagewise._progress import Show, status_line
-from stagewise._rankings import Rankings, as_rankings
+from stagewise._rankings import Data, Rankings, as_rankings
 from stagewise._theta import Floats, weighted
 
 

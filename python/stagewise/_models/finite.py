@@ -11,14 +11,13 @@ from stagewise import _core
 from stagewise._errors import Interrupted
 from stagewise._labels import Items
 from stagewise._models import centers, geometric, preparing, probabilities, subsets
-from stagewise._models.base import Data
 from stagewise._models.centers import Found, Problem
 from stagewise._models.family import RestartingModel, StagewiseModel
 from stagewise._models.ties import WeakOrders
 from stagewise._models.top_lists import TopLists
 from stagewise._options import Request, thread_count
 from stagewise._progress import Show
-from stagewise._rankings import Rankings, as_rankings
+from stagewise._rankings import Data, Rankings, as_rankings
 from stagewise._theta import Floats, checked_theta, single_theta
 from stagewise._weights import summable
 

@@ -11,10 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 from stagewise import _core
 from stagewise._errors import InputError, Interrupted, LimitError, notify
 from stagewise._models import geometric, preparing
-from stagewise._models.base import Data, RankingModel
+from stagewise._models.base import RankingModel
 from stagewise._options import RandomState, Request, thread_count
 from stagewise._progress import Show, status_line
-from stagewise._rankings import Rankings, as_rankings
+from stagewise._rankings import Data, Rankings, as_rankings
 from stagewise._theta import Floats, single_theta
 
 MAX_ITEMS = 1000
@@ -107,7 +107,7 @@ class KernelDensity(RankingModel):
             raise Interrupted(self)
         if share < 1:
             notify(
-                f"the time limit of {request.time_limit:g} s was reached, so theta and the "
+                f"{request.time_is_up()}, so theta and the "
                 f"likelihoods are estimated from a random {share:.1%} of the different ballots"
             )
         return self

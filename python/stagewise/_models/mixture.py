@@ -9,13 +9,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from stagewise._errors import InputError, Interrupted, NotProvedWarning, counted, notify
 from stagewise._models import em, existence, preparing
-from stagewise._models.base import Columns, Data, RankingModel
+from stagewise._models.base import Columns, RankingModel
 from stagewise._models.components import COMPONENTS
 from stagewise._models.folds import Folds, check_folds
 from stagewise._models.worths import PlackettLuce
 from stagewise._options import RandomState, Request, check_choice, check_count, check_weight
 from stagewise._progress import Show, status_line
-from stagewise._rankings import Rankings, as_rankings
+from stagewise._rankings import Data, Rankings, as_rankings
 from stagewise._theta import Floats, finite_array
 
 MAX_COMPONENTS = 100

@@ -52,7 +52,7 @@ def explain_no_proof(
     log_likelihood: float, bound: float | None, request: Request, is_exhaustive: bool
 ) -> None:
     if request.expired:
-        cause = f"the time limit of {request.time_limit:g} s was reached"
+        cause = request.time_is_up()
     elif is_exhaustive:
         cause = "the search reached its memory limit"
     else:

@@ -22,11 +22,10 @@ from stagewise._models.diagnostics import diagnose
 from stagewise._models.ties import WeakOrders
 from stagewise._options import RandomState, Request, check_choice, check_count
 from stagewise._progress import status_line
-from stagewise._questions import Data
-from stagewise._rankings import Rankings, as_rankings
-from stagewise._searching import time_is_up
+from stagewise._rankings import Data, Rankings, as_rankings
 from stagewise._theta import Floats
 from stagewise._uncertainty import Uncertainty, check_level, check_sample_size, shares
+from stagewise._weights import Weights, summable
 
 Inference = Literal["auto", "exact", "mcmc"]
 
@@ -116,7 +115,8 @@ def posterior(
     check_sample_size(0 if is_exact else int(draws) * int(chains), n)
     # The exact sum is quick, and needs the best centre whatever the time limit.
     first = Request(None, n_jobs, request.seed) if is_exact else request
-    model = _Model(data, consensus_order(data, first, progress), 1 / float(prior_mean), n_jobs)
+    wins = summable(data.pairwise(n_jobs=n_jobs))
+    model = _Model(data, wins, consensus_order(wins, first, progress), 1 / float(prior_mean))
     return model.exact() if is_exact else model.sampled(int(chains), int(draws), request, progress)
 
 
@@ -132,9 +132,9 @@ def check_options(method: Inference, prior_mean: float, draws: int, chains: int)
 class _Model:
     """The ballots' sufficient statistics, with the items numbered by the consensus."""
 
-    def __init__(self, data: Rankings, order: list[int], rate: float, n_jobs: int | None) -> None:
+    def __init__(self, data: Rankings, wins: Weights, order: list[int], rate: float) -> None:
         self.items, self.rate = [data.items[at] for at in order], rate
-        self.wins = data.pairwise(n_jobs=n_jobs)[np.ix_(order, order)].astype(np.float64)
+        self.wins = wins[np.ix_(order, order)].astype(np.float64)
         orders = WeakOrders(data)
         self.choices, self.reach = orders.choices, orders.reach(data._weights)
         # The prior acts on theta as that much more cost does.
@@ -167,7 +167,7 @@ class _Model:
         interrupted, kept = was_interrupted(raised), min(len(chain[1]) for chain in found)
         if kept < _FEWEST_DRAWS:
             raise raised or LimitError(
-                f"{time_is_up(request)} during the warm-up; ask for fewer draws"
+                f"{request.time_is_up()} during the warm-up; ask for fewer draws"
             )
         centers = np.concatenate([chain[0][: kept * n] for chain in found]).reshape(-1, n)
         thetas = np.concatenate([chain[1][:kept] for chain in found])
@@ -191,7 +191,7 @@ class _Model:
         if interrupted:
             raise Interrupted(result)
         if kept < draws:
-            notify(f"{time_is_up(request)} after {kept} of {draws} draws", NotProvedWarning)
+            notify(f"{request.time_is_up()} after {kept} of {draws} draws", NotProvedWarning)
         if not result.converged:
             notify(
                 f"the chains have not converged: R-hat is {result.r_hat:.3f}, with "

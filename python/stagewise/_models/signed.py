@@ -14,11 +14,11 @@ from stagewise._ballots import Ballots
 from stagewise._errors import InputError, Interrupted, quoted
 from stagewise._labels import Items, sorted_if_possible
 from stagewise._models import geometric, notices, preparing, stage_tables
-from stagewise._models.base import Columns, Data, RankingModel, padded
+from stagewise._models.base import Columns, RankingModel, padded
 from stagewise._models.centers import check_stage_size, over_stages
 from stagewise._options import RandomState, Request, thread_count
 from stagewise._progress import status_line
-from stagewise._rankings import Rankings, as_rankings, unweighted_rankings
+from stagewise._rankings import Data, Rankings, as_rankings, unweighted_rankings
 from stagewise._theta import Floats, checked_theta, weighted
 
 # A word processor turns a typed hyphen into either of the last two.

@@ -10,10 +10,10 @@ from stagewise._errors import Interrupted, LimitError, notify
 from stagewise._labels import Items
 from stagewise._models import existence, preparing
 from stagewise._models.ascent import Objective, Peak, climb
-from stagewise._models.base import Data, RankingModel
+from stagewise._models.base import RankingModel
 from stagewise._options import Request, check_count, check_weight
 from stagewise._progress import status_line
-from stagewise._rankings import Rankings, as_rankings
+from stagewise._rankings import Data, Rankings, as_rankings
 from stagewise._theta import Floats
 
 
@@ -128,7 +128,7 @@ class SmoothModel(RankingModel):
 
 def explain_no_convergence(peak: Peak, max_iter: int, request: Request) -> None:
     if request.expired:
-        cause = f"the time limit of {request.time_limit:g} s was reached"
+        cause = request.time_is_up()
     elif peak.iterations >= max_iter:
         cause = f"it reached max_iter, {max_iter}"
     else:

@@ -13,7 +13,7 @@ from stagewise._ballots import Ballots
 from stagewise._errors import InputError, Interrupted, quoted
 from stagewise._labels import Items
 from stagewise._models import notices, peaked, preparing, probabilities, stage_tables
-from stagewise._models.base import Columns, Data, RankingModel, padded
+from stagewise._models.base import Columns, RankingModel, padded
 from stagewise._models.centers import Found, check_stage_size
 from stagewise._models.folds import Folds, check_folds
 from stagewise._models.identification import identify
@@ -21,7 +21,7 @@ from stagewise._models.stage_search import SHAPES, Selection, choices_of, fit_or
 from stagewise._models.stage_tables import Stages
 from stagewise._options import RandomState, Request, thread_count
 from stagewise._progress import Show, status_line
-from stagewise._rankings import Rankings, as_rankings
+from stagewise._rankings import Data, Rankings, as_rankings
 from stagewise._theta import Floats, checked_theta, finite_array
 
 _SEARCH = ("log_likelihood", "log_likelihood_bound", "optimal", "nodes")

@@ -13,12 +13,12 @@ from stagewise._errors import InputError, LimitError, notify
 from stagewise._labels import Items
 from stagewise._models import existence, preparing
 from stagewise._models.ascent import Objective
-from stagewise._models.base import Columns, Data
+from stagewise._models.base import Columns
 from stagewise._models.smooth import Likelihood, SmoothModel
 from stagewise._models.ties import WeakOrders
 from stagewise._models.top_lists import without_last_ties
 from stagewise._options import Request
-from stagewise._rankings import Rankings, as_rankings, trusted_rankings, unweighted_rankings
+from stagewise._rankings import Data, Rankings, as_rankings, trusted_rankings, unweighted_rankings
 from stagewise._theta import Floats, finite_array
 
 MAX_THURSTONE_BALLOT = 200

@@ -6,8 +6,8 @@ use stagewise_codes::{Stop, Stopped};
 
 use super::exploring::{Found, explore};
 use super::moves::walk;
-use super::narrowing::{cyclic_components, narrowed};
-use crate::{Item, Margins};
+use super::narrowing::narrowed;
+use crate::{Item, Margins, components};
 
 /// Optimal orderings, sorted, so that the given one is first.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -45,14 +45,14 @@ fn exhaust(margins: &Margins, most: usize, stop: &Stop) -> Result<Vec<Vec<Item>>
     let margins = narrowed(margins, stop)?;
     let mut component_of: Vec<Item> = margins.items().collect();
     let mut choices = Vec::new();
-    for items in cyclic_components(&margins) {
+    let blocks = components(&margins);
+    for items in blocks.iter().filter(|block| block.len() > 1) {
         items.iter().for_each(|&item| component_of[usize::from(item)] = items[0]);
-        choices.push(optima_of(&margins, &items, most, stop)?);
+        choices.push(optima_of(&margins, items, most, stop)?);
     }
     let may_swap = |a: Item, b: Item| {
         component_of[usize::from(a)] != component_of[usize::from(b)] && margins.get(a, b) == 0
     };
-    let blocks = crate::components(&margins);
     let mut found = vec![margins.items().collect::<Vec<_>>()];
     let mut chosen = vec![0; choices.len()];
     loop {

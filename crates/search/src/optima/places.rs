@@ -28,11 +28,11 @@ pub fn places(margins: &Margins, stop: &Stop) -> Places {
     let mut ranges: Vec<_> = (0..margins.n()).map(|place| [place; 2]).collect();
     let listing = list(margins, FEW_OPTIMA, stop);
     listing.orders.iter().for_each(|order| widen(&mut ranges, order));
-    for (from, to) in free_moves(margins, &listing.orders[0]) {
-        ranges[from] = [ranges[from][0].min(to), ranges[from][1].max(to)];
-    }
     if listing.complete {
         return Places { ranges, complete: true };
+    }
+    for (from, to) in free_moves(margins, &listing.orders[0]) {
+        ranges[from] = [ranges[from][0].min(to), ranges[from][1].max(to)];
     }
     let Ok(mut scaled) = narrowed(margins, stop) else {
         return Places { ranges, complete: false };

@@ -61,7 +61,8 @@ fn improve(
     candidates.sort_unstable();
 
     let mut changed = margins.clone();
-    let (known, optimum) = (cyclic_components(&changed), margins.excess(&given));
+    let known: Vec<_> = agreements.into_iter().map(|agreement| agreement.items).collect();
+    let optimum = margins.excess(&given);
     for (least, gap, a) in candidates {
         if least >= best.extra {
             break;
