@@ -8,14 +8,21 @@ use std::sync::OnceLock;
 use numpy::{PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
-use stagewise_search::{Cost, Item, Margins, Method, Progress, Settings, Standing, optima, pairs};
+use stagewise_search::{
+    Cost, Item, Margins, Method, Progress, Settings, Solution, Standing, optima, pairs,
+};
 
 use crate::arrays::row_major;
 use crate::errors::bad_input;
 use crate::workers::{self, Request};
 
 /// The cost, the lower bound and the nodes.
-type Figures = (Cost, Cost, u64);
+pub type Figures = (Cost, Cost, u64);
+
+/// `floor` is what every ordering pays.
+pub fn figures(floor: Cost, standing: Standing) -> Figures {
+    (floor + standing.excess, floor + standing.bound, standing.nodes)
+}
 
 /// The entries of `_core.Solved`.
 #[derive(IntoPyObject)]
@@ -24,6 +31,26 @@ pub struct Solved {
     figures: Figures,
     unique: Option<bool>,
     history: Vec<(f64, Figures)>,
+}
+
+impl Solved {
+    pub fn new(
+        margins: &Margins,
+        floor: Cost,
+        best: Solution,
+        tolerance: f64,
+        progress: &Progress,
+    ) -> Self {
+        let Standing { excess, bound, .. } = best.standing;
+        let is_proved = (excess - bound) as f64 <= tolerance * excess as f64;
+        let moments = progress.history().into_iter();
+        Self {
+            figures: figures(floor, best.standing),
+            unique: is_proved.then(|| optima::is_unique(margins, &best.order, excess)).flatten(),
+            history: moments.map(|(seconds, then)| (seconds, figures(floor, then))).collect(),
+            order: best.order,
+        }
+    }
 }
 
 /// The record of one search, for its certificate.
@@ -74,7 +101,6 @@ pub fn solve(
     let (py, n, wins) = (wins.py(), wins.shape()[0], row_major(&wins)?);
     let stop = request.stop();
     let (progress, known_floor) = (Progress::default(), OnceLock::new());
-    let figures = |floor: Cost, at: Standing| (floor + at.excess, floor + at.bound, at.nodes);
 
     let poll = |py: Python<'_>| match known_floor.get().zip(progress.read()) {
         Some((&floor, standing)) => report.call1(py, figures(floor, standing)).map(drop),
@@ -84,17 +110,7 @@ pub fn solve(
         Margins::from_wins(n, wins).map(|(margins, floor)| {
             known_floor.get_or_init(|| floor);
             let best = stagewise_search::solve(&margins, &settings, &stop, &progress);
-            let Standing { excess, bound, .. } = best.standing;
-            let is_proved = (excess - bound) as f64 <= tolerance * excess as f64;
-            let moments = progress.history().into_iter();
-            Solved {
-                figures: figures(floor, best.standing),
-                unique: is_proved
-                    .then(|| optima::is_unique(&margins, &best.order, excess))
-                    .flatten(),
-                history: moments.map(|(seconds, then)| (seconds, figures(floor, then))).collect(),
-                order: best.order,
-            }
+            Solved::new(&margins, floor, best, tolerance, &progress)
         })
     })?;
     Ok((finished.value.map_err(bad_input)?, finished.raised))

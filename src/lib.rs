@@ -11,6 +11,7 @@ mod errors;
 mod likelihoods;
 mod matching;
 mod optima;
+mod search;
 mod stages;
 mod text;
 mod uncertainty;
@@ -40,6 +41,8 @@ mod _core {
     };
     #[pymodule_export]
     use crate::optima::{cheapest_rival, list_optima, optimal_places};
+    #[pymodule_export]
+    use crate::search::{Search, work_off};
     #[pymodule_export]
     use crate::stages::{
         search_either_end, search_gmm, search_places, search_positions, stage_costs,

@@ -40,7 +40,7 @@ fn counting<T: Send>(
 #[pyfunction]
 pub fn resample<'py>(
     population: Population<'py>,
-    size: usize,
+    numbers: (usize, usize),
     request: Request,
     report: Bound<'py, PyAny>,
 ) -> PyResult<(Array<'py, Item>, Option<PyErr>)> {
@@ -53,7 +53,13 @@ pub fn resample<'py>(
         tolerance,
     };
     let finished = counting(&report, &request, |stop, done| {
-        stagewise_search::resampled_consensus(&voters, size, request.seed, stop, done)
+        stagewise_search::resampled_consensus(
+            &voters,
+            numbers.0..numbers.1,
+            request.seed,
+            stop,
+            done,
+        )
     })?;
     Ok((finished.value.map_err(bad_input)?.concat().into_pyarray(report.py()), finished.raised))
 }

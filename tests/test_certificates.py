@@ -1,4 +1,6 @@
 import ast
+import contextlib
+import itertools
 import json
 import random
 from pathlib import Path
@@ -8,6 +10,7 @@ import pytest
 from oracles import as_lolib, cost_of, least_cost, random_ballots, tournament
 
 import stagewise as sw
+from stagewise import _checker
 
 STORED = Path(__file__).parent / "stored"
 
@@ -211,6 +214,54 @@ def test_ballots_that_make_the_claim_false_fail_even_with_its_figures_put_right(
         first(proof, "part")["bound"] += raised
         with pytest.raises(sw.VerificationError):
             sw.verify(data, rewrite(tmp_path / "changed", proof))
+
+
+@pytest.fixture(scope="module")
+def laddered(tmp_path_factory):
+    """Ballots whose proof has twins and ladders, and that proof."""
+    data, path = sw.read(STORED / "checkpointed.txt"), tmp_path_factory.mktemp("proof") / "proof"
+    assert sw.consensus(data, certificate=path).optimal
+    assert {"twins", "rungs", "ladders"} <= {key for line in read(path) for key in line}
+    return data, path
+
+
+def test_a_proof_with_twins_and_ladders_verifies(laddered):
+    assert sw.verify(*laddered).optimal
+    assert sw.verify(laddered[0], STORED / "certificate-1-ladders.jsonl").optimal
+
+
+@pytest.mark.parametrize(
+    ("key", "forge", "cause"),
+    [
+        ("rungs", lambda rows: rows[5:], "do not make a ladder"),
+        ("rungs", lambda rows: [*rows[:3], 1 - rows[3], *rows[4:]], "do not make a ladder"),
+        ("rungs", lambda rows: [0, 1, 2, 0, 0] * 2, "do not make a ladder"),
+        ("rungs", lambda rows: [*rows[:-1], 2**62], "has no rungs"),
+        ("ladders", lambda rows: [10**6, 1], "unknown item"),
+        ("ladders", lambda rows: [0, 2**63 - 1], "do not"),
+        ("twins", lambda rows: [rows[0], (rows[1] + 1) % 26], "do not"),
+        ("twins", lambda rows: [rows[0], 99], "belongs to no item"),
+        ("twins", lambda rows: rows * 2, "in two parts"),
+    ],
+)
+def test_forged_twins_and_ladders_are_refuted(key, forge, cause, laddered, tmp_path):
+    lines = read(laddered[1])
+    for line in lines:
+        line.update({key: text(forge(numbers(line[key])))} if key in line else {})
+    with pytest.raises(sw.VerificationError, match=cause):
+        sw.verify(laddered[0], rewrite(tmp_path / "forged", lines))
+
+
+def test_every_ladder_that_the_checker_accepts_holds_for_every_ordering():
+    rng, n, accepted = np.random.default_rng(0), 4, 0
+    places = np.array(list(itertools.permutations(range(n))))
+    for _ in range(4000):
+        rungs = [[*rng.permutation(n)[:3], rng.integers(2), 0] for _ in range(rng.integers(2, 5))]
+        with contextlib.suppress(_checker.Refuted):
+            steps, _, least = _checker.ladders_in({"rungs": text(np.ravel(rungs))}, n)
+            assert (places[:, steps // n] > places[:, steps % n]).sum(axis=1).min() >= least[0]
+            accepted += 1
+    assert accepted > 50
 
 
 def test_no_damage_makes_the_checker_crash_or_accept_a_false_bound(tmp_path):

@@ -1,5 +1,7 @@
 """How the consensus would vary with the sample of voters."""
 
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 
@@ -8,6 +10,7 @@ from numpy.typing import NDArray
 
 from stagewise import _core
 from stagewise._ballots import Ballots
+from stagewise._cluster import Tick, in_order
 from stagewise._errors import Interrupted, LimitError, NotProvedWarning, notify, was_interrupted
 from stagewise._grid import TOLERANCE
 from stagewise._models.preparing import for_holding_out
@@ -15,12 +18,14 @@ from stagewise._options import RandomState, Request, check_count
 from stagewise._problem import on_grid
 from stagewise._progress import status_line
 from stagewise._rankings import Data, Rankings, as_rankings, trusted_rankings
-from stagewise._searching import TOO_WIDE, watched
+from stagewise._searching import TOO_WIDE, long_run, watched
 from stagewise._solver import solve
 from stagewise._uncertainty import Uncertainty, check_sample_size, shares
 from stagewise._weights import Weights, summable
 
 _NEGLIGIBLE_LOSS = 1e-6
+
+_SECONDS_A_BATCH = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,11 +57,13 @@ def bootstrap(
     n_jobs: int | None = None,
     random_state: RandomState = 0,
     progress: bool = True,
+    cluster: object = None,
 ) -> Bootstrap:
     """Draw as many voters again, with replacement, many times, and prove each draw's consensus.
 
     Whole weights count voters. With other weights each ballot is one voter, who keeps that weight.
-    A tie within a resample is settled at random. The options are those of :func:`consensus`.
+    A tie within a resample is settled at random. The options are those of :func:`consensus`,
+    and a finished result is the same with a cluster as without.
 
     >>> found = bootstrap([["a", "b", "c"]] * 30 + [["a", "c", "b"]] * 25)
     >>> found.rank_intervals()
@@ -64,8 +71,10 @@ def bootstrap(
     """
     request, data = Request(time_limit, n_jobs, random_state), as_rankings(data)
     check_sample_size(check_count("the number of resamples", resamples), len(data.items))
-    order = consensus_order(summable(data.pairwise(n_jobs=n_jobs)), request, progress)
-    return resample(data, order, int(resamples), request, progress)
+    wins = summable(data.pairwise(n_jobs=n_jobs))
+    with long_run(request, wins, None, cluster):
+        order = consensus_order(wins, request, progress)
+        return resample(data, order, int(resamples), request, progress)
 
 
 def consensus_order(wins: Weights, request: Request, progress: bool) -> list[int]:
@@ -83,8 +92,9 @@ def resample(
 ) -> Bootstrap:
     population = _population(data)
     with status_line(progress) as show:
-        flat, raised = _core.resample(
-            population, size, request, lambda done: show(f"{done} of {size} resamples")
+        work = _resample_on_cluster if request.cluster else _core.resample
+        flat, raised = work(
+            population, (0, size), request, lambda done: show(f"{done} of {size} resamples")
         )
     interrupted, draws = was_interrupted(raised), flat.reshape(-1, len(order))
     if not len(draws):
@@ -101,6 +111,47 @@ def resample(
     if len(draws) < size:
         notify(f"{request.time_is_up()} after {len(draws)} of {size} resamples", NotProvedWarning)
     return result
+
+
+def _resample_on_cluster(
+    population: Population,
+    numbers: tuple[int, int],
+    request: Request,
+    report: Callable[[int], object],
+) -> tuple[NDArray[np.uint16], BaseException | None]:
+    """As ``_core.resample``, in batches that grow until they are worth sending."""
+    assert request.cluster is not None
+    batches, done, length = [np.empty(0, np.uint16)], 0, 1
+
+    def ranges(start: int, end: int) -> Iterator[tuple[int, int]]:
+        while start < end:
+            yield start, (start := min(start + length, end))
+
+    results = in_order(
+        request.cluster, _batch, population, ranges(*numbers), request, lambda: report(done)
+    )
+    try:
+        with closing(results):
+            for flat, asked, seconds in results:
+                batches.append(flat)
+                done += (solved := len(flat) // population.ballots.n_items)
+                if solved < asked:
+                    break
+                length = max(min(4 * asked, int(asked * _SECONDS_A_BATCH / seconds)), 1)
+    except KeyboardInterrupt as interruption:
+        return np.concatenate(batches), interruption
+    return np.concatenate(batches), None
+
+
+def _batch(
+    population: Population, numbers: tuple[int, int], request: Request, tick: Tick
+) -> tuple[NDArray[np.uint16], int, float]:
+    """The orderings, how many were asked for, and the seconds taken."""
+    start = request.elapsed
+    flat, raised = _core.resample(population, numbers, request, lambda _: tick())
+    if raised is not None:
+        raise raised
+    return flat, numbers[1] - numbers[0], request.elapsed - start
 
 
 def _population(data: Rankings) -> Population:

@@ -19,6 +19,8 @@ Ballot = tuple[int | float, list[list[int]]]
 """A weight, and groups of tied items, best first."""
 Line = dict[str, Any]
 Matrix = NDArray[Any]
+Ladders = tuple[Matrix, Matrix, Matrix]
+"""Each step's place in the prices and its ladder, and the steps of each that must be paid."""
 
 
 class Malformed(Exception):
@@ -52,12 +54,17 @@ def check(
     smaller = np.minimum(wins, wins.T)
     margins, bound, used = wins - smaller, int(smaller.sum()) // 2, set[int]()
     while entry(line := next(lines), "step", str) == "part":
-        part = [place[names[at]] for at in table(line, "items", 1, 1, len(names))[0]]
+        groups = [[place[names[at]]] for at in table(line, "items", 1, 1, len(names))[0]]
+        for twin, group in table({"twins": "", **line}, "twins", 2, 1, len(names)).T:
+            if group >= len(groups):
+                raise Refuted("a twin belongs to no item of its part")
+            groups[group].append(place[names[twin]])
+        part = [item for group in groups for item in group]
         if len(set(part) - used) < len(part):
             raise Refuted("an item is in two parts")
         used.update(part)
         cap, divisor = whole(line, "cap", 0), whole(line, "unit", 1)
-        prices = np.minimum(margins[np.ix_(part, part)], cap) // divisor
+        prices = np.minimum(merged(margins[np.ix_(part, part)], groups), cap) // divisor
         check_part(prices, whole(line, "bound", 0), lines)
         bound += line["bound"] * divisor
     if line["step"] != "end":
@@ -93,6 +100,38 @@ def recount(
     return wins, cost, are_whole
 
 
+def merged(margins: Matrix, groups: list[list[int]]) -> Matrix:
+    """The prices among groups of items: their least margin, for each of their pairs.
+
+    Draw one item from each group of any ordering. On average the draw pays no more at these prices
+    than the ordering does, so a bound for the groups is one for the items.
+    """
+    sizes = np.array([len(group) for group in groups], np.int64)
+    for axis in (0, 1):
+        margins = np.minimum.reduceat(margins, sizes.cumsum() - sizes, axis)
+    least: Matrix = margins * sizes * sizes[:, None]
+    return least
+
+
+def ladders_in(line: Line, n: int) -> Ladders:
+    """Sets of k cycles and k single steps, of which every ordering goes against k + 1 steps.
+
+    If a set uses each pair an even number of times, the number of steps that an ordering goes
+    against has the same parity for all orderings. It is at least k, so with the other parity, more.
+    """
+    a, b, c, repeats, number = table(line, "rungs", 5, 3, n)
+    if number.max(initial=-1) >= len(number):
+        raise Refuted("a ladder has no rungs")
+    winners = np.concatenate([a, b, c, np.where(repeats, c, a)])
+    losers = np.concatenate([b, c, a, np.where(repeats, a, c)])
+    owners, least = np.tile(number, 4), np.bincount(number) + 1
+    pairs = (owners * n + np.minimum(winners, losers)) * n + np.maximum(winners, losers)
+    backwards = np.bincount(owners[winners > losers], minlength=len(least))
+    if (np.unique(pairs, return_counts=True)[1] % 2).any() or ((backwards - least) % 2).any():
+        raise Refuted("these rungs do not make a ladder")
+    return winners * n + losers, owners, least
+
+
 def check_part(prices: Matrix, bound: int, lines: Iterator[Line]) -> None:
     """Reads the steps that show that every ordering pays ``bound`` or more.
 
@@ -101,6 +140,7 @@ def check_part(prices: Matrix, bound: int, lines: Iterator[Line]) -> None:
     """
     n, price_sum = len(prices), int(prices.sum())
     branches: list[tuple[Matrix, list[Matrix]]] = [(np.zeros((n, n), bool), [])]
+    steps, owners, least = ladders_in({"rungs": ""}, n)
     while branches:
         before, more = branches.pop()
         step = entry(line := next(lines), "step", str)
@@ -115,15 +155,23 @@ def check_part(prices: Matrix, bound: int, lines: Iterator[Line]) -> None:
             raise Malformed("this is no known step")
         before = implied(before, more)
         scale, (a, b, c, multipliers) = whole(line, "scale", 1), table(line, "cycles", 4, 3, n)
+        if "rungs" in line:
+            steps, owners, least = ladders_in(line, n)
+        numbers, sizes = table({"ladders": "", **line}, "ladders", 2, 1, len(least))
+        by_ladder = np.zeros_like(least)
+        by_ladder[numbers] = sizes
         # Where 64 bits might not hold the sums, Python's own integers take over.
         largest = scale * (price_sum + bound + 1) + 4 * len(a) * int(multipliers.max(initial=0))
-        kind = np.int64 if largest < 2**61 else object
+        kind = np.int64 if largest + 2 * len(steps) * int(sizes.max(initial=0)) < 2**61 else object
         left, multipliers = prices.astype(kind) * scale, multipliers.astype(kind)
         for winner, loser in [(a, b), (b, c), (c, a)]:
             np.subtract.at(left.reshape(-1), winner * n + loser, multipliers)
+        by_ladder = by_ladder.astype(kind)
+        np.subtract.at(left.reshape(-1), steps, by_ladder[owners])
+        certain = multipliers.sum() + (by_ladder * least.astype(kind)).sum()
         paid = np.where(before, left.T, np.where(before.T, left, np.minimum(left, left.T)))
         # Costs are whole, so a sum above bound - 1 is enough. ``paid`` holds each pair twice.
-        lead = multipliers.sum() + paid.sum() // 2 - scale * (bound - 1)
+        lead = certain + paid.sum() // 2 - scale * (bound - 1)
         is_empty = before.diagonal().any()
         if step == "close":
             if not (is_empty or lead > 0):
@@ -171,7 +219,7 @@ def table(line: Line, key: str, width: int, item_columns: int, n: int) -> Matrix
     if columns.min(initial=0) < 0:
         raise Refuted(f"{key!r} holds a negative number")
     items = columns[:item_columns]
-    if items.max(initial=0) >= n or any((a == b).any() for a, b in combinations(items, 2)):
+    if items.max(initial=-1) >= n or any((a == b).any() for a, b in combinations(items, 2)):
         raise Refuted(f"{key!r} names an unknown item, or the same one twice")
     return columns
 

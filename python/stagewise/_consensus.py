@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from stagewise._errors import Interrupted
 from stagewise._options import RandomState, Request, check_choice
 from stagewise._rankings import Data, Rankings, as_rankings, checked_matrix, matrix_rankings
-from stagewise._searching import Progress, labelled, watched
+from stagewise._searching import Progress, check_long_run, labelled, long_run, watched
 from stagewise._solver import Consensus, Method, solve
 from stagewise._weights import summable
 
@@ -24,6 +24,8 @@ def consensus(
     random_state: RandomState = 0,
     progress: Progress = True,
     certificate: str | os.PathLike[str] | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    cluster: object = None,
 ) -> Consensus:
     """The ordering that disagrees least with the ballots: their Kemeny consensus.
 
@@ -39,6 +41,9 @@ def consensus(
             cost, the bound and the nodes, about 20 times a second.
         certificate: A file to write the proof to, for :func:`verify`. A search that stops early
             certifies the bound that it reached.
+        checkpoint: A file that holds the search: it is resumed from there, and saved at intervals,
+            at the end and on Ctrl-C.
+        cluster: A Dask client, or a scheduler's address, whose workers share the search.
 
     Raises:
         Interrupted: On Ctrl-C. It is a ``KeyboardInterrupt`` whose ``result`` is the best so far.
@@ -48,6 +53,7 @@ def consensus(
     (['a', 'b', 'c'], 3, True)
     """
     check_choice("method", method, get_args(Method))
+    check_long_run(method, certificate, checkpoint, cluster)
     request = Request(time_limit, n_jobs, random_state)
     data = as_rankings(data)
     if certificate is not None:
@@ -55,7 +61,8 @@ def consensus(
     wins = summable(data.pairwise(n_jobs=n_jobs))
     ballots = data._ballots.complete_rows() if method == "pivot" else None
     search = partial(solve, wins, method, request, ballots=ballots)
-    return _answer(*watched(search, wins, method, request, progress), data.items)
+    with long_run(request, wins, checkpoint, cluster):
+        return _answer(*watched(search, wins, method, request, progress), data.items)
 
 
 def linear_ordering(
@@ -67,6 +74,8 @@ def linear_ordering(
     random_state: RandomState = 0,
     progress: Progress = True,
     certificate: str | os.PathLike[str] | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    cluster: object = None,
 ) -> Consensus:
     """The ordering of a square matrix's rows that leaves the least weight below the diagonal.
 
@@ -78,13 +87,15 @@ def linear_ordering(
     ([1, 2, 0], 2)
     """
     check_choice("method", method, get_args(Method))
+    check_long_run(method, certificate, checkpoint, cluster)
     request = Request(time_limit, n_jobs, random_state)
     matrix = checked_matrix(wins)
     if certificate is not None:
         data = matrix_rankings(tuple(range(len(matrix))), matrix)
         return _certified(data, method, request, progress, certificate)
     search = partial(solve, matrix, method, request)
-    return _answer(*watched(search, matrix, method, request, progress), range(len(matrix)))
+    with long_run(request, matrix, checkpoint, cluster):
+        return _answer(*watched(search, matrix, method, request, progress), range(len(matrix)))
 
 
 def _certified(

@@ -1,16 +1,21 @@
 """The options that long computations share."""
 
 import copy
+import math
 import numbers
 import os
 import time
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
 from stagewise._errors import InputError, quoted
 from stagewise._labels import plain
+
+if TYPE_CHECKING:
+    from stagewise._checkpoints import Checkpoint
+    from stagewise._cluster import Cluster
 
 # Quoted, because naming numpy.random imports it.
 RandomState: TypeAlias = "int | np.random.Generator | np.random.RandomState | None"
@@ -50,6 +55,10 @@ def seed_from(random_state: RandomState) -> int:
 class Request:
     """The checked options of one long call. Its clock starts when it is made."""
 
+    checkpoint: "Checkpoint | None" = None
+    cluster: "Cluster | None" = None
+    """Both are for the exact consensus, and pass to every step that searches for one."""
+
     def __init__(
         self, time_limit: float | None, n_jobs: int | None, random_state: RandomState
     ) -> None:
@@ -61,14 +70,24 @@ class Request:
         self._given_limit = self.time_limit
         self.threads = thread_count(n_jobs)
         self.seed = seed_from(random_state)
-        self._start = time.perf_counter()
+        self._start, self._kept_back = time.perf_counter(), 0.0
 
     def share(self, fraction: float) -> "Request":
         """The same options for one step of the work, with a fraction of the time left."""
         part, left = copy.copy(self), self.seconds_left
         part.time_limit = None if left is None else left * fraction
-        part._start = time.perf_counter()
+        part._start, part._kept_back = time.perf_counter(), 0.0
         return part
+
+    def less(self, seconds: float) -> "Request":
+        """The same options, with a limit that comes this much sooner."""
+        sooner = copy.copy(self)
+        sooner._kept_back += seconds
+        return sooner
+
+    def end(self) -> None:
+        """Gives up the time that is left."""
+        self._kept_back = math.inf
 
     @property
     def cores(self) -> int:
@@ -80,7 +99,9 @@ class Request:
 
     @property
     def seconds_left(self) -> float | None:
-        return None if self.time_limit is None else max(self.time_limit - self.elapsed, 0.0)
+        if self.time_limit is None:
+            return None
+        return max(self.time_limit - self._kept_back - self.elapsed, 0.0)
 
     @property
     def expired(self) -> bool:

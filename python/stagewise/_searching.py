@@ -1,12 +1,14 @@
 """A consensus search as its user sees it: with progress, labels and a notice if it ends early."""
 
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from stagewise._errors import NotProvedWarning, counted, notify, shown
+from stagewise._errors import InputError, NotProvedWarning, counted, notify, shown
 from stagewise._options import Request
 from stagewise._progress import status_line
 from stagewise._solver import Consensus, Method, Report
@@ -15,6 +17,38 @@ from stagewise._weights import Weights
 Progress = bool | Callable[[float, float, int], object]
 
 TOO_WIDE = "the weights span too wide a range"
+
+
+def check_long_run(
+    method: Method, certificate: object, checkpoint: object, cluster: object
+) -> None:
+    if checkpoint is None and cluster is None:
+        return
+    aid = "a cluster" if checkpoint is None else "a checkpoint"
+    if method != "exact":
+        raise InputError(f"{aid} needs the method exact, not {method}")
+    if certificate is not None:
+        raise InputError(
+            f"a certificate records one run in one process, so it cannot go with {aid}"
+        )
+
+
+@contextmanager
+def long_run(
+    request: Request, wins: Weights, checkpoint: str | os.PathLike[str] | None, cluster: object
+) -> Iterator[None]:
+    """Gives the request its checkpoint, which must be of ``wins``, and its cluster."""
+    if checkpoint is not None:
+        from stagewise._checkpoints import Checkpoint
+
+        request.checkpoint = Checkpoint(checkpoint, wins)
+    if cluster is None:
+        yield
+        return
+    from stagewise._cluster import connected
+
+    with connected(cluster) as request.cluster:
+        yield
 
 
 def watched(

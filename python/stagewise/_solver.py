@@ -83,7 +83,12 @@ def solve_whole(
 ) -> tuple[Consensus, bool]:
     candidates = np.asarray(np.empty((0, len(wins))) if ballots is None else ballots, np.uint16)
     start = request.elapsed
-    found, raised = _core.solve(wins, candidates, method, request, tolerance, report, journal)
+    if request.checkpoint or request.cluster:
+        from stagewise._long_search import solve_in_stretches
+
+        found, raised = solve_in_stretches(wins, request, tolerance, report)
+    else:
+        found, raised = _core.solve(wins, candidates, method, request, tolerance, report, journal)
     (cost, bound, nodes), seconds = found["figures"], request.elapsed
     history: list[tuple[float, float, float]] = [
         (start + then, *figures[:2]) for then, figures in found["history"]

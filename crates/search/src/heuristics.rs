@@ -8,7 +8,7 @@ use stagewise_codes::random::Generator;
 use crate::{Cost, Item, Margins};
 
 /// Each of `items` with the sum of its margins over the others.
-fn net_margins(margins: &Margins, items: &[Item]) -> Vec<(Item, Cost)> {
+pub fn net_margins(margins: &Margins, items: &[Item]) -> Vec<(Item, Cost)> {
     let net = |row: &[Cost]| items.iter().map(|&other| row[usize::from(other)]).sum();
     items.iter().map(|&item| (item, net(margins.row(item)))).collect()
 }

@@ -1,7 +1,12 @@
 //! The pairwise margins, which are all that a consensus depends on.
 
+use serde::{Deserialize, Serialize};
+
 /// An amount of ballot weight.
 pub type Cost = i64;
+
+/// A count of steps, each about a nanosecond long. Unlike time, it is the same on every run.
+pub type Work = u64;
 
 /// An item's index. Sixteen bits keep stored nodes small.
 pub type Item = u16;
@@ -33,7 +38,7 @@ pub enum MatrixError {
 ///
 /// An ordering costs the *floor*, the sum over pairs of the smaller weight, plus its *excess*: the
 /// margins of the majorities that it goes against. The searches work in excess alone.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Margins {
     n: usize,
     values: Vec<Cost>,
@@ -117,6 +122,21 @@ impl Margins {
             values.extend(items.iter().map(|&b| row[usize::from(b)]));
         }
         Self { n: items.len(), values }
+    }
+
+    /// The margins among groups of twins, each taken as one item.
+    pub(crate) fn merge(&self, groups: &[Vec<Item>]) -> Self {
+        let firsts: Vec<Item> = groups.iter().map(|group| group[0]).collect();
+        let mut merged = self.select(&firsts);
+        for (a, group) in (0..).zip(groups).filter(|(_, group)| group.len() > 1) {
+            merged.items().for_each(|b| merged.set(a, b, merged.get(a, b) * group.len() as Cost));
+        }
+        merged
+    }
+
+    /// Whether there is a margin for each pair of at least two items, as stored ones need not have.
+    pub(crate) fn is_square(&self) -> bool {
+        (2..=MAX_ITEMS).contains(&self.n) && self.values.len() == self.n * self.n
     }
 
     /// Divides the margins by their greatest common divisor, and returns it.

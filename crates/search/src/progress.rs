@@ -16,6 +16,16 @@ pub struct Standing {
     pub nodes: u64,
 }
 
+impl std::iter::Sum for Standing {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(Self::default(), |sum, part| Self {
+            excess: sum.excess + part.excess,
+            bound: sum.bound + part.bound,
+            nodes: sum.nodes + part.nodes,
+        })
+    }
+}
+
 /// The seconds since the start, and the standing then.
 pub type Moment = (f64, Standing);
 
@@ -38,11 +48,7 @@ struct State {
 
 impl State {
     fn total(&self) -> Option<Standing> {
-        self.parts.iter().copied().reduce(|sum, part| Standing {
-            excess: sum.excess + part.excess,
-            bound: sum.bound + part.bound,
-            nodes: sum.nodes + part.nodes,
-        })
+        (!self.parts.is_empty()).then(|| self.parts.iter().copied().sum())
     }
 
     fn remember(&mut self, seconds: f64) {

@@ -1,5 +1,6 @@
 //! The consensus of bootstrap resamples.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rand::seq::SliceRandom;
@@ -30,14 +31,14 @@ pub struct Voters<'a> {
     pub tolerance: f64,
 }
 
-/// The proved consensus of each of `size` resamples, which depends on `seed` and its number
+/// The proved consensus of each resample in `numbers`, which depends on `seed` and its number
 /// alone. `done` counts them as they finish.
 ///
 /// If stopped, it gives those before the first unfinished one: keeping whichever finished would
 /// favour the easy ones.
 pub fn resampled_consensus(
     voters: &Voters,
-    size: usize,
+    numbers: Range<usize>,
     seed: u64,
     stop: &Stop,
     done: &AtomicUsize,
@@ -50,7 +51,7 @@ pub fn resampled_consensus(
             counts.flat_map(|(ballot, &count)| std::iter::repeat_n(ballot, count as usize)),
         );
     }
-    let mut solved: Vec<_> = ((0..size).take_while(|_| !stop.is_due()).par_bridge())
+    let mut solved: Vec<_> = (numbers.take_while(|_| !stop.is_due()).par_bridge())
         .map(|number| {
             let mut rng = stream(seed, number as u64);
             let counts = draw(voters.counts, total, &roll, &mut rng);

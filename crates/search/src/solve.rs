@@ -1,15 +1,12 @@
 //! The consensus, by each method.
 
-use std::sync::Mutex;
-
 use rayon::prelude::*;
 use stagewise_codes::Stop;
 use stagewise_codes::random::stream;
 
 use crate::packing::cycle_packing;
-use crate::pairs::{Effort, Journal};
-use crate::part::Part;
-use crate::{Item, Margins, Progress, Standing, components, heuristics};
+use crate::pairs::Journal;
+use crate::{Item, Margins, Progress, Search, Standing, components, heuristics};
 
 /// How to look for the consensus.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -17,7 +14,7 @@ pub enum Method {
     /// Branch and bound, until the bound meets the cost.
     #[default]
     Exact,
-    /// The exact search without its tree, then iterated local search.
+    /// The exact search without its tree, then a memetic search.
     Local,
     /// Sorting by net margin.
     Borda,
@@ -89,47 +86,7 @@ pub fn solve(margins: &Margins, settings: &Settings, stop: &Stop, progress: &Pro
 }
 
 fn search(margins: &Margins, settings: &Settings, stop: &Stop, progress: &Progress) -> Solution {
-    let mut orders = components(margins);
-    let (places, mut parts): (Vec<usize>, Vec<Part>) = (orders.par_iter().enumerate())
-        .filter(|(_, component)| component.len() > 1)
-        .map(|(place, component)| (place, Part::new(margins, component, settings, stop)))
-        .unzip();
-    progress.begin(parts.iter().map(Part::standing).collect());
-
-    // Every part gets its root bound before any gets a tree, so that a time limit spent on one
-    // hard part leaves the others with more than their first guess.
-    let effort = if settings.method == Method::Local { Effort::Brief } else { Effort::Full };
-    smallest_first(&mut parts, progress, |part, report| {
-        part.advance(effort, stop, report);
-    });
-    smallest_first(&mut parts, progress, |part, report| match effort {
-        Effort::Brief => part.polish(stop, report),
-        _ => while part.advance(effort, stop, report) {},
-    });
-
-    for (place, part) in places.into_iter().zip(&parts) {
-        orders[place] = part.order();
-    }
-    if let Some(journal) = settings.journal {
-        journal.conclude(parts.iter().map(Part::claim).collect());
-    }
-    Solution { order: orders.concat(), standing: progress.read().unwrap_or_default() }
-}
-
-/// Shares the parts among the threads, starting them in order of size.
-fn smallest_first(
-    parts: &mut [Part],
-    progress: &Progress,
-    work: impl Fn(&mut Part, &(dyn Fn(Standing) + Sync)) + Sync,
-) {
-    let mut queue: Vec<_> = parts.iter_mut().enumerate().collect();
-    queue.sort_by_key(|(_, part)| std::cmp::Reverse(part.size()));
-    let workers = queue.len().min(rayon::current_num_threads());
-    let queue = Mutex::new(queue);
-    let next = || queue.lock().ok()?.pop();
-    (0..workers).into_par_iter().for_each(|_| {
-        while let Some((index, part)) = next() {
-            work(part, &|standing| progress.update(index, standing));
-        }
-    });
+    let mut search = Search::new(margins, settings.seed, stop);
+    search.run(settings, stop, &Stop::default(), progress);
+    search.solution()
 }

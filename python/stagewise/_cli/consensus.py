@@ -16,7 +16,9 @@ from stagewise._options import Request, check_count
 from stagewise._rankings import Rankings, check_matrix_size
 from stagewise._readers.choices import Choices
 from stagewise._readers.text import naming
+from stagewise._searching import check_long_run, long_run
 from stagewise._solver import Method
+from stagewise._weights import summable
 from stagewise._wording import NO_BALLOTS
 
 _DEFAULT_LIMIT = 100
@@ -58,6 +60,13 @@ def command(
     plot_progress: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw the cost and the bound over time.")
     ] = None,
+    checkpoint: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Save the search here, and resume it from here.", readable=False
+        ),
+    ] = None,
+    cluster: options.Cluster = None,
     time_limit: options.TimeLimit = 60,
     jobs: options.Jobs = None,
     seed: options.Seed = 0,
@@ -80,19 +89,25 @@ def command(
     if is_constrained and (certificate or margin):
         flag = "--certificate" if certificate else "--margin"
         raise InputError(f"{flag} is about the free optimum, and takes no constraints")
-    options.check_outputs(file, certificate, distances, plot, plot_progress)
+    check_long_run(method, certificate, checkpoint, cluster)
+    options.check_outputs(file, certificate, checkpoint, distances, plot, plot_progress)
     check_plot(plot)
     check_plot(plot_progress)
 
-    reading = read_aloud(file, choices)
-    data = reading.data
-    with naming(file):
+    with options.connecting(cluster) as workers, ExitStack() as stack:
+        reading = read_aloud(file, choices)
+        data = reading.data
+        stack.enter_context(naming(file))
         if distances and reading.layout == "matrix":
             raise InputError(NO_BALLOTS)
         if is_inquiry:
+            request = Request(time_limit, jobs, seed)
+            if checkpoint or workers:
+                wins = summable(data.pairwise(n_jobs=jobs))
+                stack.enter_context(long_run(request, wins, checkpoint, workers))
             answers = _inquire(
                 data,
-                Request(time_limit, jobs, seed),
+                request,
                 ([options.names(chain) for chain in before or []], first or [], last or []),
                 certificate,
                 limit if all_optima else None,
@@ -109,6 +124,8 @@ def command(
                         n_jobs=jobs,
                         random_state=seed,
                         certificate=certificate,
+                        checkpoint=checkpoint,
+                        cluster=workers,
                     )
                 )
             except Interrupted as interruption:

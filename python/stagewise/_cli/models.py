@@ -91,6 +91,7 @@ def fit(
         typer.Option(metavar="OUT", help="Write each ballot's chance of each component, as CSV."),
     ] = None,
     plot: options.Plot = None,
+    cluster: options.Cluster = None,
     time_limit: options.TimeLimit = 60,
     jobs: options.Jobs = None,
     seed: options.Seed = 0,
@@ -102,8 +103,9 @@ def fit(
     """
     Request(time_limit, jobs, seed)
     estimator = _estimator(model.lower(), components)
-    if memberships and estimator._name != "mixture":
-        raise InputError("--memberships needs --components, of 2 or more")
+    if (memberships or cluster is not None) and estimator._name != "mixture":
+        flag = "--memberships" if memberships else "--cluster"
+        raise InputError(f"{flag} needs --components, of 2 or more")
     given = {
         "center": _names(center),
         "theta": _numbers(theta),
@@ -136,11 +138,12 @@ def fit(
     if estimator._name == "signed":
         # Rows of signed numbers cannot be ranks or scores.
         choices = replace(choices, layout=choices.layout or "orderings")
-    data = read_aloud(file, choices).data
-    start = time.perf_counter()
     try:
-        with naming(file):
-            estimator.fit(data)
+        with options.connecting(cluster) as workers:
+            data = read_aloud(file, choices).data
+            start = time.perf_counter()
+            with naming(file):
+                estimator.fit(data, **({"cluster": workers} if workers else {}))
     except Interrupted:
         print_fit(estimator, data.total_weight, time.perf_counter() - start, json, interrupted=True)
         raise typer.Exit(130) from None

@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Collection
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -23,6 +24,15 @@ def check_outputs(source: Path, *outputs: Path | None) -> None:
         if output.resolve() in taken:
             raise InputError(f"{output}: two outputs name the same file")
         taken.add(output.resolve())
+
+
+def connecting(address: str | None) -> AbstractContextManager[object]:
+    """Reaches the scheduler before a long file is read, and so does not blame the file."""
+    if address is None:
+        return nullcontext()
+    from stagewise._cluster import connected
+
+    return connected(address)
 
 
 def names(text: str) -> list[str]:
@@ -52,6 +62,10 @@ TimeLimit = Annotated[
     typer.Option(metavar="SECONDS", help="Then give the best answer so far; inf for no limit."),
 ]
 Jobs = Annotated[int | None, typer.Option(metavar="K", help="Threads; every core by default.")]
+Cluster = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Share the work among this Dask scheduler's workers."),
+]
 Seed = Annotated[int, typer.Option(metavar="N", help="Seeds every random choice.")]
 Plot = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Draw the result, as .png, .svg or .pdf.")

@@ -99,6 +99,7 @@ def bootstrap(
     resamples: Resamples = 1000,
     level: Level = 0.95,
     plot: options.Plot = None,
+    cluster: options.Cluster = None,
     time_limit: options.TimeLimit = 60,
     jobs: options.Jobs = None,
     seed: options.Seed = 0,
@@ -119,7 +120,8 @@ def bootstrap(
     work = partial(
         bootstrap, resamples=resamples, time_limit=time_limit, n_jobs=jobs, random_state=seed
     )
-    _run(file, choices, work, summary, level, plot, json)
+    with options.connecting(cluster) as workers:
+        _run(file, choices, partial(work, cluster=workers), summary, level, plot, json)
 
 
 @with_input_flags

@@ -1,9 +1,12 @@
 """Expectation-maximisation with restarts, for any kind of component."""
 
+from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from stagewise._cluster import Cluster, Tick, in_order
 from stagewise._models.ascent import climb
 from stagewise._models.components import Component
 from stagewise._options import Request
@@ -45,6 +48,21 @@ class State:
         return np.array([each.scores() for each in self.components]) + self.log_weights[:, None]
 
 
+Round = tuple[float, State]
+"""The value that its climb reached, by which other runs recognise the point, and its last state."""
+
+
+@dataclass(frozen=True)
+class Start:
+    """One run, and what was known when it was handed out."""
+
+    count: int
+    number: int
+    starts: int
+    best: State | None
+    passed: set[float]
+
+
 class Search:
     """Runs from many starts. ``best`` holds the best state so far, even after Ctrl-C."""
 
@@ -56,38 +74,80 @@ class Search:
         self._uniform_scores = uniform.scores()
         self._total = uniform.data.total_weight
         self._shares = uniform.data.weights / self._total
-        self._rng = np.random.Generator(np.random.PCG64(request.seed))
         self._passed: set[float] = set()
+        self._trail: list[Round] | None = None
         self.best: State | None = None
         self.is_cut_short = False
 
-    def run(self, count: int, starts: int) -> None:
+    def run(self, count: int, starts: int, cluster: Cluster | None = None) -> None:
         """The first half of the starts are fresh. The rest each change one of the best's parts."""
         starts = starts if count > 1 else 1
-        for start in range(starts):
+        done = self._run_on(cluster, count, starts) if cluster and starts > 1 else 0
+        for number in range(done, starts):
             if self.best is not None and self._request.expired:
                 break
-            is_fresh = self.best is None or start < starts / 2
-            parts = [] if is_fresh else self._varied(start)
-            self._add_seeds(parts, count)
-            self._ascend(
-                State(parts, np.full(count, -np.log(count))), f"start {start + 1} of {starts}"
-            )
+            self._run_one(count, number, starts)
         self.is_cut_short |= self._request.expired
 
-    def _varied(self, turn: int) -> list[Component]:
+    def _run_one(self, count: int, number: int, starts: int) -> None:
+        rng = np.random.Generator(np.random.PCG64([self._request.seed, number]))
+        parts = [] if self.best is None or number < starts / 2 else self._varied(number, rng)
+        self._add_seeds(parts, count, rng)
+        self._ascend(
+            State(parts, np.full(count, -np.log(count))), f"start {number + 1} of {starts}"
+        )
+
+    def _run_on(self, cluster: Cluster, count: int, starts: int) -> int:
+        """Takes the workers' runs in turn, to the same effect as its own, and gives their number.
+
+        A start that varies a best that has since been beaten is run again.
+        """
+        done, bests = 0, dict[int, State | None]()
+
+        def pieces(first: int) -> Iterator[Start]:
+            for number in range(first, starts):
+                bests[number] = self.best
+                yield Start(count, number, starts, self.best, set(self._passed))
+
+        def status() -> str:
+            return f"start {done + 1} of {starts}"
+
+        shared = (self._uniform, self._alpha, self._max_iter)
+        while done < starts and not self._request.expired:
+            runs = in_order(
+                cluster,
+                _run_apart,
+                shared,
+                pieces(done),
+                self._request,
+                lambda: self._show(status()),
+            )
+            with closing(runs):
+                for trail, is_cut_short in runs:
+                    if bests.pop(done) is not self.best and done >= starts / 2:
+                        break
+                    earlier = set(self._passed)
+                    for mark, state in trail:
+                        if self._is_known(mark, state.history[:-1], earlier):
+                            break
+                        self._take(mark, state, status())
+                    self.is_cut_short |= is_cut_short
+                    done += 1
+        return done
+
+    def _varied(self, turn: int, rng: np.random.Generator) -> list[Component]:
         """The best's parts but one. Every other time, another of them splits in two."""
         assert self.best is not None
         parts, own = list(self.best.components), memberships(self.best.joint())[1] * self._shares
         if turn % 2:
-            del parts[self._rng.integers(len(parts))]
+            del parts[rng.integers(len(parts))]
             return parts
         del parts[lightest := int(self.best.log_weights.argmin())]
         split = turn // 2 % len(parts)
         twins = parts[split].neighbours(np.delete(own, lightest, axis=0)[split])
-        return [*parts, twins[self._rng.integers(len(twins))]] if twins else parts
+        return [*parts, twins[rng.integers(len(twins))]] if twins else parts
 
-    def _add_seeds(self, parts: list[Component], count: int) -> None:
+    def _add_seeds(self, parts: list[Component], count: int, rng: np.random.Generator) -> None:
         """Components around single ballots, which are likelier if the others fit them badly."""
         nearest = np.max([each.scores() for each in parts], axis=0) if parts else None
         while len(parts) < count:
@@ -96,7 +156,7 @@ class Search:
                 lead = nearest - self._uniform_scores
                 chances = chances * (lead.max() - lead + 1e-9)
             shares = self._shares * 0.45
-            shares[self._rng.choice(len(shares), p=chances / chances.sum())] += 0.55
+            shares[rng.choice(len(shares), p=chances / chances.sum())] += 0.55
             parts.append(self._refitted(self._uniform, shares, self._alpha))
             scores = parts[-1].scores()
             nearest = scores if nearest is None else np.maximum(nearest, scores)
@@ -113,21 +173,29 @@ class Search:
         for round_number in range(self._max_iter):
             # The first round keeps the starts' centres, which spreads the runs over more optima.
             state, value = self._climb(self._em_step(state) if round_number else state)
-            if round(value, 10) in earlier and (self.best is None or self.best.history != history):
-                # An earlier run has gone on from this very point.
+            if self._is_known(mark := round(value, 10), history, earlier):
                 return
-            self._passed.add(round(value, 10))
             if history and value - history[-1] < _LEAST_GAIN and not self._request.expired:
                 state, value = self._best_neighbour(state, value)
             is_last = bool(history) and value - history[-1] < _LEAST_GAIN
             history += (value,)
             state = replace(state, history=history, converged=is_last and not self._request.expired)
-            is_best_run = self.best is not None and self.best.history == history[:-1]
-            if self.best is None or is_best_run or value > self.best.history[-1] + _LEAST_GAIN:
-                self.best = state
-            self._show(f"{status}, log-likelihood {self.best.history[-1] * self._total:.3f}")
+            self._take(mark, state, status)
+            if self._trail is not None:
+                self._trail.append((mark, state))
             if is_last or self._request.expired:
                 return
+
+    def _is_known(self, mark: float, history: tuple[float, ...], earlier: set[float]) -> bool:
+        """Whether an earlier run has gone on from this very point."""
+        return mark in earlier and (self.best is None or self.best.history != history)
+
+    def _take(self, mark: float, state: State, status: str) -> None:
+        self._passed.add(mark)
+        best, (*before, value) = self.best, state.history
+        if best is None or best.history == tuple(before) or value > best.history[-1] + _LEAST_GAIN:
+            self.best = best = state
+        self._show(f"{status}, log-likelihood {best.history[-1] * self._total:.3f}")
 
     def _best_neighbour(self, state: State, value: float) -> tuple[State, float]:
         """A centre draws the ballots that agree with it, which then hold it in place in the M step.
@@ -200,3 +268,21 @@ class Search:
         if peak.interrupted:
             raise KeyboardInterrupt
         return state_at(np.where(is_logit, peak.point, peak.point.clip(low, high))), peak.value
+
+
+def _run_apart(
+    shared: tuple[Component, float, int], start: Start, request: Request, tick: Tick
+) -> tuple[list[Round], bool]:
+    """The rounds of one run, and whether time cut any of its work short."""
+    (uniform, alpha, max_iter), best, threads = shared, start.best, request.threads
+
+    def show(_: str) -> None:
+        tick()
+
+    search = Search(replace(uniform, threads=threads), alpha, max_iter, request, show)
+    if best is not None:
+        parts = [replace(each, threads=threads) for each in best.components]
+        search.best = replace(best, components=parts)
+    search._passed, search._trail = start.passed, (trail := list[Round]())
+    search._run_one(start.count, start.number, start.starts)
+    return trail, search.is_cut_short

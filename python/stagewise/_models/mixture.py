@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
+from stagewise._cluster import Cluster, connected
 from stagewise._errors import InputError, Interrupted, NotProvedWarning, counted, notify
 from stagewise._models import em, existence, preparing
 from stagewise._models.base import Columns, RankingModel
@@ -126,9 +127,10 @@ class Mixture(RankingModel):
         model._set_parts(components, weights)
         return model
 
-    def fit(self, data: Data, y: None = None) -> Self:
+    def fit(self, data: Data, y: None = None, *, cluster: object = None) -> Self:
         """Find the components and their weights, and with ``"auto"`` their number.
 
+        The workers of a ``cluster``, as :func:`consensus` takes it, share the starts.
         Ctrl-C raises :class:`Interrupted`, whose ``result`` is this model with the best fit so far.
         """
         request, counts = Request(self.time_limit, self.n_jobs, self.random_state), self._counts()
@@ -142,11 +144,11 @@ class Mixture(RankingModel):
         fits: list[Mixture] = []
         records: list[dict[str, Any]] = []
         try:
-            with status_line(self.progress) as show:
+            with connected(cluster) as workers, status_line(self.progress) as show:
                 for count in counts:
                     # More components take longer, so each count gets a part of the time to match.
                     part = request.share(count / sum(counts[len(fits) :]))
-                    self._try(count, data, folds, part, show, fits, records)
+                    self._try(count, data, folds, part, workers, show, fits, records)
                     if request.expired:
                         break
         except KeyboardInterrupt:
@@ -198,6 +200,7 @@ class Mixture(RankingModel):
         data: Rankings,
         folds: Folds | None,
         request: Request,
+        cluster: Cluster | None,
         show: Show,
         fits: "list[Mixture]",
         records: list[dict[str, Any]],
@@ -215,7 +218,7 @@ class Mixture(RankingModel):
                 lambda text: show(f"{prefix}, {text}"),
             )
             try:
-                search.run(count, self.n_init or _STARTS_A_COMPONENT * (count - 1))
+                search.run(count, self.n_init or _STARTS_A_COMPONENT * (count - 1), cluster)
             finally:
                 if search.best is not None:
                     into.append(self._from_state(search.best, data, search.is_cut_short))

@@ -1,5 +1,6 @@
 //! The bound in exact integers. Nothing is pruned or fixed on any other evidence.
 
+use super::ladder::Ladders;
 use super::{FixedPairs, Triangle};
 use crate::{Cost, Item, Margins};
 
@@ -13,6 +14,12 @@ pub fn grid_bits(margins: &Margins) -> u32 {
 /// this size nothing overflows.
 pub(super) fn largest_multiplier(n: usize) -> i64 {
     (1 << 62) / n as i64
+}
+
+/// Where the pair `i < j` is among all pairs, row by row.
+fn place(n: usize, i: Item, j: Item) -> usize {
+    let (i, j) = (usize::from(i), usize::from(j));
+    i * (2 * n - i - 3) / 2 + j - 1
 }
 
 /// A lower bound on the excess of every ordering that obeys some fixed pairs.
@@ -37,34 +44,66 @@ impl<'a> Bound<'a> {
         triangles: &[Triangle],
         fixed: &'a FixedPairs,
     ) -> Self {
+        Self::of_multipliers(margins, grid_bits, triangles, fixed).with_pairs()
+    }
+
+    /// The bound with ladders too, unless their multipliers overflow.
+    pub(super) fn with_ladders(
+        margins: &Margins,
+        grid_bits: u32,
+        triangles: &[Triangle],
+        ladders: &Ladders,
+        fixed: &'a FixedPairs,
+    ) -> Option<Self> {
+        let mut bound = Self::of_multipliers(margins, grid_bits, triangles, fixed);
+        for (ladder, multiplier) in ladders.in_use() {
+            for &([i, j], by) in ladder.terms() {
+                let price = &mut bound.reduced[place(bound.n, i, j)];
+                *price = price.checked_sub(multiplier.checked_mul(by.into())?)?;
+                price.checked_abs()?;
+            }
+            bound.total += i128::from(multiplier) * i128::from(ladder.least());
+        }
+        Some(bound.with_pairs())
+    }
+
+    /// The sum before the pairs have paid their reduced prices.
+    fn of_multipliers(
+        margins: &Margins,
+        grid_bits: u32,
+        triangles: &[Triangle],
+        fixed: &'a FixedPairs,
+    ) -> Self {
         let n = margins.n();
         let mut reduced = Vec::with_capacity(n * (n - 1) / 2);
         let mut total = 0i128;
         for i in margins.items() {
             let prices = &margins.row(i)[usize::from(i) + 1..];
             reduced.extend(prices.iter().map(|price| price << grid_bits));
-            total +=
-                i128::from(prices.iter().map(|price| (-price).max(0)).sum::<Cost>()) << grid_bits;
+            let against: Cost = prices.iter().map(|price| -price & (price >> 63)).sum();
+            total += i128::from(against) << grid_bits;
         }
         let limit = largest_multiplier(n);
-        let pair = |i: Item, j: Item| {
-            let (i, j) = (usize::from(i), usize::from(j));
-            i * (2 * n - i - 3) / 2 + j - 1
-        };
         for &Triangle { items: [i, j, k], multiplier } in triangles {
             let multiplier = multiplier.clamp(-limit, limit);
-            reduced[pair(i, j)] -= multiplier;
-            reduced[pair(j, k)] -= multiplier;
-            reduced[pair(i, k)] += multiplier;
+            reduced[place(n, i, j)] -= multiplier;
+            reduced[place(n, j, k)] -= multiplier;
+            reduced[place(n, i, k)] += multiplier;
             total += i128::from(multiplier.min(0));
         }
-        let mut bound = Self { n, fixed, grid_bits, total, reduced };
-        let least = |(i, j, price): (Item, Item, i64)| {
-            let is_reversed = fixed.precedes(j, i) | ((price < 0) & !fixed.precedes(i, j));
-            i128::from(price * i64::from(is_reversed))
-        };
-        bound.total += bound.reduced_prices().map(least).sum::<i128>();
-        bound
+        Self { n, fixed, grid_bits, total, reduced }
+    }
+
+    /// Every pair pays its lower price, and a fixed one then makes up the difference.
+    fn with_pairs(mut self) -> Self {
+        self.total += self.reduced.iter().map(|&price| i128::from(price.min(0))).sum::<i128>();
+        for before in 0..self.n as Item {
+            for after in self.fixed.successors(before) {
+                let price = self.reduced[place(self.n, before.min(after), before.max(after))];
+                self.total += i128::from((if before < after { -price } else { price }).max(0));
+            }
+        }
+        self
     }
 
     /// The bound, rounded up since every excess is an integer.

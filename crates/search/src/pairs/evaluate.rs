@@ -1,21 +1,11 @@
 //! Bounding one node, and splitting it if that does not close it.
 
-use std::sync::Arc;
-
-use rand::Rng;
 use stagewise_codes::Stop;
-use stagewise_codes::random::{Generator, stream};
 
-use super::journal::{Cycles, Evidence, Journal};
-use super::relaxation::Relaxation;
-use super::{Bound, FixedPairs, Node};
-use crate::{Cost, InsertionSearch, Item, Margins};
-
-/// The most rounds at a node under [`Effort::Brief`].
-const BRIEF_ROUNDS: usize = 25;
-
-/// Below the root, one node in this many dives; the others only sort their `x`.
-const NODES_PER_DIVE: u64 = 16;
+use super::evidence::Evidence;
+use super::visit::Visit;
+use super::{Journal, Node};
+use crate::{Cost, Item, Margins, Work};
 
 /// How long to work at a node's bound.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -51,7 +41,10 @@ pub struct Outcome {
     /// An ordering better than the best that was known, with its excess.
     pub improved: Option<(Cost, Vec<Item>)>,
     /// These hold every ordering of the node whose excess is below the cutoff of the new best.
+    /// A root that has more to do comes back as its own child, so that no evaluation takes long.
     pub children: Vec<Node>,
+    /// The work that it took.
+    pub work: Work,
 }
 
 impl Evaluator<'_> {
@@ -65,7 +58,7 @@ impl Evaluator<'_> {
     /// During a long evaluation, `report` gets the best excess and the node's bound as they move.
     pub fn evaluate(&self, node: &Node, best: Cost, report: &dyn Fn(Cost, Cost)) -> Outcome {
         if self.stop.is_due() {
-            return Outcome { improved: None, children: vec![node.clone()] };
+            return Outcome { improved: None, children: vec![node.clone()], work: 0 };
         }
         if let Some(order) = node.fixed.only_ordering() {
             let excess = self.margins.excess(&order);
@@ -75,180 +68,9 @@ impl Evaluator<'_> {
             return Outcome {
                 improved: (excess < best).then_some((excess, order)),
                 children: vec![],
+                work: 0,
             };
         }
-        let mut visit = Visit {
-            evaluator: self,
-            node,
-            relaxation: Relaxation::new(self.margins, self.grid_bits, &node.fixed, &node.start),
-            search: None,
-            rng: stream(node.seed, 0),
-            best,
-            order: None,
-            bound: node.bound,
-            evidence: Evidence::default(),
-            report,
-        };
-        visit.raise_bound();
-        if visit.is_open() && self.effort != Effort::BoundOnly && !self.stop.is_due() {
-            visit.seek_better_ordering();
-        }
-        let children = if visit.is_open() { visit.split() } else { Vec::new() };
-        if let Some(journal) = self.journal {
-            journal.record(node, visit.evidence, &children);
-        }
-        Outcome { improved: visit.order.map(|order| (visit.best, order)), children }
-    }
-}
-
-/// The work at one node.
-struct Visit<'a> {
-    evaluator: &'a Evaluator<'a>,
-    node: &'a Node,
-    relaxation: Relaxation<'a>,
-    /// Built on first use, since most nodes close without it.
-    search: Option<InsertionSearch<'a>>,
-    rng: Generator,
-    best: Cost,
-    /// The ordering of excess `best`, if this visit found it.
-    order: Option<Vec<Item>>,
-    /// The node's bound, proved in integers.
-    bound: Cost,
-    /// Stays empty without a journal.
-    evidence: Evidence,
-    report: &'a dyn Fn(Cost, Cost),
-}
-
-impl<'a> Visit<'a> {
-    fn cutoff(&self) -> Cost {
-        self.evaluator.cutoff(self.best)
-    }
-
-    fn is_open(&self) -> bool {
-        self.bound < self.cutoff()
-    }
-
-    /// How far `estimate` is from a bound that rounds up to the cutoff; negative once past it.
-    fn shortfall(&self, estimate: f64) -> f64 {
-        (self.cutoff() - 1) as f64 - estimate
-    }
-
-    /// Runs rounds until the node closes or its bound stalls.
-    fn raise_bound(&mut self) {
-        let Evaluator { margins, effort, stop, .. } = self.evaluator;
-        let is_root = self.node.depth == 0;
-        let seeks = is_root && *effort != Effort::BoundOnly;
-        // The best estimate after each round.
-        let mut peaks: Vec<f64> = Vec::new();
-        let mut next_dive = 2;
-        // An exact bound visits every pair, so the root reports one only after far more work.
-        let triangles_per_report = (margins.n() * margins.n()).max(200_000);
-        let mut unreported = 0;
-        for round in 0usize.. {
-            let estimate = self.relaxation.round(&mut self.rng, stop);
-            let peak = peaks.last().map_or(estimate, |peak| peak.max(estimate));
-            peaks.push(peak);
-            // The share of the way to the cutoff that the last few rounds covered.
-            let pace = |visit: &Self, rounds: usize| match round.checked_sub(rounds) {
-                Some(then) => (peak - peaks[then]) / visit.shortfall(peak).max(0.1),
-                None => f64::INFINITY,
-            };
-
-            // A bound that slows down short of the cutoff usually hides a better ordering.
-            if seeks && self.shortfall(estimate) >= 0.0 && !stop.is_due() {
-                if round >= next_dive && pace(self, 1) < 0.2 {
-                    next_dive = 2 * round + 1;
-                    self.dive();
-                } else if round % 3 == 2 {
-                    self.improve(&self.relaxation.rounded());
-                }
-            }
-            unreported += self.relaxation.triangle_count();
-            if self.shortfall(estimate) < 0.0 || (is_root && unreported > triangles_per_report) {
-                unreported = 0;
-                self.prove();
-            }
-
-            // The root is patient, because every other node starts from its work.
-            let stalled =
-                if is_root { pace(self, 10 + round / 4) < 0.05 } else { pace(self, 2) < 0.3 };
-            let spent = *effort == Effort::Brief && round >= BRIEF_ROUNDS;
-            if !self.is_open() || stalled || spent || stop.is_due() {
-                return;
-            }
-        }
-    }
-
-    fn prove(&mut self) -> Bound<'a> {
-        let Evaluator { margins, grid_bits, journal, .. } = *self.evaluator;
-        let triangles = self.relaxation.multipliers();
-        let bound = Bound::new(margins, grid_bits, &triangles, &self.node.fixed);
-        if journal.is_some() {
-            let room = bound.room(self.cutoff());
-            let cycles = Cycles { triangles, n: margins.n(), grid_bits, room };
-            self.evidence.add(bound.value().min(self.cutoff()), cycles);
-        }
-        self.bound = self.bound.max(bound.value());
-        (self.report)(self.best, self.bound);
-        bound
-    }
-
-    fn seek_better_ordering(&mut self) {
-        if self.node.depth == 0 || self.node.seed.is_multiple_of(NODES_PER_DIVE) {
-            self.dive();
-        } else {
-            self.improve(&self.relaxation.rounded());
-        }
-    }
-
-    fn dive(&mut self) {
-        let order = self.relaxation.clone().dive(&mut self.rng, self.evaluator.stop);
-        self.improve(&order);
-    }
-
-    fn improve(&mut self, order: &[Item]) {
-        let Evaluator { margins, stop, .. } = *self.evaluator;
-        let search = self.search.get_or_insert_with(|| InsertionSearch::new(margins));
-        search.adopt(order);
-        search.descend(stop);
-        if search.excess() < self.best {
-            self.best = search.excess();
-            self.order = Some(search.order().to_vec());
-            (self.report)(self.best, self.bound);
-        }
-    }
-
-    /// Fixes the pairs that the reduced prices decide, and branches on one that they do not.
-    fn split(&mut self) -> Vec<Node> {
-        let proof = self.prove();
-        if !self.is_open() {
-            return Vec::new();
-        }
-        if self.evaluator.stop.is_due() {
-            return vec![Node { bound: self.bound, ..self.node.clone() }];
-        }
-        let forced = || proof.forced_pairs(self.cutoff());
-        let fixed = self.node.fixed.with(forced());
-        let pair = (fixed.as_ref())
-            .and_then(|fixed| self.relaxation.branching_pair(fixed).or_else(|| fixed.first_free()));
-        if self.evaluator.journal.is_some() {
-            self.evidence.split = Some((forced().collect(), pair));
-        }
-        let branches: Vec<FixedPairs> = match (fixed, pair) {
-            (None, _) => return Vec::new(),
-            (Some(fixed), None) => vec![fixed],
-            (Some(fixed), Some([i, j])) => {
-                [(i, j), (j, i)].into_iter().flat_map(|pair| fixed.with([pair])).collect()
-            }
-        };
-        let start = Arc::new(self.relaxation.warm_start());
-        let child = |fixed| Node {
-            fixed,
-            bound: self.bound,
-            start: Arc::clone(&start),
-            depth: self.node.depth + 1,
-            seed: self.rng.next_u64(),
-        };
-        branches.into_iter().map(child).collect()
+        Visit::new(self, node, best, report).run()
     }
 }

@@ -1,9 +1,11 @@
 //! The pairs whose order a node has decided.
 
+use serde::{Deserialize, Serialize};
+
 use crate::Item;
 
 /// A strict partial order on the items, as a transitively closed matrix of bits.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FixedPairs {
     n: usize,
     /// Bit `b` of row `a` says that `a` comes before `b`.
@@ -40,7 +42,28 @@ impl FixedPairs {
 
     /// Whether the two may come in either order.
     pub fn is_free(&self, a: Item, b: Item) -> bool {
-        !self.precedes(a, b) && !self.precedes(b, a)
+        !(self.precedes(a, b) | self.precedes(b, a))
+    }
+
+    /// The items that must come after `item`, in increasing order.
+    pub fn successors(&self, item: Item) -> impl Iterator<Item = Item> {
+        let row = &self.bits[self.word(item, 0)..][..self.n.div_ceil(64)];
+        (0..).step_by(64).zip(row).flat_map(|(first, &word): (Item, _)| {
+            let rests = std::iter::successors(Some(word), |rest| Some(rest & rest.wrapping_sub(1)));
+            rests
+                .take_while(|&rest| rest != 0)
+                .map(move |rest| first + rest.trailing_zeros() as Item)
+        })
+    }
+
+    /// The free `(before, after)` pairs that putting `a` before `b` would fix.
+    pub fn implied_by(&self, a: Item, b: Item) -> impl Iterator<Item = (Item, Item)> {
+        (0..self.n as Item)
+            .filter(move |&early| {
+                (early == a || self.precedes(early, a)) && !self.precedes(early, b)
+            })
+            .flat_map(move |early| self.successors(b).chain([b]).map(move |late| (early, late)))
+            .filter(|&(early, late)| !self.precedes(early, late))
     }
 
     /// Some free pair `i < j`, if there is one.
@@ -82,6 +105,13 @@ impl FixedPairs {
             order.sort_by_key(|&item| std::cmp::Reverse(successors[usize::from(item)]));
             order
         })
+    }
+
+    /// Whether these are the pairs of `n` items, as stored ones need not be.
+    pub(super) fn has_size(&self, n: usize) -> bool {
+        let words = n.div_ceil(64);
+        let is_within = |row: &[u64]| row[words - 1] >> ((n - 1) % 64) <= 1;
+        self.n == n && self.bits.len() == n * words && self.bits.chunks(words).all(is_within)
     }
 
     pub(super) fn bytes(&self) -> usize {

@@ -8,83 +8,19 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tempfile::{SpooledTempFile, spooled_tempfile_in};
 
-use super::bound::largest_multiplier;
-use super::{Node, Triangle};
+use super::Node;
+use super::evidence::{Evidence, Steps, push_list};
 use crate::{Cost, Item};
 
 /// A record longer than this moves from memory to a temporary file.
 const BYTES_IN_MEMORY: usize = 32 << 20;
 
-/// The multipliers of one bound.
-#[derive(Debug, Default)]
-pub(super) struct Cycles {
-    pub triangles: Vec<Triangle>,
-    pub n: usize,
-    pub grid_bits: u32,
-    /// What their bound can spare, in grid units.
-    pub room: i128,
-}
-
-impl Cycles {
-    /// The `scale` and `cycles` entries, with as few digits as the room allows.
-    fn to_json(&self) -> Vec<u8> {
-        let limit = largest_multiplier(self.n.max(1));
-        let size = |triangle: &Triangle| triangle.multiplier.clamp(-limit, limit).abs();
-        // Lowering a multiplier lowers any bound by at most as much.
-        let loss = |bits: u32| -> i128 {
-            self.triangles.iter().map(|at| i128::from(size(at) & ((1 << bits) - 1))).sum()
-        };
-        let affordable = self.room / (self.triangles.len() as i128 + 1);
-        let mut dropped = affordable.max(1).ilog2().min(self.grid_bits);
-        while dropped < self.grid_bits && loss(dropped + 1) <= self.room {
-            dropped += 1;
-        }
-        let numbers = (self.triangles.iter()).filter(|at| size(at) >> dropped > 0).flat_map(|at| {
-            let [i, j, k] = at.items.map(i64::from);
-            let (second, third) = if at.multiplier > 0 { (j, k) } else { (k, j) };
-            [i, second, third, size(at) >> dropped]
-        });
-        let scale = 1u64 << (self.grid_bits - dropped);
-        let mut text = format!(r#""scale":{scale},"cycles":"#).into_bytes();
-        push_list(&mut text, numbers);
-        text
-    }
-}
-
-/// What one visit to a node proved.
-#[derive(Debug, Default)]
-pub(super) struct Evidence {
-    /// The best bound, or `None` if it is the latest.
-    best: Option<Cycles>,
-    bound: Cost,
-    latest: Cycles,
-    /// The pairs that the latest bound forced, and the pair branched on.
-    pub split: Option<Split>,
-}
-
-type Split = (Vec<(Item, Item)>, Option<[Item; 2]>);
-
-impl Evidence {
-    /// For a node with every pair fixed, whose bound needs no multipliers.
-    pub fn self_evident(bound: Cost) -> Self {
-        Self { bound, ..Self::default() }
-    }
-
-    pub fn add(&mut self, bound: Cost, cycles: Cycles) {
-        let earlier = std::mem::replace(&mut self.latest, cycles);
-        if bound >= self.bound {
-            (self.bound, self.best) = (bound, None);
-        } else {
-            self.best.get_or_insert(earlier);
-        }
-    }
-}
-
 /// The claim that no ordering of a part has an excess below `bound`, once its margins are limited
 /// to `cap` and divided by `unit`.
 #[derive(Debug)]
 pub struct PartClaim {
-    pub items: Vec<Item>,
+    /// Twins, each group of which the search takes as one item.
+    pub groups: Vec<Vec<Item>>,
     pub cap: Cost,
     pub unit: Cost,
     pub bound: Cost,
@@ -97,7 +33,7 @@ struct Entry {
     bound: Cost,
     /// The multipliers that prove `bound`.
     closing: Range<u64>,
-    /// The forced pairs and their multipliers; empty if there is no pair.
+    /// The forced pairs and their multipliers; empty if the step is not needed.
     fixing: Range<u64>,
     branch: Option<[Item; 2]>,
     children: Vec<u64>,
@@ -126,36 +62,26 @@ impl Journal {
     }
 
     pub(super) fn record(&self, node: &Node, evidence: Evidence, children: &[Node]) {
-        let (forced, branch) = evidence.split.unwrap_or_default();
-        let mut text = Vec::new();
-        if !forced.is_empty() {
-            text.extend(br#""pairs":"#);
-            push_list(&mut text, forced.iter().flat_map(|&(a, b)| [a.into(), b.into()]));
-            text.push(b',');
-        }
-        let mut closing_start = text.len();
-        if !forced.is_empty() || evidence.best.is_none() {
-            text.extend(evidence.latest.to_json());
-        }
-        let fixing_end = if forced.is_empty() { 0 } else { text.len() };
-        if let Some(best) = evidence.best {
-            closing_start = text.len();
-            text.extend(best.to_json());
-        }
-
+        let Steps { text, closing, fixing, branch } = evidence.steps();
         let mut record = self.lock();
         let start = record.length;
         record.length += text.len() as u64;
         if record.failure.is_none() {
             record.failure = record.spool.write_all(&text).err();
         }
-        let entry = Entry {
+        let spooled = |span: Range<usize>| start + span.start as u64..start + span.end as u64;
+        let mut entry = Entry {
             bound: evidence.bound,
-            closing: start + closing_start as u64..record.length,
-            fixing: start..start + fixing_end as u64,
+            closing: spooled(closing),
+            fixing: spooled(fixing),
             branch,
             children: children.iter().map(|child| child.seed).collect(),
         };
+        // A root is visited many times, and its bound can dip between them.
+        if let Some(earlier) = record.entries.remove(&node.seed).filter(|it| it.bound > entry.bound)
+        {
+            (entry.bound, entry.closing) = (earlier.bound, earlier.closing);
+        }
         record.entries.insert(node.seed, entry);
     }
 
@@ -177,13 +103,20 @@ impl Journal {
             out.write_all(&text)?;
             out.write_all(b"}\n")
         };
-        for PartClaim { items, cap, unit, bound, root_seed } in claims.iter() {
+        for PartClaim { groups, cap, unit, bound, root_seed } in claims.iter() {
             if *bound == 0 {
                 continue;
             }
             let figures = format!(r#""cap":{cap},"unit":{unit},"bound":{bound}"#);
             let mut line = format!(r#"{{"step":"part",{figures},"items":"#).into_bytes();
-            push_list(&mut line, items.iter().map(|&item| item.into()));
+            push_list(&mut line, groups.iter().map(|group| group[0].into()));
+            if groups.iter().any(|group| group.len() > 1) {
+                line.extend(br#","twins":"#);
+                let twins = (0..).zip(groups).flat_map(|(number, group)| {
+                    group[1..].iter().flat_map(move |&twin| [twin.into(), number])
+                });
+                push_list(&mut line, twins);
+            }
             out.write_all(&line)?;
             out.write_all(b"}\n")?;
             let mut pending = vec![*root_seed];
@@ -211,16 +144,4 @@ impl Journal {
     fn lock(&self) -> MutexGuard<'_, Record> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
-}
-
-/// One JSON string of numbers, which the checker parses three times as fast as an array.
-fn push_list(text: &mut Vec<u8>, numbers: impl IntoIterator<Item = i64>) {
-    let mut digits = itoa::Buffer::new();
-    text.push(b'"');
-    for number in numbers {
-        text.extend(digits.format(number).as_bytes());
-        text.push(b' ');
-    }
-    text.pop_if(|last| *last == b' ');
-    text.push(b'"');
 }

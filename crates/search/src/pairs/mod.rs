@@ -6,15 +6,26 @@
 //! `0 <= x[i, j] + x[j, k] - x[i, k] <= 1` (Grötschel, Jünger and Reinelt, 1984).
 
 mod bound;
+mod branching;
+mod colours;
+mod cuts;
 mod evaluate;
+mod evidence;
 mod fixed;
 mod journal;
+mod ladder;
 mod live;
 mod node;
+mod odd_walks;
+mod packed;
+mod probe;
 mod relaxation;
 mod separation;
 mod sweep;
 mod tree;
+mod triangles;
+mod visit;
+mod walk_trees;
 
 pub use bound::{Bound, grid_bits};
 pub use evaluate::{Effort, Evaluator, Outcome};
@@ -22,4 +33,5 @@ pub use fixed::FixedPairs;
 pub use journal::Journal;
 pub(crate) use journal::PartClaim;
 pub use node::{Node, Triangle, WarmStart};
-pub(crate) use tree::Tree;
+pub(crate) use packed::PackedNodes;
+pub(crate) use tree::{PackedTree, Tree};

@@ -5,11 +5,14 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::FixedPairs;
+use super::ladder::Ladders;
 use crate::{Cost, Item};
 
 /// The multiplier of one triangle inequality.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Triangle {
     /// Three items, in increasing order.
     pub items: [Item; 3],
@@ -22,10 +25,33 @@ pub struct Triangle {
 pub struct WarmStart {
     /// The nonzero multipliers.
     pub triangles: Vec<Triangle>,
+    /// The ladders in use.
+    pub ladders: Ladders,
     /// The pairs `i < j` with nonzero `x`.
     pub reversed: Vec<([Item; 2], f32)>,
     /// How far a unit of reduced price moves `x`; `None` to choose it from the prices.
     pub step: Option<f64>,
+    /// How far the node's own bound has come. It is empty unless the node is a root under way.
+    pub ascent: Ascent,
+}
+
+impl WarmStart {
+    pub(super) fn bytes(&self) -> usize {
+        size_of_val(&self.triangles[..])
+            + size_of_val(&self.ladders.multipliers[..])
+            + size_of_val(&self.reversed[..])
+    }
+}
+
+/// The course of one node's bound.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Ascent {
+    /// The best estimate after each round.
+    pub peaks: Vec<f64>,
+    /// The round of the latest dive.
+    pub last_dive: usize,
+    /// Whether each round looks for new ladders.
+    pub is_cutting: bool,
 }
 
 /// The orderings that obey some fixed pairs.
@@ -49,11 +75,15 @@ impl Node {
         Self { fixed: FixedPairs::none(n), bound: 0, start: Arc::default(), depth: 0, seed }
     }
 
+    /// A new root that starts where this node does, and looks for ladders.
+    pub(super) fn cutting_root(&self, n: usize) -> Self {
+        let ascent = Ascent { is_cutting: true, ..Ascent::default() };
+        let start = Arc::new(WarmStart { ascent, ..WarmStart::clone(&self.start) });
+        Self { start, ..Self::root(n, !self.seed) }
+    }
+
     /// The memory that the node keeps alive, counting shared state in full.
     pub(super) fn bytes(&self) -> usize {
-        size_of::<Self>()
-            + self.fixed.bytes()
-            + size_of_val(&self.start.triangles[..])
-            + size_of_val(&self.start.reversed[..])
+        size_of::<Self>() + self.fixed.bytes() + self.start.bytes()
     }
 }

@@ -1,33 +1,41 @@
-//! The triangle relaxation, by the proximal method of multipliers.
+//! The linear relaxation, by the proximal method of multipliers.
 //!
 //! With multipliers `y`, reduced prices `r` and a step `s`, it keeps `u = s * y`,
-//! `z = anchor - s * r` and `x = clip(z)`. Sweeps make `x` obey the triangles in use; moving the
+//! `z = anchor - s * r` and `x = clip(z)`. Sweeps make `x` obey the inequalities in use; moving the
 //! anchor to `x` then goes downhill. All of it is in floating point, and proves nothing itself.
 
-use rand::{Rng, RngExt};
+use rand::Rng;
+use rayon::prelude::*;
 use stagewise_codes::Stop;
 use stagewise_codes::random::Generator;
 
+use super::cuts::Cuts;
+use super::ladder::{Ladder, Ladders};
 use super::live::LivePairs;
-use super::separation::{Query, Scanner};
-use super::sweep::{clip, sweep};
+use super::odd_walks::Undecided;
+use super::separation::Scanner;
+use super::sweep::clip;
+use super::triangles::{Triangles, squared_distance};
 use super::{FixedPairs, Triangle, WarmStart};
-use crate::{Item, Margins};
+use crate::{Item, Margins, Work};
 
-const MOVES_PER_ROUND: usize = 5;
-const SWEEPS_PER_MOVE: usize = 3;
+const MOVES_PER_ROUND: usize = 7;
+const SWEEPS_PER_MOVE: usize = 2;
 
 /// The step stays as it is while the anchor moves this many times as far as `u` does.
-const BALANCE: std::ops::Range<f64> = 0.1..1.5;
+const BALANCE: std::ops::Range<f64> = 0.2..1.5;
 
 /// Prices lie between 1 and 2^62, so a step outside this range can only be drift.
-const STEPS: std::ops::Range<f64> = 1e-20..1e3;
+pub const STEPS: std::ops::Range<f64> = 1e-20..1e3;
 
 /// A dive starts with this pull away from `x = 1/2`, and multiplies it by the next each round.
 const FIRST_PULL: f64 = 0.05;
 const PULL_GROWTH: f64 = 1.4;
 const ROUNDS_PER_DIVE: usize = 10;
 const SWEEPS_PER_DIVING_MOVE: usize = 2;
+
+/// Slots in one task of a pass over them. Sums are taken task by task, on any number of threads.
+pub const SLOTS_PER_TASK: usize = 1 << 14;
 
 /// The working state of one node.
 #[derive(Debug, Clone)]
@@ -37,16 +45,17 @@ pub struct Relaxation<'a> {
     grid: f64,
     /// The excess at `x = 0`.
     base: f64,
-    step: f64,
-    live: LivePairs<'a>,
-    /// One for each live pair.
-    anchor: Vec<f64>,
-    z: Vec<f64>,
-    /// The triangles in use, as slots of live pairs.
-    triangles: Vec<[u32; 3]>,
-    /// One for each triangle.
-    u: Vec<f64>,
+    pub step: f64,
+    pub live: LivePairs<'a>,
+    /// One for each slot.
+    pub anchor: Vec<f64>,
+    pub z: Vec<f64>,
+    earlier_anchor: Vec<f64>,
+    pub triangles: Triangles,
+    pub cuts: Cuts,
     scanner: Scanner,
+    /// The work done so far.
+    pub work: Work,
 }
 
 impl<'a> Relaxation<'a> {
@@ -62,44 +71,80 @@ impl<'a> Relaxation<'a> {
         let base = -against().sum::<f64>();
         let step = start.step.unwrap_or_else(|| against().count().max(1) as f64 / base.max(1.0));
         let grid = (1u64 << grid_bits) as f64;
-        let (triangles, u) = (start.triangles.iter())
-            .map(|triangle| {
-                (live.triangle_slots(triangle.items), triangle.multiplier as f64 * (step / grid))
-            })
-            .unzip();
+        let scaled = |multiplier: i64| multiplier as f64 * (step / grid);
+        // With two pairs fixed, a triangle says no more than the limits of the third.
+        let is_of_use = |triangle: &&Triangle| {
+            let [i, j, k] = triangle.items;
+            let free = |a, b| u8::from(fixed.is_free(a, b));
+            free(i, j) + free(j, k) + free(i, k) > 1
+        };
+        let useful = start.triangles.iter().filter(is_of_use);
+        let triangles =
+            Triangles::new(&mut live, useful.map(|at| (at.items, scaled(at.multiplier))));
+        let in_use =
+            start.ladders.multipliers.iter().map(|&(at, multiplier)| (at, scaled(multiplier)));
+        let cuts = Cuts::new(&start.ladders.pool, in_use, &mut live);
         let mut anchor = Vec::new();
         for &(items, x) in &start.reversed {
             let slot = live.slot(items) as usize;
             anchor.resize(live.len(), 0.0);
             anchor[slot] = x.into();
         }
-        anchor.resize(live.len(), 0.0);
-        let (n, z) = (margins.n(), Vec::new());
-        let mut this =
-            Self { n, grid, base, step, live, anchor, z, triangles, u, scanner: Scanner::new(n) };
+        let (n, (z, earlier_anchor)) = (margins.n(), Default::default());
+        let (scanner, work) = (Scanner::new(n), (n * n) as u64);
+        let mut this = Self {
+            n,
+            grid,
+            base,
+            step,
+            live,
+            anchor,
+            z,
+            earlier_anchor,
+            triangles,
+            cuts,
+            scanner,
+            work,
+        };
+        this.fill_new_slots();
         this.refresh();
         this
-    }
-
-    /// The number of triangles in use.
-    pub fn triangle_count(&self) -> usize {
-        self.triangles.len()
     }
 
     /// Adds violated triangles, improves the multipliers, and returns an estimate of their bound.
     pub fn round(&mut self, rng: &mut Generator, stop: &Stop) -> f64 {
         self.separate(rng, stop);
-        let (old_anchor, old_u) = (self.anchor.clone(), self.u.clone());
+        self.earlier_anchor.clone_from(&self.anchor);
+        self.triangles.remember();
         self.iterate(SWEEPS_PER_MOVE, 0.0, stop);
         // A long step suits wide-ranging prices and a short one degenerate problems. Whichever
         // of the two sides still has further to go is given the longer stride.
-        let balance = distance(&self.anchor, &old_anchor) / distance(&self.u, &old_u);
+        let [primal, dual] =
+            [squared_distance(&self.anchor, &self.earlier_anchor), self.triangles.movement()];
+        let balance = (primal.sqrt() + 1e-12) / (dual.sqrt() + 1e-12);
         let factor = (balance / balance.clamp(BALANCE.start, BALANCE.end)).sqrt().clamp(0.5, 2.0);
         let step = (self.step * factor).clamp(STEPS.start, STEPS.end);
         let factor = step / std::mem::replace(&mut self.step, step);
-        self.u.iter_mut().for_each(|u| *u *= factor);
-        self.drop_slack_triangles();
+        self.triangles.keep_tight(factor);
+        self.cuts.keep_tight(factor);
         self.refresh()
+    }
+
+    /// The undecided pairs as the last round's scan saw them, for finding ladders.
+    pub fn undecided(&self) -> Undecided {
+        Undecided::new(self.scanner.matrix(), &self.live.items)
+    }
+
+    pub fn add_ladders(&mut self, found: Vec<Ladder>) {
+        self.cuts.add(found, &mut self.live);
+        self.fill_new_slots();
+    }
+
+    /// Puts back in use the pool's ladders that the last round's scan would find violated.
+    pub fn recall_ladders(&mut self) {
+        let before = self.scanner.matrix();
+        self.cuts.recall(|[i, j]| before.row(j)[usize::from(i)], &mut self.live);
+        self.fill_new_slots();
     }
 
     /// The items sorted by their expected place under `x`.
@@ -118,44 +163,29 @@ impl<'a> Relaxation<'a> {
     ///
     /// Where many orderings tie, `x` settles in the middle of them and sorting it gives none of
     /// them. The penalty picks a corner while the triangles keep the choices consistent.
-    pub fn dive(mut self, rng: &mut Generator, stop: &Stop) -> Vec<Item> {
+    pub fn dive(&mut self, rng: &mut Generator, stop: &Stop) -> Vec<Item> {
         let mut pull = FIRST_PULL;
         for _ in 0..ROUNDS_PER_DIVE {
             self.iterate(SWEEPS_PER_DIVING_MOVE, pull, stop);
             if self.z.iter().all(|z| (z - 0.5).abs() > 0.45) || stop.is_due() {
                 break;
             }
-            self.drop_slack_triangles();
+            self.triangles.keep_tight(1.0);
+            self.cuts.keep_tight(1.0);
             self.separate(rng, stop);
             pull *= PULL_GROWTH;
         }
         self.rounded()
     }
 
-    /// The pair to split on: free in `fixed`, undecided in `x`, and under heavy multipliers.
-    pub fn branching_pair(&self, fixed: &FixedPairs) -> Option<[Item; 2]> {
-        let mut load = vec![0.0; self.live.len()];
-        for (slots, u) in self.triangles.iter().zip(&self.u) {
-            slots.iter().for_each(|&slot| load[slot as usize] += u.abs());
-        }
-        let score = |(x, load): (&f64, f64)| {
-            let doubt = x * (1.0 - x) + 1e-3;
-            doubt * doubt * load
-        };
-        (self.live.items.iter().copied().zip(self.anchor.iter().zip(load).map(score)))
-            .filter(|&([i, j], _)| fixed.is_free(i, j))
-            .max_by(|a, b| a.1.total_cmp(&b.1))
-            .map(|(items, _)| items)
-    }
-
     /// The multipliers, rounded to the grid.
-    pub fn multipliers(&self) -> Vec<Triangle> {
-        let scale = self.grid / self.step;
-        let on_grid = |(&slots, u): (&[u32; 3], &f64)| Triangle {
-            items: self.live.triangle_items(slots),
-            multiplier: (u * scale) as i64,
-        };
-        self.triangles.iter().zip(&self.u).map(on_grid).collect()
+    pub fn multipliers(&self) -> (Vec<Triangle>, Ladders) {
+        let on_grid = |u: f64| (u * (self.grid / self.step)) as i64;
+        let mut triangles = Vec::with_capacity(self.triangles.len());
+        (self.triangles.iter())
+            .for_each(|(items, _, u)| triangles.push(Triangle { items, multiplier: on_grid(u) }));
+        let multipliers = self.cuts.iter().map(|(cut, _)| (cut.number, on_grid(cut.u))).collect();
+        (triangles, Ladders { pool: self.cuts.pool.clone(), multipliers })
     }
 
     /// The state as plain data.
@@ -164,84 +194,72 @@ impl<'a> Relaxation<'a> {
             .filter(|&(_, &x)| x > 0.0)
             .map(|(&items, &x)| (items, x as f32))
             .collect();
-        WarmStart { triangles: self.multipliers(), reversed, step: Some(self.step) }
+        let (triangles, ladders) = self.multipliers();
+        WarmStart {
+            triangles,
+            ladders,
+            reversed,
+            step: Some(self.step),
+            ascent: Default::default(),
+        }
     }
 
     fn separate(&mut self, rng: &mut Generator, stop: &Stop) {
-        self.scanner.reset(rng.next_u32());
-        let mut in_use = vec![0; self.live.len()];
-        for &slots in &self.triangles {
-            let [_, j, k] = self.live.triangle_items(slots);
-            in_use[slots[0] as usize] |= self.scanner.mark(k);
-            in_use[slots[2] as usize] |= self.scanner.mark(j);
-        }
-        let mut queries = Vec::new();
-        for ((&items, &z), in_use) in self.live.items.iter().zip(&self.z).zip(in_use) {
-            self.scanner.set(items, clip(z));
-            if z > 0.0 {
-                queries.push(Query { items, in_use });
-            }
-        }
-        for items in self.scanner.scan(&queries, stop) {
-            // Each goes to a random place: neighbours that share a pair would stall the sweeps.
-            let last = self.triangles.len();
-            let place = rng.random_range(0..=last as u32) as usize;
-            self.triangles.push(self.live.triangle_slots(items));
-            self.u.push(0.0);
-            self.triangles.swap(place, last);
-            self.u.swap(place, last);
-        }
+        let Self { scanner, live, z, triangles, .. } = self;
+        let found = scanner.scan(&live.items, z, triangles, rng.next_u32(), stop);
+        triangles.add(&found, live, rng.next_u64());
+        self.fill_new_slots();
+    }
+
+    fn fill_new_slots(&mut self) {
         let LivePairs { price, pin, .. } = &self.live;
-        self.z.extend((self.z.len()..price.len()).map(|slot| pin[slot] - self.step * price[slot]));
+        self.z.resize(price.len(), f64::NEG_INFINITY);
         self.anchor.resize(price.len(), 0.0);
+        for &slot in &self.live.new {
+            let slot = slot as usize;
+            self.z[slot] = pin[slot] - self.step * price[slot];
+        }
+        self.live.new.clear();
     }
 
     fn iterate(&mut self, sweeps_per_move: usize, pull: f64, stop: &Stop) {
         for _ in (0..MOVES_PER_ROUND).take_while(|_| !stop.is_due()) {
             for _ in 0..sweeps_per_move {
-                sweep(&self.triangles, &mut self.u, &mut self.z);
+                self.triangles.sweep(&mut self.z);
+                self.cuts.sweep(&mut self.z);
             }
-            for (z, anchor) in self.z.iter_mut().zip(&mut self.anchor) {
-                let moved = clip(*z) + pull * (clip(*z) - 0.5);
-                *z += moved - *anchor;
-                *anchor = moved;
-            }
+            let tasks = self.z.par_chunks_mut(SLOTS_PER_TASK);
+            tasks.zip(self.anchor.par_chunks_mut(SLOTS_PER_TASK)).for_each(|(z, anchor)| {
+                for (z, anchor) in z.iter_mut().zip(anchor) {
+                    let moved = clip(*z) + pull * (clip(*z) - 0.5);
+                    *z += moved - *anchor;
+                    *anchor = moved;
+                }
+            });
+            let updates = self.triangles.len() + self.cuts.term_count() / 2;
+            self.work += (4 * sweeps_per_move * updates + 3 * self.live.len()) as u64;
         }
-    }
-
-    fn drop_slack_triangles(&mut self) {
-        let mut kept = 0;
-        for at in 0..self.u.len() {
-            (self.triangles[kept], self.u[kept]) = (self.triangles[at], self.u[at]);
-            kept += usize::from(self.u[at] != 0.0);
-        }
-        self.triangles.truncate(kept);
-        self.u.truncate(kept);
     }
 
     /// Recomputes `z` from `u`, which sheds the sweeps' rounding error, and estimates the bound.
     fn refresh(&mut self) -> f64 {
-        let mut bound = self.base;
-        let reduced = &mut self.z;
-        reduced.clone_from(&self.live.price);
-        let per_step = self.step.recip();
-        for (slots, u) in self.triangles.iter().zip(&self.u) {
-            let y = u * per_step;
-            reduced[slots[0] as usize] -= y;
-            reduced[slots[1] as usize] -= y;
-            reduced[slots[2] as usize] += y;
-            bound += y.min(0.0);
-        }
-        for ((z, &pin), anchor) in self.z.iter_mut().zip(&self.live.pin).zip(&self.anchor) {
-            let reduced = *z;
-            bound += if pin > reduced { reduced } else { 0.0 };
-            *z = anchor + pin - self.step * reduced;
-        }
-        bound
+        let Self { live, anchor, z: reduced, step, .. } = self;
+        reduced.copy_from_slice(&live.price);
+        let of_inequalities =
+            self.triangles.reduce(reduced, step.recip()) + self.cuts.reduce(reduced, step.recip());
+        let step = *step;
+        let of_pairs: Vec<f64> = (reduced.par_chunks_mut(SLOTS_PER_TASK))
+            .zip(live.pin.par_chunks(SLOTS_PER_TASK).zip(anchor.par_chunks(SLOTS_PER_TASK)))
+            .map(|(reduced, (pin, anchor))| {
+                let mut bound = 0.0;
+                for ((z, &pin), anchor) in reduced.iter_mut().zip(pin).zip(anchor) {
+                    let reduced = *z;
+                    bound += if pin > reduced { reduced } else { 0.0 };
+                    *z = anchor + pin - step * reduced;
+                }
+                bound
+            })
+            .collect();
+        self.base + of_inequalities + of_pairs.iter().sum::<f64>()
     }
-}
-
-/// The Euclidean distance, kept off zero so that a ratio of two is defined.
-fn distance(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum::<f64>().sqrt() + 1e-12
 }

@@ -1,5 +1,7 @@
 //! Hildreth's sweep: the innermost loop of the search.
 
+use std::cell::Cell;
+
 /// The step along one triangle. A third is exact when all three of its pairs are fractional;
 /// more converges faster, but from a half on, two triangles updated together can oscillate.
 const RELAXATION: f64 = 0.45;
@@ -9,33 +11,35 @@ const RELAXATION: f64 = 0.45;
 const BLOCK: usize = 2;
 
 /// `z` limited to `0..=1`, in the form that compiles to one maximum and one minimum.
+#[inline(always)]
 pub fn clip(z: f64) -> f64 {
     between(z, 0.0, 1.0)
 }
 
-fn between(value: f64, low: f64, high: f64) -> f64 {
+#[inline(always)]
+pub fn between<T: PartialOrd>(value: T, low: T, high: T) -> T {
     let value = if value > low { value } else { low };
     if value < high { value } else { high }
 }
 
 /// Updates each triangle's scaled multiplier `u` in turn, and with it `z` of the triangle's pairs.
 ///
-/// A triangle is the indices in `z` of its pairs `(i, j)`, `(j, k)` and `(i, k)`.
-pub fn sweep(triangles: &[[u32; 3]], u: &mut [f64], z: &mut [f64]) {
+/// A triangle is the slots of its pairs `(i, j)`, `(j, k)` and `(i, k)`.
+#[inline(always)]
+pub fn sweep<'a>(triangles: &[[u32; 3]], u: &mut [f64], z: impl Fn(u32) -> &'a Cell<f64>) {
     let (blocks, last_triangles) = triangles.as_chunks::<BLOCK>();
     let (u_blocks, last_u) = u.as_chunks_mut::<BLOCK>();
     for (triangles, u) in blocks.iter().zip(u_blocks) {
-        update(triangles, u, z);
+        update(triangles.map(|slots| slots.map(&z)), u);
     }
-    for (triangle, u) in last_triangles.iter().zip(last_u) {
-        update(std::array::from_ref(triangle), std::array::from_mut(u), z);
+    for (slots, u) in last_triangles.iter().zip(last_u) {
+        update([slots.map(&z)], std::array::from_mut(u));
     }
 }
 
 #[inline(always)]
-fn update<const N: usize>(triangles: &[[u32; 3]; N], u: &mut [f64; N], z: &mut [f64]) {
-    let triangles = triangles.map(|pairs| pairs.map(|pair| pair as usize));
-    let side = |side: usize| triangles.map(|pairs| z[pairs[side]]);
+fn update<const N: usize>(triangles: [[&Cell<f64>; 3]; N], u: &mut [f64; N]) {
+    let side = |side: usize| triangles.map(|pairs| pairs[side].get());
     let (ij, jk, ik) = (side(0), side(1), side(2));
     let mut change = [0.0; N];
     for lane in 0..N {
@@ -45,8 +49,8 @@ fn update<const N: usize>(triangles: &[[u32; 3]; N], u: &mut [f64; N], z: &mut [
         u[lane] = updated;
     }
     for ([ij, jk, ik], change) in triangles.into_iter().zip(change) {
-        z[ij] += change;
-        z[jk] += change;
-        z[ik] -= change;
+        ij.set(ij.get() + change);
+        jk.set(jk.get() + change);
+        ik.set(ik.get() - change);
     }
 }

@@ -1,0 +1,117 @@
+//! An exact search that Python drives in stretches, to store it or to share it out.
+
+use std::time::Duration;
+
+use numpy::{PyReadonlyArray2, PyUntypedArrayMethods};
+use pyo3::prelude::*;
+use stagewise_codes::Stop;
+use stagewise_search::{Cost, Margins, Progress, Settings, Ticket};
+
+use crate::arrays::row_major;
+use crate::consensus::{Figures, Solved, figures};
+use crate::errors::bad_input;
+use crate::workers::{self, Finished, Request};
+
+#[pyclass]
+pub struct Search {
+    margins: Margins,
+    floor: Cost,
+    tolerance: f64,
+    search: stagewise_search::Search,
+    progress: Progress,
+}
+
+fn pause_after(seconds: f64) -> Stop {
+    Stop::after(Duration::try_from_secs_f64(seconds.max(0.0)).ok())
+}
+
+#[pymethods]
+impl Search {
+    /// A new search or a stored one, and the exception that hurried its start, if one did.
+    #[staticmethod]
+    fn begin(
+        wins: PyReadonlyArray2<'_, Cost>,
+        tolerance: f64,
+        stored: Option<&[u8]>,
+        request: Request,
+    ) -> PyResult<(Self, Option<PyErr>)> {
+        let (py, n, wins) = (wins.py(), wins.shape()[0], row_major(&wins)?);
+        let (stop, progress) = (request.stop(), Progress::default());
+        let begin = || {
+            let (margins, floor) = Margins::from_wins(n, wins).map_err(bad_input)?;
+            let search = match stored {
+                Some(bytes) => {
+                    stagewise_search::Search::load(&margins, bytes).map_err(bad_input)?
+                }
+                None => stagewise_search::Search::new(&margins, request.seed, &stop),
+            };
+            PyResult::Ok(Self { margins, floor, tolerance, search, progress })
+        };
+        let Finished { value, raised } =
+            workers::run(py, request.threads, &stop, |_| Ok(()), begin)?;
+        Ok((value?, raised))
+    }
+
+    /// Works for about `seconds`, and gives the exception that stopped it, if one did.
+    fn run(
+        &mut self,
+        py: Python<'_>,
+        seconds: f64,
+        request: Request,
+        report: Py<PyAny>,
+    ) -> PyResult<Option<PyErr>> {
+        let Self { floor, tolerance, ref progress, ref mut search, .. } = *self;
+        let (settings, stop) = (Settings { tolerance, ..Settings::default() }, request.stop());
+        let poll = |py: Python<'_>| {
+            progress.read().map_or(Ok(()), |now| report.call1(py, figures(floor, now)).map(drop))
+        };
+        let work = || search.run(&settings, &stop, &pause_after(seconds), progress);
+        Ok(workers::run(py, request.threads, &stop, poll, work)?.raised)
+    }
+
+    fn is_open(&self) -> bool {
+        self.search.is_open()
+    }
+
+    fn open_nodes(&self) -> usize {
+        self.search.open_nodes()
+    }
+
+    fn figures(&self) -> Figures {
+        figures(self.floor, self.search.solution().standing)
+    }
+
+    fn solved(&self) -> Solved {
+        let Self { margins, floor, tolerance, search, progress } = self;
+        Solved::new(margins, *floor, search.solution(), *tolerance, progress)
+    }
+
+    fn save(&self, py: Python<'_>) -> Vec<u8> {
+        py.detach(|| self.search.save())
+    }
+
+    fn lend(&mut self, py: Python<'_>, borrowers: usize) -> Option<(Ticket, Vec<u8>)> {
+        py.detach(|| self.search.lend(borrowers))
+    }
+
+    fn take_back(&mut self, py: Python<'_>, ticket: Ticket, bytes: Option<&[u8]>) -> PyResult<()> {
+        py.detach(|| self.search.take_back(ticket, bytes)).map_err(bad_input)
+    }
+}
+
+/// What is left of a loan after about `seconds`. An exception from `tick` is raised.
+#[pyfunction]
+pub fn work_off(
+    py: Python<'_>,
+    loan: &[u8],
+    tolerance: f64,
+    seconds: f64,
+    request: Request,
+    tick: Py<PyAny>,
+) -> PyResult<Vec<u8>> {
+    let stop = request.stop();
+    let work = || stagewise_search::work_off(loan, tolerance, &stop, &pause_after(seconds));
+    let poll = |py: Python<'_>| tick.call0(py).map(drop);
+    let Finished { value, raised } = workers::run(py, request.threads, &stop, poll, work)?;
+    raised.map_or_else(|| value.map_err(bad_input), Err)
+}
