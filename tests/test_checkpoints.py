@@ -82,7 +82,7 @@ def test_constraints_resume_both_of_their_searches(cli, write, tmp_path):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
-@pytest.mark.parametrize(("how", "status"), [("SIGINT", 130), ("SIGKILL", -9)])
+@pytest.mark.parametrize(("how", "status"), [("SIGINT", 130), ("SIGTERM", 130), ("SIGKILL", -9)])
 def test_the_same_command_resumes_after_a_signal(how, status, cli, write, tmp_path):
     path = tmp_path / "search"
     arguments = ["consensus", write(as_lolib(HOPELESS), "m"), "--json", "--checkpoint", path]

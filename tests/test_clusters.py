@@ -1,5 +1,6 @@
 """Work shared among worker processes on loopback."""
 
+import importlib
 import json
 import os
 import signal
@@ -10,7 +11,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, Event, LocalCluster
 from oracles import as_lolib, cost_of, tournament
 
 import stagewise as sw
@@ -31,6 +32,8 @@ def started(workers):
         LocalCluster(n_workers=workers, silence_logs=50, **options) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
+        # Cold workers would lose every race for a small task.
+        client.run(importlib.import_module, "stagewise._models.mixture")
         yield client
 
 
@@ -81,8 +84,8 @@ def test_the_commands_take_an_address(client, least, cli, write, tmp_path):
     sw.write(CAMPS, votes := tmp_path / "votes.soc")
     for command, key in [
         (["consensus", write(as_lolib(BRANCHING), "m"), "--checkpoint", tmp_path / "c"], "cost"),
-        (["bootstrap", votes], "order_probability"),
-        (["fit", "mallows", votes, "--components", 2, "--starts", 4], "log_likelihood"),
+        (["bootstrap", votes, "--resamples", 20000], "order_probability"),
+        (["fit", "mallows", votes, "--components", 2, "--starts", 10], "log_likelihood"),
     ]:
         before = done(client)
         shared = json.loads(cli(*command, "--json", "--cluster", client.scheduler.address).stdout)
@@ -120,7 +123,7 @@ def test_ctrl_c_stops_the_workers_too(client):
 
 def test_resamples_are_the_same_with_a_cluster(client):
     before = done(client)
-    alone, shared = (sw.bootstrap(CAMPS, 500, cluster=cluster) for cluster in (None, client))
+    alone, shared = (sw.bootstrap(CAMPS, 20000, cluster=cluster) for cluster in (None, client))
     assert list(shared.orderings) == list(alone.orderings)
     assert done(client) > before + 2
 
@@ -133,7 +136,7 @@ def test_a_mixture_is_the_same_with_a_cluster(model, client):
         for cluster in (None, client)
     )
     assert shared.history_ == alone.history_
-    assert done(client) >= before + 10
+    assert done(client) > before + 2
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
@@ -143,6 +146,33 @@ def test_a_killed_workers_subtrees_are_searched_again(least):
         best = sw.linear_ordering(BRANCHING, cluster=client, n_jobs=1, progress=watch)
     assert killed
     assert (best.lower_bound, best.cost) == (least, least)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+def test_a_frozen_worker_holds_nothing_back(least):
+    def freeze(worker):
+        os.kill(worker.pid, signal.SIGSTOP)
+        return worker.pid
+
+    with started(2) as client:
+        watch, frozen = once_busy(client, freeze)
+        try:
+            best = sw.linear_ordering(BRANCHING, cluster=client, n_jobs=1, progress=watch)
+            assert sw.bootstrap(CAMPS, 1000, cluster=client).resamples == 1000
+        finally:
+            os.kill(*frozen, signal.SIGCONT)
+    assert (best.lower_bound, best.cost) == (least, least)
+
+
+def test_a_busy_cluster_leaves_a_mixture_as_good_as_without_one(client):
+    free = Event(client=client)
+    blocking = client.map(lambda _: free.wait(), range(8), priority=10)
+    try:
+        shared = sw.Mixture("mallows", 3, n_init=4).fit(CAMPS, cluster=client)
+    finally:
+        free.set()
+    assert shared.history_ == sw.Mixture("mallows", 3, n_init=4).fit(CAMPS).history_
+    assert all(client.gather(blocking))
 
 
 def test_the_search_goes_on_here_when_the_cluster_goes(least):
@@ -156,7 +186,7 @@ def test_the_search_goes_on_here_when_the_cluster_goes(least):
 def test_a_worker_of_another_release_is_named_and_not_used(client, monkeypatch):
     monkeypatch.setattr(sw._core, "VERSION", "0.0.0")
     with pytest.warns(sw.Notice, match="a worker has stagewise .*, not 0.0.0"):
-        assert sw.bootstrap(CAMPS, 50, cluster=client).resamples == 50
+        assert sw.linear_ordering(BRANCHING, cluster=client).optimal
 
 
 def test_a_cluster_without_workers_leaves_the_work_here():

@@ -17,7 +17,7 @@ VERSION = 1
 
 _OPENING = json.dumps({"format": FORMAT})[:-1].encode()
 _DIGEST_BYTES = hashlib.sha256().digest_size
-_DAMAGED = "the checkpoint is damaged or cut short; delete it to start afresh"
+_DAMAGED = "the checkpoint is damaged or cut short; name a new file to start afresh"
 
 
 def fingerprint(wins: NDArray[Any], tolerance: float = 0.0) -> str:

@@ -1,15 +1,16 @@
 """Handing work to a Dask cluster. Dask places the tasks, and runs a lost worker's again."""
 
 import itertools
+import logging
 import pickle
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Hashable, Iterator
 from concurrent.futures import Future, wait
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 from stagewise import _core
 from stagewise._errors import InputError, notify, quoted
@@ -23,23 +24,24 @@ Tick = Callable[[], object]
 Work = Callable[[Any, Piece, Request, Tick], Result]
 """Takes what all the tasks share, and one task's piece. It must call ``tick`` often."""
 
-IDLE_SECONDS = 0.005
-"""The wait for an answer, when there is nothing else to do."""
-
 TASKS_A_THREAD = 2
 """So that each thread has its next task at hand."""
 
 _CONNECT_SECONDS = 3
 _SECONDS_BETWEEN_COUNTS = 1.0
 _COUNT_SECONDS = 0.25
+_MOST_SILENCES = 4
+
+_LOST = "the scheduler is gone, or has cancelled the tasks"
 
 
 class Cluster:
-    """A connection. Once it fails it has no threads, and so the work goes on in this process."""
+    """A connection. While it has no threads, as after a failure, the work is done here."""
 
     def __init__(self, client: Any) -> None:
         self.client, self.has_failed = client, False
         self._threads, self._counted = self._count(_CONNECT_SECONDS), time.monotonic()
+        self._silences = 0
         if not self._threads:
             notify("the cluster has no workers, so the work is done here until some join")
 
@@ -47,10 +49,14 @@ class Cluster:
     def threads(self) -> int:
         if not self.has_failed and time.monotonic() > self._counted + _SECONDS_BETWEEN_COUNTS:
             try:
-                with suppress(TimeoutError):
-                    self._threads = self._count(_COUNT_SECONDS)
-            except OSError as error:
-                self.fail(error)
+                self._threads, self._silences = self._count(_COUNT_SECONDS), 0
+            except TimeoutError:
+                self._silences += 1
+                if self._silences == _MOST_SILENCES:
+                    notify("the scheduler is silent, so the work is done here until it answers")
+                    self._threads = 0
+            except OSError:
+                self.fail(_LOST)
             self._counted = time.monotonic()
         return 0 if self.has_failed else self._threads
 
@@ -111,9 +117,14 @@ def _unless_silent(connect: Callable[[], Result]) -> Result:
 
 
 def _close(client: Any) -> None:
-    # A scheduler that has hung must not hold back the result.
-    with suppress(TimeoutError):
-        client.close(timeout=_COUNT_SECONDS)
+    """A scheduler that is gone must not hold back the result, or bury it in Dask's traceback."""
+    log = logging.getLogger("distributed.client")
+    was_disabled, log.disabled = log.disabled, True
+    try:
+        with suppress(TimeoutError):
+            client.close(timeout=_COUNT_SECONDS)
+    finally:
+        log.disabled = was_disabled
 
 
 class Tasks(Generic[Key, Piece, Result]):
@@ -125,6 +136,8 @@ class Tasks(Generic[Key, Piece, Result]):
         self._cluster, self._common = cluster, (work, shared)
         self._sent_common: Any = None
         self._keys: dict[Any, Key] = {}
+        self._sent_at: dict[Key, float] = {}
+        """Of the tasks that are still wanted, oldest first."""
         self._completed = as_completed(
             loop=cluster.client.loop, with_results=True, raise_errors=False
         )
@@ -137,40 +150,48 @@ class Tasks(Generic[Key, Piece, Result]):
         return len(self._keys) < self.capacity
 
     def submit(self, key: Key, piece: Piece, request: Request) -> None:
-        """The key always comes back from :meth:`finished`."""
+        """The key comes back once, from :meth:`finished` or :meth:`overdue`."""
+        self._sent_at[key] = time.monotonic()
         try:
+            # A task that returns its argument keeps that on the cluster for the others.
             self._sent_common = self._sent_common or self._send(bytes, pickle.dumps(self._common))
             own = pickle.dumps((piece, request.seconds_left, request.seed))
-            future = self._send(_on_worker, _core.VERSION, self._sent_common, own)
-            self._completed.add(future)
+            self._completed.add(
+                future := self._send(_on_worker, _core.VERSION, self._sent_common, own)
+            )
+            self._keys[future] = key
         except Exception as error:
             self._cluster.fail(error)
-            future = object()
-        self._keys[future] = key
 
     def finished(self) -> list[tuple[Key, Result | None]]:
         """Those that have ended since the last call, with ``None`` for any that was not done."""
         ended: list[tuple[Key, Result | None]] = []
         for future, result in self._completed.next_batch(block=False):
             if future in self._keys and future.status in ("error", "cancelled"):
-                self._cluster.fail(result[1] if future.status == "error" else result)
-            elif future in self._keys and isinstance(result, bytes):
-                ended.append((self._keys.pop(future), pickle.loads(result)))
-                future.release()
+                self._cluster.fail(result[1] if future.status == "error" else _LOST)
             elif future in self._keys:
-                ended.append((self._keys.pop(future), None))
+                if self._sent_at.pop(key := self._keys.pop(future), None) is not None:
+                    ended.append((key, pickle.loads(result) if isinstance(result, bytes) else None))
+                future.release()
         # With no worker left, Dask would keep the tasks waiting for ever.
         if not self._cluster.threads:
-            ended += [(key, None) for key in self._keys.values()]
+            ended += [(key, None) for key in self._sent_at]
             self.close()
         return ended
 
+    def overdue(self, seconds: float) -> Key | None:
+        """The oldest task, if it is this old. It stays out, so that a stuck worker gets no more."""
+        key = next(iter(self._sent_at), None)
+        if key is None or time.monotonic() < self._sent_at[key] + seconds:
+            return None
+        del self._sent_at[key]
+        return key
+
     def close(self) -> None:
         """Gives up the tasks that are out. Those that have begun stop at their next tick."""
-        for future in [*self._keys, self._sent_common]:
-            if hasattr(future, "release"):
-                future.release()
-        self._keys, self._sent_common = {}, None
+        for future in filter(None, [*self._keys, self._sent_common]):
+            future.release()
+        self._keys, self._sent_at, self._sent_common = {}, {}, None
 
     def _send(self, function: Callable[..., bytes], *arguments: object) -> Any:
         import dask
@@ -178,6 +199,10 @@ class Tasks(Generic[Key, Piece, Result]):
         # The advice in Dask's warning is to scatter, but scattered data dies with its worker.
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
             return self._cluster.client.submit(function, *arguments, pure=False)
+
+
+class _Overtaken(Exception):
+    """A worker has finished the piece first."""
 
 
 def in_order(
@@ -188,30 +213,40 @@ def in_order(
     request: Request,
     tick: Tick,
 ) -> Generator[Result, None, None]:
-    """Each piece's result in turn, up to the time limit. Pieces are drawn as there is room."""
-    tasks = Tasks[int, Piece, Result](cluster, work, shared)
+    """Each piece's result in turn, up to the time limit. Pieces are drawn as there is room.
+
+    Rather than wait for a piece, this process races its worker. So a cold, busy or stuck cluster
+    holds nothing back, and the time limit finds no less done than without one.
+    """
     numbered, waiting = enumerate(pieces), deque[tuple[int, Piece]]()
     results: dict[int, Result | None] = {}
-    try:
+
+    def exchange() -> None:
+        results.update(at for at in tasks.finished() if waiting and at[0] >= waiting[0][0])
+        while tasks.has_room() and not request.expired and (drawn := next(numbered, None)):
+            waiting.append(drawn)
+            tasks.submit(*drawn, request)
+
+    def racing_tick() -> None:
+        tick()
+        exchange()
+        if results.get(waiting[0][0]) is not None:
+            raise _Overtaken
+
+    with closing(Tasks[int, Piece, Result](cluster, work, shared)) as tasks:
         while True:
-            results.update(tasks.finished())
-            while tasks.has_room() and not request.expired and (drawn := next(numbered, None)):
-                waiting.append(drawn)
-                tasks.submit(*drawn, request)
-            if not waiting and not request.expired:
+            tick()
+            exchange()
+            if not waiting:
                 waiting.extend(itertools.islice(numbered, 1))
-                results.update((number, None) for number, _ in waiting)
-            if waiting and waiting[0][0] in results:
-                number, piece = waiting.popleft()
-                result = results.pop(number)
-                yield work(shared, piece, request, tick) if result is None else result
-            elif waiting and not request.expired:
-                tick()
-                time.sleep(IDLE_SECONDS)
-            else:
+            if not waiting or (results.get(waiting[0][0]) is None and request.expired):
                 return
-    finally:
-        tasks.close()
+            number, piece = waiting[0]
+            if results.get(number) is None:
+                with suppress(_Overtaken):
+                    results[number] = work(shared, piece, request, racing_tick)
+            waiting.popleft()
+            yield cast("Result", results.pop(number))
 
 
 def _on_worker(version: str, common: bytes, own: bytes) -> bytes:

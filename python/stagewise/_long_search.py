@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from stagewise import _core
 from stagewise._checkpoints import Checkpoint, fingerprint
-from stagewise._cluster import IDLE_SECONDS, Tasks, Tick
+from stagewise._cluster import Tasks, Tick
 from stagewise._errors import InputError, notify, was_interrupted
 from stagewise._options import Request
 
@@ -18,14 +18,17 @@ Loan = tuple[bytes, float]
 """Some open nodes, and the seconds to spend on them."""
 Loans = Tasks[tuple[int, int], Loan, bytes]
 
-LOAN_SECONDS = 2.0
-SHORT_LOAN_SECONDS = 0.2
-"""While there are too few nodes to go round, so that their children come back soon."""
-
 _STRETCH_BESIDE_CLUSTER = 0.02
+_IDLE_SECONDS = 0.005
+
+# With nothing else to do, this process takes back a loan that has been out for this long.
+_OVERDUE_SECONDS = 5.0
 
 # A save comes after as long again as the search has run, within these limits.
 _SECONDS_BETWEEN_SAVES = (1.0, 60.0)
+
+# A guess, until a save has been timed.
+_BYTES_SAVED_A_SECOND = 200e6
 
 
 def solve_in_stretches(
@@ -51,25 +54,33 @@ def solve_in_stretches(
                 if (seconds := saver.seconds_left) <= 0:
                     saver.save(search)
                     continue
+                saver.is_stale = True
                 if loans is not None:
                     _exchange(search, loans, stretch)
                     seconds = _STRETCH_BESIDE_CLUSTER
                     report(*search.figures())
                 if search.open_nodes():
                     raised = search.run(seconds, stretch, report)
+                elif loans and (ticket := loans.overdue(_OVERDUE_SECONDS)):
+                    search.take_back(ticket, None)
+                    raised = search.run(seconds, stretch, report)
                 else:
-                    time.sleep(IDLE_SECONDS)
+                    time.sleep(_IDLE_SECONDS)
         except KeyboardInterrupt as interruption:
             raised = interruption
     return search.solved(), raised
+
+
+def loan_seconds(search: _core.Search, capacity: int) -> float:
+    """Short while there are too few nodes to go round, so that their children come back soon."""
+    return 2.0 if search.open_nodes() >= capacity else 0.2
 
 
 def _exchange(search: _core.Search, loans: Loans, request: Request) -> None:
     for ticket, rest in loans.finished():
         search.take_back(ticket, rest)
     while loans.has_room() and not request.expired and (lent := search.lend(loans.capacity)):
-        seconds = LOAN_SECONDS if search.open_nodes() >= loans.capacity else SHORT_LOAN_SECONDS
-        loans.submit(lent[0], (lent[1], seconds), request)
+        loans.submit(lent[0], (lent[1], loan_seconds(search, loans.capacity)), request)
 
 
 def _work_off(tolerance: float, loan: Loan, request: Request, tick: Tick) -> bytes:
@@ -84,16 +95,20 @@ class _Saver:
     ) -> None:
         self._checkpoint, self._wins, self._tolerance = checkpoint, wins, tolerance
         self._key = fingerprint(wins, tolerance) if checkpoint else ""
+        self._stored = checkpoint.searches.get(self._key) if checkpoint else None
         self._start = time.monotonic()
-        self._due = self._start if checkpoint else math.inf
-        self.seconds_taken = 0.0
+        # A new search is saved at once, to find a place that cannot be written to.
+        self.is_stale = self._is_first = self._stored is None
+        wait = 0.0 if self._is_first else _SECONDS_BETWEEN_SAVES[0]
+        self._due = self._start + wait if checkpoint else math.inf
+        self.seconds_taken = len(self._stored or b"") / _BYTES_SAVED_A_SECOND
 
     @property
     def seconds_left(self) -> float:
         return self._due - time.monotonic()
 
     def begin(self, request: Request) -> tuple[_core.Search, BaseException | None]:
-        stored = self._checkpoint.searches.get(self._key) if self._checkpoint else None
+        stored, self._stored = self._stored, None
         try:
             return _core.Search.begin(self._wins, self._tolerance, stored, request)
         except InputError as error:
@@ -102,15 +117,16 @@ class _Saver:
             raise self._checkpoint.refusal(str(error)) from None
 
     def save(self, search: _core.Search) -> None:
-        if self._checkpoint is not None:
+        if self._checkpoint is not None and self.is_stale:
             before = time.monotonic()
             try:
                 self._checkpoint.save(self._key, search.save())
             except OSError as error:
-                # The first save comes before the search. Later, there is work to lose.
-                if self._due == self._start:
+                # After the first, there is work to lose.
+                if self._is_first:
                     raise
                 notify(f"cannot write {error.filename}, so it is out of date: {error.strerror}")
-            now, (least, most) = time.monotonic(), _SECONDS_BETWEEN_SAVES
-            self.seconds_taken = now - before
-            self._due = now + min(max(now - self._start, least), most)
+            self.seconds_taken = time.monotonic() - before
+        now, (least, most) = time.monotonic(), _SECONDS_BETWEEN_SAVES
+        self._due = now + min(max(now - self._start, least), most)
+        self.is_stale = self._is_first = False

@@ -32,7 +32,7 @@ impl Search {
     }
 }
 
-/// Searches a loan depth first, and gives back what is left once `pause` or `stop` is due.
+/// Searches a loan, mostly depth first, and gives back what is left once `pause` or `stop` is due.
 pub fn work_off(loan: &[u8], tolerance: f64, stop: &Stop, pause: &Stop) -> Result<Vec<u8>, Misfit> {
     let (margins, tree): (Margins, PackedTree) = postcard::from_bytes(loan).or(Err(Misfit))?;
     let tree = margins.is_square().then(|| Tree::unpack(tree, &margins, None));

@@ -103,7 +103,7 @@ impl Part {
         Some(Self { tree, memetic, ..part })
     }
 
-    /// The number of items.
+    /// The number of items, with twins counted once.
     pub fn size(&self) -> usize {
         self.groups.len()
     }

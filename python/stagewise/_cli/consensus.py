@@ -1,5 +1,6 @@
 """``stagewise consensus``."""
 
+import signal
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
@@ -93,6 +94,9 @@ def command(
     options.check_outputs(file, certificate, checkpoint, distances, plot, plot_progress)
     check_plot(plot)
     check_plot(plot_progress)
+    if checkpoint:
+        # Batch systems end a job with this signal, and then allow it a moment.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
 
     with options.connecting(cluster) as workers, ExitStack() as stack:
         reading = read_aloud(file, choices)

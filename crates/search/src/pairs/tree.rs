@@ -26,6 +26,8 @@ const WORKING_BUDGET: usize = 256 << 20;
 const NODES_BEFORE_CUTTING: u64 = 30;
 const WORK_BEFORE_CUTTING: Work = 1_000_000_000;
 
+const DESCENTS_PER_RISE: u64 = 3;
+
 /// A branch and bound in progress.
 #[derive(Debug)]
 pub struct Tree {
@@ -128,14 +130,20 @@ impl Tree {
         work
     }
 
-    /// Evaluates the newest node, so that few stay open.
-    pub fn descend(&mut self, evaluator: &Evaluator) -> Work {
-        let Some(node) = self.open.pop() else { return 0 };
-        let outcome = evaluator.evaluate(&node, self.excess, &|_, _| ());
+    /// Evaluates the newest node, so that few stay open, or now and then the one of least bound,
+    /// so that the bound rises.
+    pub fn descend(&mut self, evaluator: &Evaluator) {
+        let mut places = (0..self.open.len()).rev();
+        let place = match self.nodes.is_multiple_of(DESCENTS_PER_RISE) {
+            true => places.min_by_key(|&at| self.open[at].bound),
+            false => places.next(),
+        };
+        let Some(place) = place else { return };
+        let node = self.open.remove(place);
+        let mut outcome = evaluator.evaluate(&node, self.excess, &|_, _| ());
+        self.open.splice(place..place, std::mem::take(&mut outcome.children));
         self.count(&node, &outcome);
-        self.open.extend(outcome.children);
         self.lower_cutoff(evaluator.cutoff(self.excess));
-        outcome.work
     }
 
     /// A tree of some of the most promising nodes, for one of `borrowers`. They count as open until
@@ -145,7 +153,7 @@ impl Tree {
             return None;
         }
         self.sort();
-        let count = (self.open.len() / borrowers.max(2)).clamp(1, NODES_PER_ROUND.0);
+        let count = (self.open.len() / borrowers.max(2)).clamp(1, NODES_PER_ROUND.1);
         let nodes = self.open.split_off(self.open.len() - count);
         let packed =
             PackedTree { nodes: 0, open: PackedNodes::new(&nodes), ..self.pack_incumbent() };
@@ -176,7 +184,7 @@ impl Tree {
         PackedTree { open, challenger, ..self.pack_incumbent() }
     }
 
-    /// The tree, if it fits the margins.
+    /// The tree, if it fits the margins. It shares the ladders of a `known` node, if they are its own.
     pub fn unpack(packed: PackedTree, margins: &Margins, known: Option<&Node>) -> Option<Self> {
         let PackedTree { order, cutoff, nodes, open, challenger } = packed;
         let mut items = order.clone();

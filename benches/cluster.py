@@ -1,0 +1,82 @@
+"""Predict a cluster's speed-up: do each loan here, time it, and replay the times on many workers.
+
+The loans and their order follow the library's own rules. A loan's round trip through Dask is
+measured on loopback. The driver's own searching is left out, and so is a slower network.
+"""
+
+import heapq
+import itertools
+import time
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+from common import print_table, run_sections, timed
+from distributed import Client, LocalCluster
+from matrices import lolib, seconds_to_prove
+from numpy.typing import NDArray
+
+from stagewise import _core
+from stagewise._cluster import TASKS_A_THREAD
+from stagewise._long_search import loan_seconds
+from stagewise._options import Request
+
+ONE_THREAD = Request(None, 1, 0)
+
+
+def round_trip() -> float:
+    options = {"n_workers": 1, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(host="127.0.0.1", **options) as cluster, Client(cluster) as client:
+        return timed(lambda: client.submit(bytes, bytes(300_000), pure=False).result(), 50)[0]
+
+
+def replay(wins: NDArray, workers: int, delay: float) -> tuple[float, list[float]]:
+    """The seconds to a proof, and those of each loan."""
+    search, capacity = _core.Search.begin(wins, 0.0, None, ONE_THREAD)[0], TASKS_A_THREAD * workers
+    now, durations, numbers = 0.0, [], itertools.count()
+    free_at, out = deque([0.0] * workers), []
+    while search.is_open():
+        start = time.perf_counter()
+        if len(out) < capacity and (lent := search.lend(capacity)):
+            now += time.perf_counter() - start
+            seconds = loan_seconds(search, capacity)
+            start = time.perf_counter()
+            rest = _core.work_off(lent[1], 0.0, seconds, ONE_THREAD, lambda: None)
+            durations.append(time.perf_counter() - start)
+            end = max(free_at.popleft(), now + delay / 2) + durations[-1]
+            free_at = deque(sorted([*free_at, end]))
+            heapq.heappush(out, (end + delay / 2, next(numbers), lent[0], rest))
+        elif out:
+            back, _, ticket, rest = heapq.heappop(out)
+            search.take_back(ticket, rest)
+            now = max(now, back) + time.perf_counter() - start
+        else:
+            search.run(0.0, ONE_THREAD, lambda *_: None)
+            now += time.perf_counter() - start
+    return now, durations
+
+
+def prediction(shared: Path) -> None:
+    delay = round_trip()
+    matrices = {
+        "RandB/p44-09": next(lolib(shared, "RandB/p44-09"))[1],
+        "A random matrix": np.random.default_rng(0).integers(0, 100, (48, 48)),
+    }
+
+    def rows() -> Iterator[list[object]]:
+        for name, wins in matrices.items():
+            alone = seconds_to_prove(wins, n_jobs=1, time_limit=None)
+            for workers in (8, 64):
+                seconds, loans = replay(wins, workers, delay)
+                figures = [len(loans), median(loans), sum(loans), f"{alone / seconds:.1f}x"]
+                yield [name, len(wins), alone, workers, *figures]
+
+    header = ["Matrix", "Items", "One thread (s)", "Workers", "Loans", "Median loan (s)"]
+    title = f"Predicted speed-up, with a round trip of {1000 * delay:.0f} ms"
+    print_table(title, [*header, "All loans (s)", "Prediction"], rows())
+
+
+if __name__ == "__main__":
+    run_sections(__doc__, {"prediction": prediction})
