@@ -62,7 +62,6 @@ def large_matrices(shared: Path) -> dict[str, NDArray]:
     names = ("00011-00000047.soi", "00046-00000003.soi")
     return {name: preflib_file(shared, name) for name in names} | {
         "A random matrix": np.random.default_rng(0).integers(0, 100, (1000, 1000)),
-        "xLOLIB/be75eec_250": next(lolib(shared, "xLOLIB/be75eec_250"))[1],
         "A small random matrix": np.random.default_rng(0).integers(0, 100, (60, 60)),
     }
 

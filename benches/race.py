@@ -22,7 +22,7 @@ from matrices import lolib, preflib, seconds_to_prove, within
 from numpy.typing import NDArray
 
 HIGHS_LIMIT = 120
-SHORT_LIMIT = 20
+SHORT_LIMIT = 10
 """For igraph, and for HiGHS on LOLIB."""
 
 

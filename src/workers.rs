@@ -1,6 +1,7 @@
 //! Running long work without the GIL, while the calling thread listens for Ctrl-C.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
@@ -9,6 +10,10 @@ use pyo3::prelude::*;
 use stagewise_codes::{Stop, Stopped};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+/// Rayon's default, once it is known. Finding it reads system files, which takes as long as a
+/// small search.
+static ALL_THREADS: AtomicUsize = AtomicUsize::new(0);
 
 /// What the work returned, and the exception that made it stop early, if one did.
 pub struct Finished<T> {
@@ -54,8 +59,12 @@ pub fn run<T: Send>(
     poll: impl Fn(Python<'_>) -> PyResult<()> + Sync,
     work: impl FnOnce() -> T + Send,
 ) -> PyResult<Finished<T>> {
-    let pool = (rayon::ThreadPoolBuilder::new().num_threads(threads).build())
+    let wanted = if threads == 0 { ALL_THREADS.load(Ordering::Relaxed) } else { threads };
+    let pool = (rayon::ThreadPoolBuilder::new().num_threads(wanted).build())
         .map_err(|error| PyRuntimeError::new_err(format!("cannot start threads: {error}")))?;
+    if threads == 0 {
+        ALL_THREADS.store(pool.current_num_threads(), Ordering::Relaxed);
+    }
     let mut raised = None;
     let value = py.detach(|| {
         let (sender, receiver) = channel();

@@ -84,6 +84,9 @@ def labelled(found: Consensus, items: Sequence[Any]) -> Consensus:
 
 def _uncompared_last(order: list[int], wins: Weights) -> list[int]:
     """An item in no comparison costs the same anywhere, and must not look like a winner."""
-    winless = np.flatnonzero(wins.max(axis=1) == 0)
+    items = np.array(order)
+    # Most items beat the next, which spares a pass over the matrix.
+    doubtful = items[wins[items, np.append(items[1:], items[0])] == 0]
+    winless = doubtful[~wins[doubtful].any(axis=1)]
     uncompared = set(winless[~wins[:, winless].any(axis=0)].tolist())
-    return sorted(order, key=uncompared.__contains__)
+    return sorted(order, key=uncompared.__contains__) if uncompared else order

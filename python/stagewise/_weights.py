@@ -38,6 +38,11 @@ def checked_weights(values: NDArray[Any], where: Callable[[int], str]) -> Weight
     """
     if values.dtype.kind not in "biuf":
         values = _from_objects(values, where)
+    # One pass clears the usual case: without its sign, a negative number is huge.
+    if values.dtype == np.int64:
+        largest = int(values.view(np.uint64).max(initial=0))
+        if largest * values.size <= _core.MAX_TOTAL:
+            return np.require(values, np.int64, ["C", "A"])
     if values.size and not (values.min() >= 0 and values.max() < np.inf):
         at = int(np.argmin((values >= 0) & (values < np.inf)))
         value = values.flat[at]

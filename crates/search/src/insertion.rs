@@ -6,6 +6,7 @@ use rand::RngExt;
 use stagewise_codes::Stop;
 use stagewise_codes::random::Generator;
 
+use crate::vectors::in_vectors;
 use crate::{Cost, Item, Margins};
 
 /// An ordering under improvement by best insertion.
@@ -43,9 +44,11 @@ impl<'a> InsertionSearch<'a> {
             .items()
             .map(|item| {
                 let (earlier, later) = margins.row(item).split_at(usize::from(item));
-                let beaten: Cost = earlier.iter().map(|&margin| margin.max(0)).sum();
-                let beating: Cost = later.iter().map(|&margin| (-margin).max(0)).sum();
-                (beaten, beating)
+                in_vectors(|| {
+                    let beaten: Cost = earlier.iter().map(|&margin| margin.max(0)).sum();
+                    let beating: Cost = later.iter().map(|&margin| (-margin).max(0)).sum();
+                    (beaten, beating)
+                })
             })
             .unzip();
         Self {

@@ -19,6 +19,7 @@ mod search;
 mod solve;
 pub mod stages;
 mod twins;
+mod vectors;
 
 pub use components::components;
 pub use insertion::InsertionSearch;

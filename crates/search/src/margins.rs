@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::vectors::in_vectors;
+
 /// An amount of ballot weight.
 pub type Cost = i64;
 
@@ -100,6 +102,11 @@ impl Margins {
         self.values[b * self.n + a] = -margin;
     }
 
+    /// The largest margin.
+    pub(crate) fn largest(&self) -> Cost {
+        in_vectors(|| self.values.iter().fold(0, |largest, &value| largest.max(value)))
+    }
+
     /// The sum of the majorities' margins, which no excess passes.
     pub(crate) fn total(&self) -> Cost {
         self.values.iter().map(|&value| value.max(0)).sum()
@@ -143,6 +150,11 @@ impl Margins {
     ///
     /// Every excess is a multiple of it, so afterwards a bound may be rounded up to an integer.
     pub fn reduce(&mut self) -> Cost {
+        // With an even number of full ballots all are even, so the twos are found without dividing.
+        let twos = self.values.iter().fold(0, |bits, value| bits | value).trailing_zeros() % 64;
+        if twos > 0 {
+            in_vectors(|| self.values.iter_mut().for_each(|value| *value >>= twos));
+        }
         let mut divisor = 0;
         for &value in &self.values {
             let mut rest = value.abs();
@@ -150,12 +162,12 @@ impl Margins {
                 (divisor, rest) = (rest, divisor % rest);
             }
             if divisor == 1 {
-                return 1;
+                return 1 << twos;
             }
         }
         let divisor = divisor.max(1);
         self.values.iter_mut().for_each(|value| *value /= divisor);
-        divisor
+        divisor << twos
     }
 
     /// Limits the margins to twice `excess`, the positive excess of a known ordering, and returns
@@ -165,7 +177,9 @@ impl Margins {
     /// and a few huge margins no longer use up the precision of the bound.
     pub fn cap(&mut self, excess: Cost) -> Cost {
         let limit = excess.saturating_mul(2);
-        self.values.iter_mut().for_each(|value| *value = (*value).clamp(-limit, limit));
+        in_vectors(|| {
+            self.values.iter_mut().for_each(|value| *value = limit.min(*value).max(-limit))
+        });
         limit
     }
 

@@ -68,7 +68,7 @@ impl Part {
         groups.iter_mut().flatten().for_each(|item| *item = items[usize::from(*item)]);
         let mut search = InsertionSearch::new(&margins);
         search.descend(stop);
-        search.kick(groups.len() / 2, &mut rng, stop);
+        search.kick(groups.len() / 6, &mut rng, stop);
         let (order, excess) = (search.order(), search.excess());
         let groups = order.iter().map(|&at| std::mem::take(&mut groups[usize::from(at)])).collect();
         Self::of_groups(groups, margins.select(order), excess, rng.next_u64())

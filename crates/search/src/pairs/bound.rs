@@ -6,8 +6,7 @@ use crate::{Cost, Item, Margins};
 
 /// The number of binary places in a multiplier: as many as keep every reduced price in an `i64`.
 pub fn grid_bits(margins: &Margins) -> u32 {
-    let largest = margins.items().flat_map(|item| margins.row(item)).fold(1, |a, &b| a.max(b));
-    58u32.saturating_sub(margins.n().max(64).ilog2() + largest.ilog2())
+    58u32.saturating_sub(margins.n().max(64).ilog2() + margins.largest().max(1).ilog2())
 }
 
 /// A price is at most 2^62 and a pair lies in fewer than `n` triangles, so with multipliers up to

@@ -29,10 +29,10 @@ const BALANCE: std::ops::Range<f64> = 0.2..1.5;
 pub const STEPS: std::ops::Range<f64> = 1e-20..1e3;
 
 /// A dive starts with this pull away from `x = 1/2`, and multiplies it by the next each round.
-const FIRST_PULL: f64 = 0.05;
+const FIRST_PULL: f64 = 0.15;
 const PULL_GROWTH: f64 = 1.4;
 const ROUNDS_PER_DIVE: usize = 10;
-const SWEEPS_PER_DIVING_MOVE: usize = 2;
+const SWEEPS_PER_DIVING_MOVE: usize = 1;
 
 /// Slots in one task of a pass over them. Sums are taken task by task, on any number of threads.
 pub const SLOTS_PER_TASK: usize = 1 << 14;
@@ -69,7 +69,8 @@ impl<'a> Relaxation<'a> {
         let mut live = LivePairs::new(margins, fixed);
         let against = || live.price.iter().filter(|&&price| price < 0.0);
         let base = -against().sum::<f64>();
-        let step = start.step.unwrap_or_else(|| against().count().max(1) as f64 / base.max(1.0));
+        let step =
+            start.step.unwrap_or_else(|| 0.5 * against().count().max(1) as f64 / base.max(1.0));
         let grid = (1u64 << grid_bits) as f64;
         let scaled = |multiplier: i64| multiplier as f64 * (step / grid);
         // With two pairs fixed, a triangle says no more than the limits of the third.

@@ -16,7 +16,7 @@ use crate::Item;
 const TOLERANCE: f32 = 1e-6;
 
 /// Taking few for each pair spreads the new triangles over the whole problem.
-const TRIANGLES_PER_PAIR: usize = 2;
+const TRIANGLES_PER_PAIR: usize = 3;
 
 /// Columns compared at once.
 const LANES: usize = 32;
