@@ -12,7 +12,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
-import numpy as np
 from common import print_table, run_sections, timed
 from distributed import Client, LocalCluster
 from matrices import lolib, seconds_to_prove
@@ -60,14 +59,11 @@ def replay(wins: NDArray, workers: int, delay: float) -> tuple[float, list[float
 
 def prediction(shared: Path) -> None:
     delay = round_trip()
-    matrices = {
-        "RandB/p44-09": next(lolib(shared, "RandB/p44-09"))[1],
-        "A random matrix": np.random.default_rng(0).integers(0, 100, (48, 48)),
-    }
+    matrices = {name: next(lolib(shared, name))[1] for name in ("RandB/p44-07", "RandB/p44-09")}
 
     def rows() -> Iterator[list[object]]:
         for name, wins in matrices.items():
-            alone = seconds_to_prove(wins, n_jobs=1, time_limit=None)
+            alone = seconds_to_prove(wins, n_jobs=1)
             for workers in (8, 64):
                 seconds, loans = replay(wins, workers, delay)
                 figures = [len(loans), median(loans), sum(loans), f"{alone / seconds:.1f}x"]

@@ -42,10 +42,8 @@ def within(
         return timed(partial(sw.linear_ordering, wins, time_limit=limit, **options), repeats)
 
 
-def seconds_to_prove(
-    wins: NDArray, cost: int | None = None, n_jobs: int | None = None, time_limit: float | None = 60
-) -> float:
-    seconds, best = timed(partial(sw.linear_ordering, wins, n_jobs=n_jobs, time_limit=time_limit))
+def seconds_to_prove(wins: NDArray, cost: int | None = None, n_jobs: int | None = None) -> float:
+    seconds, best = timed(partial(sw.linear_ordering, wins, n_jobs=n_jobs))
     if not best.optimal or cost not in (None, best.cost):
         sys.exit(f"expected a proof of {cost}, and got {best.lower_bound} to {best.cost}")
     return seconds

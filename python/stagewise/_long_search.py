@@ -27,8 +27,9 @@ _OVERDUE_SECONDS = 5.0
 # A save comes after as long again as the search has run, within these limits.
 _SECONDS_BETWEEN_SAVES = (1.0, 60.0)
 
-# A guess, until a save has been timed.
+# For guessing how long a save will take.
 _BYTES_SAVED_A_SECOND = 200e6
+_BYTES_A_PAIR, _MOST_GUESSED_BYTES = 50, 50e6
 
 
 def solve_in_stretches(
@@ -48,7 +49,7 @@ def solve_in_stretches(
         try:
             while not was_interrupted(raised) and search.is_open():
                 # The last save must fit within the time limit.
-                if (stretch := request.less(2 * saver.seconds_taken)).expired:
+                if (stretch := request.less(saver.seconds_needed)).expired:
                     request.end()
                     break
                 if (seconds := saver.seconds_left) <= 0:
@@ -101,11 +102,17 @@ class _Saver:
         self.is_stale = self._is_first = self._stored is None
         wait = 0.0 if self._is_first else _SECONDS_BETWEEN_SAVES[0]
         self._due = self._start + wait if checkpoint else math.inf
-        self.seconds_taken = len(self._stored or b"") / _BYTES_SAVED_A_SECOND
+        self._seconds_taken = len(self._stored or b"") / _BYTES_SAVED_A_SECOND
 
     @property
     def seconds_left(self) -> float:
         return self._due - time.monotonic()
+
+    @property
+    def seconds_needed(self) -> float:
+        """For the next save. A large search can outgrow its last one many times over."""
+        guess = min(_BYTES_A_PAIR * self._wins.size, _MOST_GUESSED_BYTES) / _BYTES_SAVED_A_SECOND
+        return max(2 * self._seconds_taken, guess) if self._checkpoint else 0.0
 
     def begin(self, request: Request) -> tuple[_core.Search, BaseException | None]:
         stored, self._stored = self._stored, None
@@ -126,7 +133,7 @@ class _Saver:
                 if self._is_first:
                     raise
                 notify(f"cannot write {error.filename}, so it is out of date: {error.strerror}")
-            self.seconds_taken = time.monotonic() - before
+            self._seconds_taken = time.monotonic() - before
         now, (least, most) = time.monotonic(), _SECONDS_BETWEEN_SAVES
         self._due = now + min(max(now - self._start, least), most)
         self.is_stale = self._is_first = False
