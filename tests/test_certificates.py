@@ -217,17 +217,18 @@ def test_ballots_that_make_the_claim_false_fail_even_with_its_figures_put_right(
 
 
 @pytest.fixture(scope="module")
-def laddered(tmp_path_factory):
-    """Ballots whose proof has twins and ladders, and that proof."""
-    data, path = sw.read(STORED / "checkpointed.txt"), tmp_path_factory.mktemp("proof") / "proof"
-    assert sw.consensus(data, certificate=path).optimal
-    assert {"twins", "rungs", "ladders"} <= {key for line in read(path) for key in line}
-    return data, path
+def laddered():
+    """Ballots, and a stored proof with twins and ladders."""
+    return sw.read(STORED / "checkpointed.txt"), STORED / "certificate-1-ladders.jsonl"
 
 
-def test_a_proof_with_twins_and_ladders_verifies(laddered):
+def test_proofs_with_twins_and_ladders_verify(laddered, tmp_path):
     assert sw.verify(*laddered).optimal
-    assert sw.verify(laddered[0], STORED / "certificate-1-ladders.jsonl").optimal
+    copies, path = [*range(34), 0], tmp_path / "proof"
+    data = sw.Rankings.from_matrix(tournament(34, 0)[np.ix_(copies, copies)])
+    sw.consensus(data, certificate=path)
+    assert {"twins", "rungs", "ladders"} <= {key for line in read(path) for key in line}
+    assert sw.verify(data, path).optimal
 
 
 @pytest.mark.parametrize(
