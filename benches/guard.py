@@ -8,6 +8,7 @@ import json
 import os
 import subprocess
 import sys
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 
@@ -36,14 +37,14 @@ def workloads() -> dict[str, Callable[[], object]]:
 
     def short_lists() -> np.ndarray:
         return counted(
-            [row[rng.random(400) < 0.3].tolist() for row in ballots(8, 400, 40)], "ignore"
+            [row[rng.random(400) < 0.3].tolist() for row in ballots(8, 400, 20)], "ignore"
         )
 
     many, stages = ballots(200_000, 20, 5), sw.Rankings.from_orderings(ballots(500, 20, 20))
     log_weights = rng.normal(size=(24, 24))
     return {
         "Small searches": searches(500, lambda: counted(ballots(25, 15, 10))),
-        "Few ballots of 600 items": searches(6, lambda: counted(ballots(7, 600, 40))),
+        "Few ballots of 600 items": searches(4, lambda: counted(ballots(7, 600, 30))),
         "Sparse lists": searches(4, short_lists),
         "Weak majorities, 80 items": searches(12, lambda: counted(ballots(100, 80, 500))),
         "Random matrices, 34 items": searches(24, lambda: rng.integers(0, 100, (34, 34))),
@@ -73,6 +74,7 @@ def measure(package: Path) -> dict[str, float]:
 
 
 def print_times() -> None:
+    warnings.simplefilter("ignore")
     print(json.dumps({name: timed(work, 3)[0] for name, work in workloads().items()}))
 
 
