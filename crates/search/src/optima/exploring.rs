@@ -51,7 +51,9 @@ pub(super) fn explore(
                 return Ok(());
             }
             for child in outcome.children {
-                if child.bound < least
+                // A root that hands itself back has yet to fix the pairs that its bound decides.
+                if child.depth == 0
+                    || child.bound < least
                     || visit(Found::Tight(&child.fixed)).continue_value() == Some(true)
                 {
                     open.push(child);

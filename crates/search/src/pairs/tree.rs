@@ -22,9 +22,10 @@ const MEMORY_BUDGET: usize = 192 << 20;
 const WORKING_BUDGET: usize = 256 << 20;
 
 /// Ladders are worth their cost once a tree has had this many nodes and is still widening, or ten
-/// times as many, or has taken this much work.
+/// times as many, or has taken the second amount of work. The first is about what a root with ladders
+/// costs, and many trees close within it.
 const NODES_BEFORE_CUTTING: u64 = 30;
-const WORK_BEFORE_CUTTING: Work = 1_000_000_000;
+const WORK_BEFORE_CUTTING: (Work, Work) = (60_000_000, 1_000_000_000);
 
 const DESCENTS_PER_RISE: u64 = 3;
 
@@ -213,9 +214,10 @@ impl Tree {
         let is_widening = 2 * self.open.len() as u64 >= self.nodes;
         self.challenger.is_some()
             && self.can_advance()
+            && self.branching_work >= WORK_BEFORE_CUTTING.0
             && ((self.nodes >= enough && is_widening)
                 || self.nodes >= 10 * enough
-                || self.branching_work >= WORK_BEFORE_CUTTING)
+                || self.branching_work >= WORK_BEFORE_CUTTING.1)
     }
 
     fn take_challenge(&mut self, root: &Node, outcome: Outcome, bound: Cost) -> Work {
