@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from stagewise import _core
 from stagewise._cluster import TASKS_A_THREAD
-from stagewise._long_search import loan_seconds
+from stagewise._consensus.long_search import loan_seconds
 from stagewise._options import Request
 
 ONE_THREAD = Request(None, 1, 0)

@@ -66,7 +66,7 @@ def certificates(shared: Path) -> None:
 def questions(shared: Path) -> None:
     asked = {
         "Up to 100 optima": lambda data: sw.all_optima(data).orders,
-        "Place ranges": lambda data: sw.place_ranges(data).complete,
+        "Rank ranges": lambda data: sw.rank_ranges(data).complete,
         "The winner's margin": lambda data: sw.margin(data).proved,
         "The margin of the top half": lambda data: sw.margin(data, len(data.items) // 2).proved,
     }

@@ -9,7 +9,7 @@ use crate::arrays::row_major;
 use crate::errors::bad_input;
 use crate::workers;
 
-/// The arrays of `stagewise._ballots.Ballots`.
+/// The arrays of `stagewise._data.ballots.Ballots`.
 #[derive(FromPyObject)]
 pub struct BallotArrays<'py> {
     n_items: usize,

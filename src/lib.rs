@@ -44,9 +44,7 @@ mod _core {
     #[pymodule_export]
     use crate::search::{Search, work_off};
     #[pymodule_export]
-    use crate::stages::{
-        search_either_end, search_gmm, search_places, search_positions, stage_costs,
-    };
+    use crate::stages::{search_positions, search_stages, stage_costs};
     #[pymodule_export]
     use crate::text::decode_text;
     #[pymodule_export]

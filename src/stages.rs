@@ -2,13 +2,12 @@
 
 use std::sync::Mutex;
 
-use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3};
+use numpy::{PyReadonlyArray1, PyReadonlyArray3, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
 use stagewise_codes::Stop;
 use stagewise_search::Item;
 use stagewise_search::stages::{
-    AnyTarget, EitherEnd, Entropy, FixedTheta, FreeTheta, NotFirst, Profile, StageSolution,
-    StageStanding, best_for_positions, shortest_path,
+    Profile, StageData, StageSolution, StageStanding, best_for_positions, search_by_name,
 };
 
 use crate::arrays::row_major;
@@ -17,62 +16,28 @@ use crate::workers::{self, Request};
 /// The centre; its cost, the lower bound and the nodes; and the exception that stopped the search.
 type Found = (Vec<Item>, (f64, f64, u64), Option<PyErr>);
 
-/// The best centre of the generalized Mallows model for the matrix `q`.
+/// The best order under one of the stage costs that [`search_by_name`] knows.
 #[pyfunction]
-pub fn search_gmm(
-    q: PyReadonlyArray2<'_, f64>,
+#[pyo3(signature = (cost, shares, start, request, report, *, theta=None, orderings=None, barred=None))]
+#[expect(clippy::too_many_arguments, reason = "the last three are Python's keywords")]
+pub fn search_stages(
+    cost: &str,
+    shares: PyReadonlyArrayDyn<'_, f64>,
+    start: Vec<Item>,
+    request: Request,
+    report: Py<PyAny>,
     theta: Option<PyReadonlyArray1<'_, f64>>,
-    start: Vec<Item>,
-    request: Request,
-    report: Py<PyAny>,
-) -> PyResult<Found> {
-    let (py, n, q) = (q.py(), start.len(), row_major(&q)?);
-    let theta = theta.as_ref().map(row_major).transpose()?;
-    search(py, &request, report, |stop, report| match theta {
-        Some(theta) => shortest_path(&FixedTheta::new(n, q, theta), start, stop, report),
-        None => shortest_path(&FreeTheta::new(n, q), start, stop, report),
-    })
-}
-
-/// The best stage order of the skew-merged model for the matrix Q, or of the signed one for its own.
-/// Here and below, a `barred` item may not come first.
-#[pyfunction]
-pub fn search_either_end(
-    shares: PyReadonlyArray2<'_, f64>,
-    is_signed: bool,
+    orderings: Option<PyReadonlyArray1<'_, u32>>,
     barred: Option<Item>,
-    start: Vec<Item>,
-    request: Request,
-    report: Py<PyAny>,
 ) -> PyResult<Found> {
-    let (py, n, shares) = (shares.py(), start.len(), row_major(&shares)?);
-    let cost = if is_signed { EitherEnd::signed } else { EitherEnd::skew_merged };
-    search(py, &request, report, |stop, report| {
-        shortest_path(&NotFirst { cost: cost(n, shares), barred }, start, stop, report)
-    })
-}
-
-/// The best stage order for complete orderings, with any target or else a free distribution a stage.
-#[pyfunction]
-pub fn search_places(
-    orderings: PyReadonlyArray1<'_, u32>,
-    shares: PyReadonlyArray1<'_, f64>,
-    is_free: bool,
-    barred: Option<Item>,
-    start: Vec<Item>,
-    request: Request,
-    report: Py<PyAny>,
-) -> PyResult<Found> {
-    let (py, n) = (shares.py(), start.len());
-    let (orderings, shares) = (row_major(&orderings)?, row_major(&shares)?);
-    search(py, &request, report, |stop, report| {
-        if is_free {
-            let cost = Entropy::new(n, orderings, shares);
-            shortest_path(&NotFirst { cost, barred }, start, stop, report)
-        } else {
-            let cost = AnyTarget::new(n, orderings, shares);
-            shortest_path(&NotFirst { cost, barred }, start, stop, report)
-        }
+    let data = StageData {
+        shares: row_major(&shares)?,
+        theta: theta.as_ref().map(row_major).transpose()?,
+        orderings: orderings.as_ref().map(row_major).transpose()?.unwrap_or_default(),
+        barred,
+    };
+    search(shares.py(), &request, report, |stop, report| {
+        search_by_name(cost, &data, start, stop, report)
     })
 }
 

@@ -15,7 +15,7 @@ use crate::workers::{self, Finished, Request};
 
 type Array<'py, T> = Bound<'py, PyArray1<T>>;
 
-/// The fields of `stagewise._bootstrap.Population`.
+/// The fields of `stagewise._consensus.bootstrap.Population`.
 #[derive(FromPyObject)]
 pub struct Population<'py> {
     ballots: BallotArrays<'py>,

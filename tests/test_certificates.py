@@ -10,7 +10,7 @@ import pytest
 from oracles import as_lolib, cost_of, least_cost, random_ballots, tournament
 
 import stagewise as sw
-from stagewise import _checker
+from stagewise._consensus import checker
 
 STORED = Path(__file__).parent / "stored"
 
@@ -258,8 +258,8 @@ def test_every_ladder_that_the_checker_accepts_holds_for_every_ordering():
     places = np.array(list(itertools.permutations(range(n))))
     for _ in range(4000):
         rungs = [[*rng.permutation(n)[:3], rng.integers(2), 0] for _ in range(rng.integers(2, 5))]
-        with contextlib.suppress(_checker.Refuted):
-            steps, _, least = _checker.ladders_in({"rungs": text(np.ravel(rungs))}, n)
+        with contextlib.suppress(checker.Refuted):
+            steps, _, least = checker.ladders_in({"rungs": text(np.ravel(rungs))}, n)
             assert (places[:, steps // n] > places[:, steps % n]).sum(axis=1).min() >= least[0]
             accepted += 1
     assert accepted > 50
@@ -326,7 +326,7 @@ def test_the_stored_version_1_certificate_verifies():
 
 
 def test_the_checker_imports_nothing_of_the_search():
-    tree = ast.parse((Path(sw.__file__).parent / "_checker.py").read_text())
+    tree = ast.parse(Path(checker.__file__).read_text())
     modules = {node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}
     modules |= {at.name for n in ast.walk(tree) if isinstance(n, ast.Import) for at in n.names}
     allowed = {"collections", "fractions", "itertools", "json", "numpy", "typing"}

@@ -101,7 +101,7 @@ def test_the_same_command_resumes_after_a_signal(how, status, cli, write, tmp_pa
 def test_a_kill_during_a_save_leaves_the_previous_checkpoint_whole(saved, write):
     before = saved.read_bytes()
     die_before_the_file_is_complete = (
-        "import os, stagewise._cli; os.fsync = lambda _: os._exit(9); stagewise._cli.main()"
+        "import os, stagewise._cli; os.fsync = lambda _: os._exit(9); stagewise._cli.run()"
     )
     arguments = ["consensus", write(as_lolib(HOPELESS), "m"), "--checkpoint", saved]
     ended = subprocess.run([sys.executable, "-c", die_before_the_file_is_complete, *arguments])

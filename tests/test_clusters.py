@@ -15,7 +15,8 @@ from distributed import Client, Event, LocalCluster
 from oracles import as_lolib, cost_of, tournament
 
 import stagewise as sw
-from stagewise import _bootstrap, _cluster, _options
+from stagewise import _cluster, _options
+from stagewise._consensus import bootstrap
 
 BRANCHING = tournament(38, 1)
 HOPELESS = tournament(64, 0)
@@ -113,8 +114,8 @@ def test_ctrl_c_stops_the_workers_too(client):
     request = _options.Request(None, 1, 0)
     with _cluster.connected(client) as request.cluster:
         watch, _ = once_busy(client, interrupt)
-        population = _bootstrap._population(endless)
-        _, raised = _bootstrap._resample_on_cluster(population, (0, 9), request, watch)
+        population = bootstrap._population(endless)
+        _, raised = bootstrap._resample_on_cluster(population, (0, 9), request, watch)
     assert isinstance(raised, KeyboardInterrupt)
     deadline = time.monotonic() + 60
     while any(worker.running for worker in states(client)):

@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 
 import stagewise as sw
-from stagewise._models import MODELS, comparison
+from stagewise._models import comparison
 from stagewise._models.folds import Folds
+from stagewise._registry import MODELS
 
 FLAVOURS = Path(__file__).parents[1] / "examples/flavours.soc"
 QUICK = ["mallows", "gmm", "plackett-luce", "full"]

@@ -11,7 +11,8 @@ from scipy.stats import chi2_contingency, chisquare
 
 import stagewise as sw
 from stagewise import _core
-from stagewise._models import geometric, model_class, peaked
+from stagewise._models import geometric, peaked
+from stagewise._registry import model_class
 
 FINITE = ["mallows", "gmm", "gmm-positions"]
 INFINITE = ["infinite", "infinite-gmm"]

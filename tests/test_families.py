@@ -13,7 +13,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 
 import stagewise as sw
-from stagewise._models import MODELS, model_class
+from stagewise._registry import MODELS, model_class
 
 pytestmark = pytest.mark.filterwarnings("ignore::stagewise.Notice")
 
@@ -166,9 +166,8 @@ def test_every_estimator_works_with_scikit_learns_tools(model):
 
 
 def state(model):
-    if not hasattr(model, "components_"):
-        return vars(model)
-    return vars(model) | {"components_": list(map(vars, model.components_))}
+    parts = list(map(state, getattr(model, "components_", [])))
+    return vars(model) | {"_held": model._held, "components_": parts}
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,8 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import stagewise as sw
-from stagewise._models import family, model_class
+from stagewise._models import family
+from stagewise._registry import model_class
 
 quietly = pytest.mark.filterwarnings("ignore::stagewise.Notice")
 

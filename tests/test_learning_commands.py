@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import stagewise as sw
-from stagewise._readers.edges import read_edges
-from stagewise._readers.letor import find_folds, read_documents
+from stagewise._matching.edge_files import read_edges
+from stagewise._matching.letor import find_folds, read_documents
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 STORED = Path(__file__).parent / "stored"
@@ -19,7 +19,7 @@ def test_a_matcher_is_trained_saved_and_used(cli, tmp_path, write):
     trained = json.loads(cli("match", "train", pairs, "--save", saved, "--json").stdout)
     edges = read_edges(pairs, needs_matches=True)
     model = sw.Matcher().fit(edges.features, edges.matches)
-    assert (trained["inference"], list(trained["weights"].values())) == (
+    assert (trained["inference"], list(trained["coef"].values())) == (
         "exact",
         model.coef_.tolist(),
     )

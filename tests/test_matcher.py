@@ -128,7 +128,7 @@ def test_a_kernel_learns_what_no_linear_score_can(kernel):
         for seeds in (range(20), range(20, 40))
     )
     assert sw.Matcher(1e-3).fit(*train).score(*test) < 0.4
-    assert sw.Matcher(1e-3, kernel=kernel, n_components=60).fit(*train).score(*test) > 0.9
+    assert sw.Matcher(1e-3, kernel=kernel, n_landmarks=60).fit(*train).score(*test) > 0.9
 
 
 @pytest.mark.parametrize("unmatched", [False, True])

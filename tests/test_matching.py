@@ -135,7 +135,7 @@ def test_the_huber_law_and_bethe_bounds_hold():
             seed, (seed % 11 + 1,) * 2, [0, 1, 3, 30][seed % 4], 0.3 * (seed % 3 == 0)
         )
         if (exact := matching.log_permanent(weights)) > -np.inf:
-            with matching._problem(weights, False, Request(None, 1, 0)) as (batch, flat):
+            with matching._problem(weights, False, Request(None, 1, 0), False) as (batch, flat):
                 assert _core.huber_law_bounds(batch.job(flat))[0] >= exact - 1e-9
             bethe = matching.estimate_log_permanent(weights, method="bethe")
             assert abs(bethe.value - exact) <= bethe.error + 1e-3

@@ -6,7 +6,7 @@ import pytest
 from oracles import MALLOWS_FAMILY
 
 import stagewise as sw
-from stagewise._models import MODELS, model_class
+from stagewise._registry import MODELS, model_class
 from stagewise._writers.names import item_names
 
 FLAVOURS = Path(__file__).parents[1] / "examples/flavours.soc"

@@ -40,7 +40,7 @@ def ranges_of(orders):
 
 
 @pytest.mark.parametrize("block", range(8))
-def test_optima_and_place_ranges_equal_enumeration(block):
+def test_optima_and_rank_ranges_equal_enumeration(block):
     for seed in range(40 * block, 40 * block + 40):
         data, costs = instance(seed)
         _, optima = cheapest(costs)
@@ -49,7 +49,7 @@ def test_optima_and_place_ranges_equal_enumeration(block):
         assert found.orders[0] == found.best.order == sw.consensus(data).order
         assert found.best.unique == (len(optima) == 1)
         assert sw.consensus(data).unique in (None, len(optima) == 1)
-        places = sw.place_ranges(data)
+        places = sw.rank_ranges(data)
         assert (places.ranges, places.complete) == (ranges_of(optima), True)
         if len(optima) > 1:
             short = sw.all_optima(data, len(optima) - 1)
@@ -61,7 +61,7 @@ def test_optima_and_place_ranges_equal_enumeration(block):
 
 
 @pytest.mark.parametrize("block", range(4))
-def test_place_ranges_are_exact_among_too_many_optima_to_list(block):
+def test_rank_ranges_are_exact_among_too_many_optima_to_list(block):
     # Six tied losers multiply the optima by 720, and leave the other items' places alone.
     for seed in range(40 * block, 40 * block + 40):
         data, costs = instance(seed)
@@ -69,7 +69,7 @@ def test_place_ranges_are_exact_among_too_many_optima_to_list(block):
         wins = np.zeros((n + 6, n + 6), np.int64)
         wins[:n, :n], wins[:n, n:] = data.pairwise(), 1
         expected = ranges_of(cheapest(costs)[1]) | dict.fromkeys(range(n, n + 6), (n + 1, n + 6))
-        places = sw.place_ranges(sw.Rankings.from_matrix(wins))
+        places = sw.rank_ranges(sw.Rankings.from_matrix(wins))
         assert (places.ranges, places.complete) == (expected, True)
 
 
@@ -103,7 +103,7 @@ def test_ties_in_the_structure_survive_any_real_weights(seed):
     least, optima = cheapest(costs)
     found = sw.all_optima(real, 720)
     assert (set(map(tuple, found.orders)), found.complete) == (optima, True)
-    assert sw.place_ranges(real).ranges == ranges_of(optima)
+    assert sw.rank_ranges(real).ranges == ranges_of(optima)
     obeying = min(cost for order, cost in costs.items() if order[0] == 5)
     extra = sw.what_if(real, first=5).extra_cost
     assert extra == pytest.approx((obeying - least) / np.pi, abs=2**12)
@@ -134,7 +134,7 @@ def test_constrained_optima_equal_enumeration(block):
         assert found.extra_cost == least - min(costs.values())
         assert found.best.unique in (None, len(optima) == 1)
         assert set(map(tuple, sw.all_optima(data, 5040, **options).orders)) == optima
-        assert sw.place_ranges(data, **options).ranges == ranges_of(optima)
+        assert sw.rank_ranges(data, **options).ranges == ranges_of(optima)
 
 
 @pytest.mark.parametrize("block", range(6))
@@ -180,7 +180,7 @@ def test_without_a_proof_nothing_is_called_optimal_and_constraints_still_hold(ti
     data = sw.Rankings.from_matrix(wins)
     with pytest.warns(sw.NotProvedWarning):  # noqa: PT031
         optima = sw.all_optima(data, time_limit=time_limit)
-        places = sw.place_ranges(data, time_limit=time_limit)
+        places = sw.rank_ranges(data, time_limit=time_limit)
         margin = sw.margin(data, time_limit=time_limit)
         found = sw.what_if(data, before=[range(1, 50)], first=70, last=0, time_limit=time_limit)
     assert (optima.orders, optima.complete, places.ranges, places.complete) == (
@@ -246,11 +246,11 @@ def test_impossible_questions_are_refused():
 
 def test_the_command_answers_every_question_in_one_object(cli, write, tmp_path):
     file = write("a > b > c > d\nb > a > c > d\n", "votes.txt")
-    flags = ["--all", "--places", "--margin", 2, "--certificate", tmp_path / "proof", "--json"]
+    flags = ["--all", "--rank-ranges", "--margin", 2, "--certificate", tmp_path / "proof", "--json"]
     found = json.loads(cli("consensus", file, *flags, "--distances", tmp_path / "far.csv").stdout)
     assert sorted(found["orders"]) == [list("abcd"), list("bacd")]
     assert (found["complete"], found["unique"]) == (True, False)
-    assert found["places"] == [[1, 2], [1, 2], [3, 3], [4, 4]]
+    assert found["rank_ranges"] == [[1, 2], [1, 2], [3, 3], [4, 4]]
     assert [margin["extra_cost"] for margin in found["margins"]] == [0, 2, 0]
     assert sw.verify(sw.read(file), tmp_path / "proof").order == found["order"]
     rows = [line.split(",") for line in (tmp_path / "far.csv").read_text().splitlines()]

@@ -130,6 +130,7 @@ def test_an_estimated_likelihood_says_so_and_its_probabilities_add_up_to_one(tmp
     with pytest.warns(sw.Notice, match="estimated by sampling"):
         one, three = (sw.Mallows(n_jobs=jobs).fit(data) for jobs in (1, 3))
     assert (one.log_likelihood_, one.optimal_) == (three.log_likelihood_, False)
+    assert one.optimal_ is False
     one.save(tmp_path / "model.json")
     assert sw.load(tmp_path / "model.json").log_likelihood_standard_error_ > 0
 

@@ -52,7 +52,7 @@ def test_the_pairwise_matrix_is_in_consensus_order(ax):
     ]
 
 
-@pytest.mark.parametrize("study", [sw.bootstrap, sw.posterior, sw.place_ranges])
+@pytest.mark.parametrize("study", [sw.bootstrap, sw.posterior, sw.rank_ranges])
 def test_bars_span_each_items_places(study, ax):
     found = study([list("abc"), list("acb")] * 20)
     plots.rank_intervals(found, ax=ax)
@@ -173,7 +173,7 @@ class Page(HTMLParser):
 
 
 def test_the_report_stands_alone_and_keeps_names_as_text(data, tmp_path):
-    sw.report(data, tmp_path / "report.html", title=NAMES[-1], models=True, time_limit=20)
+    sw.report(data, tmp_path / "report.html", title=NAMES[-1], compare=True, time_limit=20)
     page = Page(tmp_path / "report.html")
     assert not page.tags & {"script", "b"}
     assert set(NAMES) <= set(page.texts)
@@ -216,7 +216,7 @@ def test_ctrl_c_during_the_drawing_still_writes_the_page(data, tmp_path, monkeyp
 
 def test_without_matplotlib_a_plot_is_refused_and_a_report_has_none(tmp_path):
     def run(*arguments):
-        code = "import sys; sys.modules['matplotlib'] = None; import stagewise._cli as c; c.main()"
+        code = "import sys; sys.modules['matplotlib'] = None; import stagewise._cli as c; c.run()"
         command = [sys.executable, "-c", code, *arguments, os.fspath(EXAMPLES / "flavours.soc")]
         return subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
 

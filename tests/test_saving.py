@@ -8,7 +8,7 @@ from oracles import MALLOWS_FAMILY
 
 import stagewise as sw
 from stagewise._files import drafted
-from stagewise._models import model_class
+from stagewise._registry import model_class
 
 STORED = Path(__file__).parent / "stored"
 LABELS = ["é <b>", 7, "7", ("a", 1), 2.5]
@@ -18,7 +18,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::stagewise.Notice")
 
 def assert_same(model, other):
     assert type(model) is type(other)
-    np.testing.assert_equal(vars(model), vars(other))
+    np.testing.assert_equal({"_held": ()} | vars(model), {"_held": ()} | vars(other))
 
 
 @pytest.mark.parametrize("name", MALLOWS_FAMILY)
@@ -59,6 +59,14 @@ def test_a_private_file_is_private_while_it_is_rewritten(tmp_path):
         with drafted(target) as draft:
             assert draft.stat().st_mode & 0o077 == 0
     assert path.stat().st_mode & 0o777 == 0o640
+
+
+def test_a_protected_file_is_not_replaced(write, monkeypatch):
+    # The superuser may write to any file, so permissions alone would not show it.
+    monkeypatch.setattr(os, "access", lambda *_: False)
+    with pytest.raises(PermissionError, match=r"model\.json"):
+        sw.Mallows.from_parameters([1, 2], 1).save(path := write("earlier", "model.json"))
+    assert path.read_text() == "earlier"
 
 
 def test_a_failed_save_leaves_the_earlier_file_whole(tmp_path, monkeypatch):

@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 
 import stagewise as sw
-from stagewise._models import model_class, signed, stage_orders
+from stagewise._models import signed, stage_orders
 from stagewise._models.stage_search import SHAPES, fit_order, runner_up
 from stagewise._options import Request
+from stagewise._registry import model_class
 
 NAMES = ["gmm-skew-merged", "gmm-any-order", "full"]
 

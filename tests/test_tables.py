@@ -217,6 +217,9 @@ def test_exports_as_they_come(write, name):
 @pytest.mark.parametrize(
     ("text", "keywords", "ballots"),
     [
+        ("A > B\n3: B > A\nA > B\n", {}, {"A>B": 2, "B>A": 3}),
+        ("9: A > B\nB > C\nC > B\n", {}, {"9: A>B": 1, "B>C": 1, "C>B": 1}),
+        ("9: A > B\n9: A > C\nB > 9: A\n", {}, {"9: A>B": 1, "9: A>C": 1, "B>9: A": 1}),
         ("3: A > B = C\n2: C > A\n", {}, {"A>B=C": 3, "C>A": 2}),
         ("A,B,C\n1.5,1.5,3\n1,1,2\n3,NA,1\n", {}, {"A=B>C": 2, "C>A": 1}),
         ("first,second,weight\nA,B,0.5\nB,A,2\n", {}, {"A>B": 0.5, "B>A": 2}),

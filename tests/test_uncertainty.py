@@ -41,7 +41,7 @@ def test_the_bootstrap_matches_the_enumerated_resamples(counts):
         ahead = sum(count for order, count in seen.items() if order.index(a) < order.index(b))
         placed = sum(count for order, count in seen.items() if order[to] == a)
         assert found.pair_probabilities[at, to] == ahead / 20_000
-        assert found.place_probabilities[at, to] == placed / 20_000
+        assert found.rank_probabilities[at, to] == placed / 20_000
 
 
 def test_ballots_are_resampled_whole():
@@ -54,7 +54,7 @@ def test_a_tie_does_not_look_like_evidence():
     found = sw.bootstrap([[{"a", "b"}, "c"]] * 5, 4000)
     assert found.pair_probabilities[0, 1] == pytest.approx(0.5, abs=0.03)
     data = sw.Rankings.from_orderings([list("abcde")] * 9, None, "ignore", items=list("abcdez"))
-    uncompared = sw.bootstrap(data, 4000).place_probabilities[-1]
+    uncompared = sw.bootstrap(data, 4000).rank_probabilities[-1]
     assert uncompared == pytest.approx([1 / 6] * 6, abs=0.025)
 
 
@@ -131,7 +131,7 @@ def test_the_exact_posterior_matches_the_definition(seed):
     for (at, a), (to, b) in itertools.product(enumerate(found.order), repeat=2):
         placed = sum(p for order, p in chances.items() if order[to] == a)
         ahead = sum(p for order, p in chances.items() if order.index(a) < order.index(b))
-        assert found.place_probabilities[at, to] == pytest.approx(placed, abs=1e-6)
+        assert found.rank_probabilities[at, to] == pytest.approx(placed, abs=1e-6)
         assert found.pair_probabilities[at, to] == pytest.approx(ahead, abs=1e-6)
     assert found.theta == pytest.approx(simpson(thetas * density, x=thetas), rel=1e-6)
     for end, share in zip(found.theta_interval(0.9), [0.05, 0.95], strict=True):
@@ -150,7 +150,7 @@ def test_mcmc_agrees_with_the_exact_posterior_on_five_items(theta, size, length)
     exact, sampled = sw.posterior(data, "exact"), sw.posterior(data, "mcmc", draws=20_000)
     assert (exact.r_hat, sampled.converged, sampled.draws) == (None, True, 80_000)
     assert sampled.order == exact.order
-    assert sampled.place_probabilities == pytest.approx(exact.place_probabilities, abs=0.015)
+    assert sampled.rank_probabilities == pytest.approx(exact.rank_probabilities, abs=0.015)
     assert sampled.pair_probabilities == pytest.approx(exact.pair_probabilities, abs=0.015)
     assert sampled.theta == pytest.approx(exact.theta, rel=0.03)
     assert sampled.theta_interval(0.8) == pytest.approx(exact.theta_interval(0.8), rel=0.08)
@@ -218,7 +218,7 @@ def test_the_commands_give_the_librarys_figures(command, cli, write):
         command(sw.read(file)),
     )
     assert found["pair_probabilities"] == expected.pair_probabilities.tolist()
-    assert list(map(tuple, found["intervals"])) == list(expected.rank_intervals().values())
+    assert list(map(tuple, found["rank_intervals"])) == list(expected.rank_intervals().values())
     assert list(expected.to_frame()["item"]) == found["order"]
     done = cli(command.__name__, write(as_lolib(tournament(4, 0)), "wins.txt"))
     assert (done.returncode, "a matrix has no ballots" in done.stderr) == (2, True)

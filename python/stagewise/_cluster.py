@@ -13,8 +13,9 @@ from functools import partial
 from typing import Any, Generic, TypeVar, cast
 
 from stagewise import _core
-from stagewise._errors import InputError, notify, quoted
+from stagewise._errors import InputError, notify
 from stagewise._options import Request
+from stagewise._phrases import quoted
 
 Key = TypeVar("Key", bound=Hashable)
 Piece = TypeVar("Piece")

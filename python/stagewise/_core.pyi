@@ -5,11 +5,11 @@ from typing import TypeAlias, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from stagewise._ballots import Ballots
-from stagewise._bootstrap import Population
+from stagewise._consensus.bootstrap import Population
+from stagewise._data.ballots import Ballots
+from stagewise._data.weights import Weights
 from stagewise._matching.batch import Job
 from stagewise._options import Request
-from stagewise._weights import Weights
 
 MAX_CELLS: int
 MAX_MARGINAL_SIZE: int
@@ -119,25 +119,16 @@ def sample(
 def sample_endless(
     theta: NDArray[np.float64], size: int, seed: int, threads: int
 ) -> NDArray[np.uint64]: ...
-def search_gmm(
-    q: _Floats, theta: _Floats | None, start: list[int], request: Request, report: _Report
-) -> _Found: ...
-def search_either_end(
+def search_stages(
+    cost: str,
     shares: _Floats,
-    is_signed: bool,
-    barred: int | None,
     start: list[int],
     request: Request,
     report: _Report,
-) -> _Found: ...
-def search_places(
-    orderings: NDArray[np.uint32],
-    shares: _Floats,
-    is_free: bool,
-    barred: int | None,
-    start: list[int],
-    request: Request,
-    report: _Report,
+    *,
+    theta: _Floats | None = None,
+    orderings: NDArray[np.uint32] | None = None,
+    barred: int | None = None,
 ) -> _Found: ...
 def search_positions(
     shares: _Floats, reach: list[float], start: list[int], request: Request, report: _Report

@@ -1,18 +1,13 @@
 """What the library raises and warns of."""
 
-import itertools
-import re
 import sys
 import warnings
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
 NEEDS_MATPLOTLIB = "plots need matplotlib: pip install 'stagewise[plot]'"
-
-# Control characters and direction overrides in a name could rewrite what is shown around it.
-_UNPRINTABLE = "\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069"
 
 
 class InputError(ValueError):
@@ -69,36 +64,6 @@ def notify(message: str, category: type[Notice] = Notice) -> None:
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("stagewise."):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
-
-
-def counted(count: float, noun: str) -> str:
-    """``1 ballot`` or ``2 ballots``."""
-    return f"{shown(count)} {noun}{'' if count == 1 else 's'}"
-
-
-def shown(number: float) -> str:
-    """A whole number in full, or a real one without its rounding noise."""
-    return str(number) if isinstance(number, int) else f"{number:.12g}"
-
-
-def quoted(value: object) -> str:
-    """A user's value for a message, cut short if it is long."""
-    text = repr(value)
-    return text if len(text) <= 60 else f"{text[:57]}..."
-
-
-def escaper(more: str = "") -> Callable[[str], str]:
-    """Spells out unprintable characters, and ``more`` as written in a character class."""
-    pattern = re.compile(f"[{_UNPRINTABLE}{more}]")
-    return lambda text: pattern.sub(lambda match: ascii(match[0])[1:-1], text)
-
-
-def listed(values: Collection[Any], most: int = 4, show: Callable[[Any], str] = quoted) -> str:
-    """``'a', 'b' and 'c'``, cut short if there are many."""
-    texts = [show(value) for value in itertools.islice(values, most)]
-    if len(values) > most:
-        texts.append(f"{len(values) - most} more")
-    return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]])) or "none"
 
 
 def was_interrupted(raised: BaseException | None) -> bool:

@@ -12,28 +12,45 @@ from pathlib import Path
 @contextmanager
 def drafted(path: str | os.PathLike[str]) -> Iterator[Path]:
     """A file to write, which takes the place of ``path`` only if the block ends without error."""
-    # A device or a pipe has no earlier content, and must not be replaced.
-    is_device = os.path.exists(path) and not os.path.isfile(path)
+    with _draft_for(path) as draft:
+        yield draft
+        with draft.open("r+b") as file:
+            if _is_device(path):
+                with open(path, "wb") as device:
+                    shutil.copyfileobj(file, device)
+                return
+            os.fsync(file.fileno())
+        if (target := Path(os.path.realpath(path))).exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+
+
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Raises now what writing would raise after the work, as far as that can be known."""
+    with _draft_for(path):
+        pass
+
+
+def _is_device(path: str | os.PathLike[str]) -> bool:
+    """A device or a pipe has no earlier content, and must not be replaced."""
+    return os.path.exists(path) and not os.path.isfile(path)
+
+
+@contextmanager
+def _draft_for(path: str | os.PathLike[str]) -> Iterator[Path]:
     target = Path(os.path.realpath(path))
-    if target.is_dir():
-        raise OSError(errno.EISDIR, os.strerror(errno.EISDIR), os.fspath(path))
-    folder = Path(tempfile.gettempdir()) if is_device else target.parent
+    folder = Path(tempfile.gettempdir()) if _is_device(path) else target.parent
     # A file of our own making gets the usual permissions; one from tempfile does not.
     draft = folder / f".stagewise-{os.urandom(8).hex()}{Path(path).suffix[:16]}"
     try:
+        # Renaming would replace a file that its owner has protected.
+        if target.is_dir() or (target.exists() and not os.access(target, os.W_OK)):
+            cause = errno.EISDIR if target.is_dir() else errno.EACCES
+            raise OSError(cause, os.strerror(cause))
         # What exists may be private, so its draft is too until it takes over the permissions.
         draft.touch(0o600 if os.path.exists(path) else 0o666, exist_ok=False)
         try:
             yield draft
-            with draft.open("r+b") as file:
-                if is_device:
-                    with open(path, "wb") as device:
-                        shutil.copyfileobj(file, device)
-                    return
-                os.fsync(file.fileno())
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:

@@ -6,16 +6,16 @@ import numbers
 import os
 import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from stagewise._errors import InputError, quoted
-from stagewise._labels import plain
+from stagewise._errors import InputError
+from stagewise._phrases import quoted
 
 if TYPE_CHECKING:
-    from stagewise._checkpoints import Checkpoint
     from stagewise._cluster import Cluster
+    from stagewise._consensus.checkpoints import Checkpoint
 
 # Quoted, because naming numpy.random imports it.
 RandomState: TypeAlias = "int | np.random.Generator | np.random.RandomState | None"
@@ -120,6 +120,8 @@ def check_count(name: str, value: object, least: int = 1) -> int:
 
 
 def check_weight(name: str, value: object) -> float:
-    if not (isinstance(value, numbers.Real) and 0 <= plain(value) < 1e150):
+    # A narrow numpy float would overflow in the comparison.
+    number: Any = value.item() if isinstance(value, np.number) else value
+    if not (isinstance(value, numbers.Real) and 0 <= number < 1e150):
         raise InputError(f"{name} must be a finite number of 0 or more, not {quoted(value)}")
     return float(value)

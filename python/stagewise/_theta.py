@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stagewise._errors import InputError, counted, quoted
+from stagewise._errors import InputError
+from stagewise._phrases import counted, quoted
 
 Floats = NDArray[np.float64]
 

@@ -18,10 +18,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from stagewise import _core
-from stagewise._ballots import Ballots
-from stagewise._errors import InputError, quoted
-from stagewise._labels import distinct_items, index_orderings
+from stagewise._data.ballots import Ballots
+from stagewise._data.labels import distinct_items, index_orderings
+from stagewise._errors import InputError
 from stagewise._options import check_choice
+from stagewise._phrases import quoted
 from stagewise._theta import checked_theta, weighted
 
 __all__ = ["decode", "encode", "kendall_distance"]

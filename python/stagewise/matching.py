@@ -4,7 +4,7 @@ A matching has probability proportional to ``exp`` of the sum of its edges' log 
 ``-inf`` forbids an edge. Every node of the smaller side is matched, unless ``unmatched=True``
 lets any node stay single at log weight 0. Work that passes ``time_limit`` seconds or a method's
 size limit raises :class:`stagewise.LimitError`. ``n_jobs`` is the number of threads, and never
-changes a result.
+changes a result. Long work shows ``progress`` on a terminal.
 """
 
 import math
@@ -60,6 +60,7 @@ def log_permanent(
     unmatched: bool = False,
     time_limit: float | None = 60,
     n_jobs: int | None = None,
+    progress: bool = True,
 ) -> float:
     """The exact logarithm of the total weight of all matchings; ``-inf`` if there is none.
 
@@ -68,7 +69,8 @@ def log_permanent(
     >>> round(math.exp(log_permanent(np.zeros((2, 2)), unmatched=True)))
     7
     """
-    with _problem(log_weights, unmatched, Request(time_limit, n_jobs, 0)) as (batch, flat):
+    request = Request(time_limit, n_jobs, 0)
+    with _problem(log_weights, unmatched, request, progress) as (batch, flat):
         return batch.log_permanents(flat)[0]
 
 
@@ -78,13 +80,15 @@ def marginals(
     unmatched: bool = False,
     time_limit: float | None = 60,
     n_jobs: int | None = None,
+    progress: bool = True,
 ) -> Floats:
     """``[i, j]``: the exact probability that row i takes column j. For blocks of up to 24 rows.
 
     >>> marginals(np.log([[3, 1], [1, 1]])).round(2).tolist()
     [[0.75, 0.25], [0.25, 0.75]]
     """
-    with _problem(log_weights, unmatched, Request(time_limit, n_jobs, 0)) as (batch, flat):
+    request = Request(time_limit, n_jobs, 0)
+    with _problem(log_weights, unmatched, request, progress) as (batch, flat):
         return batch.matrix(estimate_edges(batch, flat, "exact", 0).edges, 0)
 
 
@@ -97,6 +101,7 @@ def sample(
     unmatched: bool = False,
     time_limit: float | None = 60,
     n_jobs: int | None = None,
+    progress: bool = True,
 ) -> Integers:
     """Independent, exact draws: a ``(size, rows)`` array of columns, with -1 for none.
 
@@ -108,10 +113,8 @@ def sample(
     """
     check_choice("method", method, ("auto", "exact", *SAMPLERS))
     size = check_count("the size", size)
-    with _problem(log_weights, unmatched, Request(time_limit, n_jobs, random_state)) as (
-        batch,
-        flat,
-    ):
+    request = Request(time_limit, n_jobs, random_state)
+    with _problem(log_weights, unmatched, request, progress) as (batch, flat):
         return batch.columns_of_rows(batch.sample(flat, size, method)[0].partners, 0)
 
 
@@ -124,6 +127,7 @@ def estimate_log_permanent(
     unmatched: bool = False,
     time_limit: float | None = 60,
     n_jobs: int | None = None,
+    progress: bool = True,
 ) -> Estimate[float]:
     """The log permanent of a matrix of any size, with its error.
 
@@ -133,10 +137,8 @@ def estimate_log_permanent(
     """
     check_choice("method", method, METHODS)
     size = check_count("the size", size)
-    with _problem(log_weights, unmatched, Request(time_limit, n_jobs, random_state)) as (
-        batch,
-        flat,
-    ):
+    request = Request(time_limit, n_jobs, random_state)
+    with _problem(log_weights, unmatched, request, progress) as (batch, flat):
 
         def by(method: str, batch: Batch, steps: float | None) -> Estimate[float]:
             if method == "exact":
@@ -162,6 +164,7 @@ def estimate_marginals(
     unmatched: bool = False,
     time_limit: float | None = 60,
     n_jobs: int | None = None,
+    progress: bool = True,
 ) -> Estimate[Floats]:
     """The edge probabilities of a matrix of any size, with their errors.
 
@@ -170,10 +173,8 @@ def estimate_marginals(
     """
     check_choice("method", method, METHODS)
     size = check_count("the size", size)
-    with _problem(log_weights, unmatched, Request(time_limit, n_jobs, random_state)) as (
-        batch,
-        flat,
-    ):
+    request = Request(time_limit, n_jobs, random_state)
+    with _problem(log_weights, unmatched, request, progress) as (batch, flat):
         edges, used = estimate_edges(batch, flat, method, size)
     if used in SAMPLERS:
         # Without four added successes and failures, a seldom drawn edge would look too certain.
@@ -186,12 +187,12 @@ def estimate_marginals(
 
 @contextmanager
 def _problem(
-    log_weights: ArrayLike, unmatched: bool, request: Request
+    log_weights: ArrayLike, unmatched: bool, request: Request, progress: bool
 ) -> Iterator[tuple[Batch, Floats]]:
     matrix = as_floats(log_weights, "the log weights", 2, "(rows, columns)", may_forbid=True)
     if not isinstance(unmatched, bool | np.bool_):
         raise InputError("unmatched must be True or False")
-    with status_line() as show:
+    with status_line(progress) as show:
         batch = Batch(
             np.array([matrix.shape], np.int64), bool(unmatched), request, lambda _: Names()
         )

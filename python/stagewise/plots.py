@@ -9,15 +9,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stagewise import _canvas
-from stagewise._consensus import consensus
-from stagewise._distances import indices_of, voter_distances
-from stagewise._errors import InputError, counted
-from stagewise._inquiry import PlaceRanges
-from stagewise._rankings import Data, as_rankings
-from stagewise._solver import Consensus
+from stagewise._consensus.distances import indices_of, voter_distances
+from stagewise._consensus.inquiry import RankRanges
+from stagewise._consensus.ordering import consensus
+from stagewise._consensus.solver import Consensus
+from stagewise._consensus.uncertainty import Uncertainty
+from stagewise._data.rankings import Data, as_rankings
+from stagewise._display import canvas
+from stagewise._errors import InputError
+from stagewise._phrases import counted
 from stagewise._theta import Floats, finite_array
-from stagewise._uncertainty import Uncertainty
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -60,20 +61,20 @@ def pairwise(
 
 
 def rank_intervals(
-    result: Uncertainty | PlaceRanges, level: float = 0.95, *, ax: "Axes | None" = None
+    result: Uncertainty | RankRanges, level: float = 0.95, *, ax: "Axes | None" = None
 ) -> "Axes":
     """Each item's place, with its interval from a bootstrap or a posterior, or its tied range."""
-    if isinstance(result, PlaceRanges):
+    if isinstance(result, RankRanges):
         ranges, label = result.ranges, "Place, and its range over the optimal orderings"
     elif isinstance(result, Uncertainty):
         ranges, label = result.rank_intervals(level), f"Place, and its {100 * level:g}% interval"
     else:
-        raise InputError("expected the result of bootstrap, posterior or place_ranges")
-    ax, rows = _canvas.rows_of(ax, list(ranges)), np.arange(len(ranges))
+        raise InputError("expected the result of bootstrap, posterior or rank_ranges")
+    ax, rows = canvas.rows_of(ax, list(ranges)), np.arange(len(ranges))
     best, worst = np.array(list(ranges.values())).reshape(-1, 2).T
     ax.barh(rows, worst - best + 0.5, 0.6, best - 0.25, color="#9ecae1")
     ax.plot(rows + 1, rows, "o", color="#08519c", markersize=_dot(len(rows)))
-    _canvas.count_along_x(ax, len(rows), label)
+    canvas.count_along_x(ax, len(rows), label)
     return ax
 
 
@@ -132,14 +133,14 @@ def mixture(model: "Mixture", *, ax: "Axes | None" = None) -> "Axes":
     if not hasattr(model, "components_"):
         raise InputError("expected a fitted mixture")
     items, count = model.components_[0].center_, len(model.components_)
-    ax = _canvas.rows_of(ax, items, width=7.5)
+    ax = canvas.rows_of(ax, items, width=7.5)
     for at, (component, weight) in enumerate(zip(model.components_, model.weights_, strict=True)):
         place = {item: place for place, item in enumerate(component.center_, 1)}
         # Components that agree on a place must not hide each other.
         rows = np.arange(len(items)) + 0.6 * ((at + 0.5) / count - 0.5)
         label, marker = f"{at + 1}: weight {weight:.2f}", "os^Dv<>P"[at % 8]
         ax.plot([place[item] for item in items], rows, marker, ms=_dot(len(items)), label=label)
-    _canvas.count_along_x(ax, len(items), "Place in the component's centre")
+    canvas.count_along_x(ax, len(items), "Place in the component's centre")
     ax.legend(title="Component", loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     return ax
 
@@ -147,7 +148,7 @@ def mixture(model: "Mixture", *, ax: "Axes | None" = None) -> "Axes":
 def progress(result: Consensus, *, ax: "Axes | None" = None) -> "Axes":
     """The cost and the lower bound over the time of a search."""
     seconds, costs, bounds = np.array(result.history, np.float64).reshape(-1, 3).T
-    ax = _canvas.axes(ax, 6.5, 3.5)
+    ax = canvas.axes(ax, 6.5, 3.5)
     # The first bound is only the floor, and would flatten all that follows.
     shown = slice(int(np.argmax(bounds > bounds[0])) if len(set(bounds)) > 3 else 0, None)
     for values, label, marker in [(costs, "Cost", "v"), (bounds, "Lower bound", "^")]:
@@ -165,7 +166,7 @@ def distances(data: Data, order: Iterable[Hashable], *, ax: "Axes | None" = None
     bins, counts = min(int(found.pairs.max()), 40) + 1, found.pairs > 0
     # With few pairs, each possible share gets a bar of its own.
     half = 0.5 / max(bins - 1, 1)
-    ax = _canvas.axes(ax, 6.5, 3.2)
+    ax = canvas.axes(ax, 6.5, 3.2)
     ax.hist(
         found.share[counts],
         max(bins, 2),
@@ -220,14 +221,14 @@ def _heat_map(
     colours: str,
     label: str,
 ) -> "Axes":
-    width = max(_canvas.inches_for(len(columns)), 3) + _canvas.name_room(rows) + 1.5
-    height = max(_canvas.inches_for(len(rows)), 3) + _canvas.name_room(columns) + 0.5
-    ax = _canvas.axes(ax, width, height)
+    width = max(canvas.inches_for(len(columns)), 3) + canvas.name_room(rows) + 1.5
+    height = max(canvas.inches_for(len(rows)), 3) + canvas.name_room(columns) + 0.5
+    ax = canvas.axes(ax, width, height)
     ax.set_facecolor("0.75")
     image = ax.imshow(shares, colours, vmin=0, vmax=1, aspect="auto", interpolation="none")
     ax.figure.colorbar(image, ax=ax, label=label, pad=0.02, aspect=max(20, 4 * height))
-    _canvas.name_axis(ax, "y", rows)
-    _canvas.name_axis(ax, "x", columns)
+    canvas.name_axis(ax, "y", rows)
+    canvas.name_axis(ax, "x", columns)
     if max(shares.shape) <= _MOST_NUMBERED_CELLS:
         for row, column in np.argwhere(~np.isnan(shares)).tolist():
             is_dark = sum(image.cmap(shares[row, column])[:3]) < 1.5
@@ -239,7 +240,7 @@ def _heat_map(
 def _dots_with_errors(
     ax: "Axes | None", names: Sequence[Any], values: Floats, errors: Floats
 ) -> "Axes":
-    ax, rows, is_finite = _canvas.rows_of(ax, names), np.arange(len(names)), np.isfinite(values)
+    ax, rows, is_finite = canvas.rows_of(ax, names), np.arange(len(names)), np.isfinite(values)
     bars = 2 * np.where(np.isfinite(errors), errors, 0)[is_finite]
     ax.errorbar(values[is_finite], rows[is_finite], xerr=bars, fmt="o", ms=_dot(len(rows)))
     for edge, marker, is_beyond in [(0.98, ">", values == np.inf), (0.02, "<", values == -np.inf)]:

@@ -33,7 +33,7 @@ impl Search {
         Self { components, parts, loans: 0 }
     }
 
-    /// The state, as the body of a checkpoint (`docs/formats.md`).
+    /// The state, as the body of a checkpoint (`docs/formats-and-limits.md`).
     pub fn save(&self) -> Vec<u8> {
         to_bytes(&self.parts.iter().map(Part::pack).collect::<Vec<_>>())
     }

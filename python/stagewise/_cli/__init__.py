@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from stagewise import __version__
+from stagewise import _core
 from stagewise._cli import compare, consensus, files, match, models, rank, trust
-from stagewise._cli.output import complain
+from stagewise._cli.output import complain, print_lines
 from stagewise._errors import InputError, Notice
 
 app = typer.Typer(
@@ -35,7 +35,7 @@ app.add_typer(rank.app, name="rank")
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        print(f"stagewise {__version__}")
+        print_lines([f"stagewise {_core.VERSION}"])
         raise typer.Exit
 
 
@@ -45,15 +45,23 @@ def _options(
         bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """Learn from rankings."""
+    """Learn from rankings: find their proved consensus, fit models, and learn to match and rank.
+
+    Example: stagewise consensus votes.soc
+    """
 
 
-def main() -> None:
+def run() -> None:
     """Run the command, turning errors into one message and an exit status."""
     warnings.simplefilter("always", Notice)
     warnings.showwarning = lambda message, *_, **__: complain("notice", str(message))
     try:
         app(prog_name="stagewise")
+    except SystemExit as ending:
+        # Typer gives a closed pipe status 1, which here means a proof that fails.
+        if isinstance(ending.__context__, BrokenPipeError):
+            sys.exit(141)
+        raise
     except InputError as error:
         complain("error", str(error))
         sys.exit(2)

@@ -3,14 +3,14 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from stagewise._cli.output import finite_or_null, fixed, print_json, print_lines, table, texts
-from stagewise._errors import counted, shown
+from stagewise._cli.output import finite_or_null, fixed, print_json, print_lines, texts
+from stagewise._consensus.solver import Consensus
+from stagewise._display.wording import margin_sentence, optima_sentence, span, verdict
+from stagewise._phrases import counted, shown, table
 from stagewise._readers.reading import Reading
-from stagewise._solver import Consensus
-from stagewise._wording import margin_sentence, optima_sentence, span, verdict
 
 if TYPE_CHECKING:
-    from stagewise._inquiry import Margin, Optima, PlaceRanges, WhatIf
+    from stagewise._consensus.inquiry import Margin, Optima, RankRanges, WhatIf
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Answers:
     best: Consensus
     what_if: "WhatIf | None" = None
     optima: "Optima | None" = None
-    places: "PlaceRanges | None" = None
+    ranks: "RankRanges | None" = None
     margins: "dict[tuple[int, bool], Margin]" = field(default_factory=dict)
     """By the size of the top, and whether its order counts."""
     interrupted: bool = False
@@ -47,8 +47,11 @@ def _figures(answers: Answers, means: list[float] | None) -> dict[str, object]:
         }
     if optima := answers.optima:
         figures |= {"orders": texts(optima.orders), "complete": optima.complete}
-    if places := answers.places:
-        figures |= {"places": list(places.ranges.values()), "places_complete": places.complete}
+    if ranks := answers.ranks:
+        figures |= {
+            "rank_ranges": list(ranks.ranges.values()),
+            "rank_ranges_complete": ranks.complete,
+        }
     if answers.margins:
         figures["margins"] = [
             {
@@ -66,9 +69,9 @@ def _figures(answers: Answers, means: list[float] | None) -> dict[str, object]:
 def _ranks(answers: Answers, means: list[float] | None) -> list[str]:
     order = answers.best.order
     columns: dict[str, Any] = {"Rank": range(1, len(order) + 1)}
-    if answers.places and answers.places.ranges:
-        title = "Places" if answers.places.complete else "Places so far"
-        columns[title] = map(span, answers.places.ranges.values())
+    if answers.ranks and answers.ranks.ranges:
+        title = "Tied ranks" if answers.ranks.complete else "Tied ranks so far"
+        columns[title] = map(span, answers.ranks.ranges.values())
     if means:
         columns["Mean rank"] = map(fixed, means)
     return table([*columns, "Item"], zip(*columns.values(), order, strict=True))

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from stagewise._cli import options
-from stagewise._cli.output import finite_or_null, print_json, print_lines, table
+from stagewise._cli.output import finite_or_null, print_json, print_lines
 from stagewise._cli.plotting import check_plot, save_plot
 from stagewise._cli.reading import read_aloud, with_input_flags
 from stagewise._errors import Interrupted
 from stagewise._options import Request
 from stagewise._readers.choices import Choices
-from stagewise._readers.text import naming
+from stagewise._text import naming
 
 if TYPE_CHECKING:
     from stagewise._models.standings import Comparison
@@ -48,7 +48,7 @@ def command(
     Request(time_limit, jobs, seed)
     check_folds(folds)
     check_plot(plot)
-    options.check_outputs(file, plot)
+    options.check_outputs([file], plot)
     check_models(names := None if models is None else options.names(models), seed)
     data = read_aloud(file, choices).data
     try:
@@ -74,33 +74,5 @@ def _print(result: "Comparison", json: bool) -> None:
         print_json(
             {"models": rows, "skipped": skipped, "verdict": result.verdict, "folds": result.folds}
         )
-        return
-    cells = (
-        [
-            f"{row.log_likelihood:.3f}",
-            row.parameters,
-            f"{row.bic:.3f}",
-            f"{row.held_out:.4f} +/- {row.held_out_standard_error:.4f}",
-            f"{row.behind:.4f} +/- {row.behind_standard_error:.4f}" if place else "",
-            row.model + " (not proved)" * (row.optimal is False),
-        ]
-        for place, row in enumerate(result.models)
-    )
-    lines = table(["Log-likelihood", "Parameters", "BIC", "Held out", "Behind", "Model"], cells)
-    lines += ["", result.verdict]
-    reasons = [
-        (each.model, each.reason + ("" if each.held_out is None else f": {each.held_out:.4f}"))
-        for each in result.skipped
-    ]
-    notes = [(row.model, note) for row in result.models for note in row.notes]
-    for title, remarks in [("Not compared:", reasons), ("Notes:", notes)]:
-        lines += ["", title, *_grouped(remarks)] if remarks else []
-    print_lines(lines)
-
-
-def _grouped(remarks: list[tuple[str, str]]) -> list[str]:
-    """One line for the models of which the same is said."""
-    models: dict[str, list[str]] = {}
-    for model, remark in remarks:
-        models.setdefault(remark.removeprefix(f"{model} "), []).append(model)
-    return [f"  {', '.join(names)}: {remark}" for remark, names in models.items()]
+    else:
+        print_lines(result._lines())

@@ -11,16 +11,16 @@ from stagewise._cli import options
 from stagewise._cli.answers import Answers, print_answers
 from stagewise._cli.plotting import check_plot, save_plot
 from stagewise._cli.reading import read_aloud, with_input_flags
-from stagewise._consensus import consensus
+from stagewise._consensus.ordering import consensus
+from stagewise._consensus.searching import check_long_run, long_run
+from stagewise._consensus.solver import Method
+from stagewise._data.rankings import Rankings, check_matrix_size
+from stagewise._data.weights import summable
+from stagewise._display.wording import NO_BALLOTS
 from stagewise._errors import InputError, Interrupted
 from stagewise._options import Request, check_count
-from stagewise._rankings import Rankings, check_matrix_size
 from stagewise._readers.choices import Choices
-from stagewise._readers.text import naming
-from stagewise._searching import check_long_run, long_run
-from stagewise._solver import Method
-from stagewise._weights import summable
-from stagewise._wording import NO_BALLOTS
+from stagewise._text import naming
 
 _DEFAULT_LIMIT = 100
 
@@ -40,8 +40,9 @@ def command(
     limit: Annotated[
         int | None, typer.Option(metavar="K", help="The most that --all lists; 100 by default.")
     ] = None,
-    places: Annotated[
-        bool, typer.Option("--places", help="Give each item's places over all optimal orderings.")
+    rank_ranges: Annotated[
+        bool,
+        typer.Option("--rank-ranges", help="Give each item's ranks over all optima."),
     ] = False,
     margin: Annotated[
         int | None,
@@ -80,7 +81,7 @@ def command(
     # A mistyped option is reported before a long file is read, and not blamed on the file.
     Request(time_limit, jobs, seed)
     is_constrained = bool(before or first or last)
-    is_inquiry = is_constrained or all_optima or places or margin is not None
+    is_inquiry = is_constrained or all_optima or rank_ranges or margin is not None
     if limit is not None and not all_optima:
         raise InputError("--limit needs --all")
     limit = check_count("--limit", _DEFAULT_LIMIT if limit is None else limit)
@@ -91,7 +92,7 @@ def command(
         flag = "--certificate" if certificate else "--margin"
         raise InputError(f"{flag} is about the free optimum, and takes no constraints")
     check_long_run(method, certificate, checkpoint, cluster)
-    options.check_outputs(file, certificate, checkpoint, distances, plot, plot_progress)
+    options.check_outputs([file], certificate, checkpoint, distances, plot, plot_progress)
     check_plot(plot)
     check_plot(plot_progress)
     if checkpoint:
@@ -115,7 +116,7 @@ def command(
                 ([options.names(chain) for chain in before or []], first or [], last or []),
                 certificate,
                 limit if all_optima else None,
-                places,
+                rank_ranges,
                 margin,
             )
         else:
@@ -151,11 +152,11 @@ def _inquire(
     constraints: tuple[list[list[str]], list[str], list[str]],
     certificate: Path | None,
     limit: int | None,
-    places: bool,
+    rank_ranges: bool,
     top: int | None,
 ) -> Answers:
-    from stagewise._constraints import required_pairs
-    from stagewise._inquiry import Inquiry, check_limit, check_top
+    from stagewise._consensus.constraints import required_pairs
+    from stagewise._consensus.inquiry import Inquiry, check_limit, check_top
 
     n = len(data.items)
     check_matrix_size(n)
@@ -172,7 +173,7 @@ def _inquire(
         optima = None if limit is None else inquiry.optima(limit)
         for asked in tops:
             margins[asked] = inquiry.margin(*asked)
-        ranges = inquiry.place_ranges() if places else None
+        ranges = inquiry.rank_ranges() if rank_ranges else None
     except KeyboardInterrupt:
         inquiry.interrupted = True
     what_if = None if required is None else inquiry.what_if()
@@ -181,7 +182,7 @@ def _inquire(
 
 def _write_distances(path: Path | None, data: Rankings, answers: Answers) -> None:
     if path:
-        from stagewise._distances import voter_distances
+        from stagewise._consensus.distances import voter_distances
         from stagewise._writers.by_ballot import write_by_ballot
 
         found = voter_distances(data, answers.best.order)

@@ -7,13 +7,15 @@ import numpy as np
 import typer
 
 from stagewise._cli import options
-from stagewise._cli.output import finite_or_null, fixed, print_json, print_lines, table
+from stagewise._cli.output import finite_or_null, fixed, print_json, print_lines
 from stagewise._cli.reading import read_aloud, with_input_flags
-from stagewise._errors import counted, notify, shown
-from stagewise._judgements import tie_spans
+from stagewise._data.judgements import tie_spans
+from stagewise._data.rankings import is_partial
+from stagewise._errors import notify
+from stagewise._phrases import counted, shown, table
 from stagewise._readers import read_file
 from stagewise._readers.choices import Choices, Layout
-from stagewise._readers.text import naming
+from stagewise._text import naming
 
 _MEANINGS = {
     "last": "last: an item missing from a ballot is worse than those on it",
@@ -39,7 +41,7 @@ def inspect(
     names, weights = list(map(str, data.items)), data.weights
     first_places, last_places = tie_spans(ballots)
     has_ties = np.logical_or.reduceat(first_places != last_places, ballots.offsets[:-1])
-    partial = weights[ballots.lengths < len(names)].sum().item()
+    partial = weights[is_partial(data)].sum().item()
     tied = weights[has_ties].sum().item()
     listings = np.zeros(len(names), weights.dtype)
     np.add.at(listings, ballots.entries, weights.repeat(ballots.lengths))
@@ -118,9 +120,9 @@ def convert(
 
     with naming(output):
         format_of(output, to)
-    options.refuse_overwriting(file, output)
+    options.check_outputs([file], output)
     data = read_aloud(file, choices).data
     write(data, output, layout=to)
     default = "ignore" if to in ("scores", "pairs", "matrix") else "last"
-    if data.unranked != default and (data._ballots.lengths < len(data.items)).any():
+    if data.unranked != default and is_partial(data).any():
         notify(f"no file stores what unranked means; read this one with --unranked {data.unranked}")

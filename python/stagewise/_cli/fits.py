@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
-from stagewise._cli.output import print_json, print_lines, table, texts
-from stagewise._errors import counted
+from stagewise._cli.output import print_json, print_lines, texts
+from stagewise._phrases import counted, table
 
 # The attributes that --json gives, for the models that have them.
 _LABELS = ("center", "stage_order", "stage_groups", "unbounded_items")
@@ -41,7 +41,7 @@ def print_fit(
 
 
 def _numbers(values: dict[str, Any]) -> dict[str, Any]:
-    from stagewise._models.saving import unbounded_as_null
+    from stagewise._saving import unbounded_as_null
 
     return {name: unbounded_as_null(value) for name, value in values.items()}
 
@@ -119,7 +119,7 @@ def _has_stages_apart(model: Any) -> bool:
 def _theta_cells(model: Any, theta: float, error: float) -> list[str]:
     if math.isnan(theta):
         return ["", ""]
-    if "theta" in getattr(model, "_held", ()):
+    if "theta" in model._held:
         return [f"{theta:.6g}", "fixed"]
     return ["unbounded", "none"] if math.isinf(theta) else [f"{theta:.4f}", f"{error:.4f}"]
 
@@ -191,9 +191,8 @@ def _verdict(model: Any, interrupted: bool) -> str:
     if not hasattr(model, "optimal_"):
         return "converged" if model.converged_ else "not converged"
     if model.optimal_:
-        options = model.get_params()
         names = {"center": "centre", "theta": "theta", "stage_order": "stage order"}
-        held = [text for name, text in names.items() if options.get(name) is not None]
+        held = [text for name, text in names.items() if name in model._held]
         return "proved optimal" + (f" for the given {' and '.join(held)}" if held else "")
     if getattr(model, "log_likelihood_bound_", None) is not None:
         return f"not proved; no fit is above {model.log_likelihood_bound_:.3f}"

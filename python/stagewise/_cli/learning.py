@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from stagewise._cli.output import print_json, print_lines, table
-from stagewise._errors import counted
+from stagewise._cli.output import print_json, print_lines
+from stagewise._phrases import counted, table
 
 if TYPE_CHECKING:
     from stagewise._matching.learner import Learner
@@ -34,14 +34,14 @@ def print_model(model: "Learner", names: Sequence[str], json: bool) -> None:
         state = {
             "inference": model.inference_,
             "converged": model.converged_,
-            "steps": model.n_iter_,
+            "n_iter": model.n_iter_,
         }
         print_json(
             {
                 "alpha": model.alpha,
                 "kernel": model.kernel,
                 **state,
-                "weights": weights,
+                "coef": weights,
                 "intercept": model.intercept_,
             }
         )

@@ -7,15 +7,17 @@ import numpy as np
 import typer
 
 from stagewise._cli import learning, options
-from stagewise._cli.output import print_json, print_lines, table
+from stagewise._cli.output import print_json, print_lines
 from stagewise._cli.plotting import check_plot, save_plot
-from stagewise._errors import InputError, listed, quoted
-from stagewise._readers.text import naming
+from stagewise._errors import InputError
+from stagewise._phrases import listed, quoted, table
+from stagewise._text import naming
 
 app = typer.Typer(
     no_args_is_help=True,
     rich_markup_mode=None,
-    help="Learn to match, from examples of right matchings.",
+    help="Learn to match, from examples of right matchings.\n\n"
+    "Example: stagewise match train pairs.csv --save matcher.json",
 )
 
 File = Annotated[
@@ -33,7 +35,7 @@ File = Annotated[
 def train(
     file: File,
     save: learning.Save,
-    alpha: Annotated[float, typer.Option(help="The weight of the prior.")] = 1.0,
+    alpha: Annotated[float, typer.Option(metavar="X", help="The weight of the prior.")] = 1.0,
     unmatched: Annotated[
         bool | None,
         typer.Option(
@@ -52,8 +54,8 @@ def train(
 
     Example: stagewise match train pairs.csv --save matcher.json
     """
+    from stagewise._matching.edge_files import read_edges
     from stagewise._matching.matcher import Matcher
-    from stagewise._readers.edges import read_edges
 
     model = Matcher(
         alpha,
@@ -65,7 +67,7 @@ def train(
         random_state=seed,
     )
     model._request()
-    options.refuse_overwriting(file, save)
+    options.check_outputs([file], save)
     edges = read_edges(file, needs_matches=True)
     with naming(file):
         model.fit(edges.features, edges.matches)
@@ -90,8 +92,7 @@ def predict(
     Example: stagewise match predict matcher.json new-pairs.csv
     """
     check_plot(plot)
-    options.check_outputs(file, plot)
-    options.refuse_overwriting(saved, plot)
+    options.check_outputs([file, saved], plot)
     if example is not None and not plot:
         raise InputError("--example needs --plot")
     model, edges = _model_and_edges(saved, file, needs_matches=False)
@@ -149,7 +150,7 @@ def evaluate(saved: learning.Saved, file: File, json: options.Json = False) -> N
 
 
 def _model_and_edges(saved: Path, file: Path, needs_matches: bool) -> tuple[Any, Any]:
-    from stagewise._readers.edges import read_edges
+    from stagewise._matching.edge_files import read_edges
 
     model = options.loaded(saved, ["matcher"], "a matcher")
     return model, read_edges(file, needs_matches, model.feature_names_)

@@ -14,23 +14,15 @@ from stagewise._cli import options
 from stagewise._cli.fits import print_fit
 from stagewise._cli.plotting import check_plot, save_plot
 from stagewise._cli.reading import read_aloud, with_input_flags
-from stagewise._errors import InputError, Interrupted, notify, quoted
-from stagewise._models import MODELS, OF_BALLOTS, model_class
+from stagewise._data.rankings import Rankings
+from stagewise._errors import InputError, Interrupted, notify
 from stagewise._options import Request
-from stagewise._rankings import Rankings
+from stagewise._phrases import quoted
 from stagewise._readers.choices import Choices
-from stagewise._readers.text import naming
+from stagewise._registry import MODELS, OF_BALLOTS, model_class
+from stagewise._text import naming
 
 _NAMES = ", ".join(MODELS)
-
-# The models whose plot is not of theta.
-_PLOTS: dict[str, str | None] = {
-    "mixture": "mixture",
-    **dict.fromkeys(
-        ["plackett-luce", "bradley-terry", "mallows-bradley-terry", "thurstone"], "worths"
-    ),
-    **dict.fromkeys(["full", "babington-smith", "kde"]),
-}
 
 Center = Annotated[
     str | None,
@@ -129,15 +121,13 @@ def fit(
         estimator.folds = None
     shared = {"time_limit": time_limit, "n_jobs": jobs, "random_state": seed}
     estimator.set_params(**{name: value for name, value in shared.items() if name in known})
-    options.check_outputs(file, save, memberships, plot)
+    options.check_outputs([file], save, memberships, plot)
     check_plot(plot)
-    if plot and (picture := _PLOTS.get(estimator._name, "theta")) is None:
+    if plot and estimator._plot is None:
         raise InputError(f"{estimator._name} has no plot")
 
-    choices = replace(choices, unranked=choices.unranked or estimator._unranked)
-    if estimator._name == "signed":
-        # Rows of signed numbers cannot be ranks or scores.
-        choices = replace(choices, layout=choices.layout or "orderings")
+    layout, unranked = choices.layout or estimator._layout, choices.unranked or estimator._unranked
+    choices = replace(choices, layout=layout, unranked=unranked)
     try:
         with options.connecting(cluster) as workers:
             data = read_aloud(file, choices).data
@@ -149,8 +139,7 @@ def fit(
         raise typer.Exit(130) from None
     # The result is printed even if a file cannot be written, and saved even if the pipe is closed.
     with ExitStack() as afterwards:
-        if plot and picture:
-            afterwards.callback(save_plot, plot, picture, estimator)
+        afterwards.callback(save_plot, plot, estimator._plot, estimator)
         if memberships:
             afterwards.callback(_write_memberships, memberships, estimator, data)
         if save:
@@ -220,13 +209,13 @@ def sample(
     from stagewise._files import write_whole
     from stagewise._writers import preflib
 
+    options.check_outputs([Path(model)], output)
     names, numbers = _names(center), _numbers(theta)
     if names is not None and numbers is not None:
         source = _from_flags(model.lower(), names, numbers, _names(stage_order))
     elif {center, theta, stage_order} == {None} and (
         model.lower() not in MODELS or Path(model).is_file()
     ):
-        options.refuse_overwriting(Path(model), output)
         source = options.loaded(Path(model), OF_BALLOTS, "a model of ballots")
     else:
         raise InputError(

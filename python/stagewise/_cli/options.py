@@ -1,7 +1,8 @@
 """The arguments that commands share, so that each is spelled one way."""
 
 import csv
-from collections.abc import Collection
+import os
+from collections.abc import Collection, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,21 +10,19 @@ from typing import Annotated, Any
 import typer
 
 from stagewise._errors import InputError
+from stagewise._files import check_writable
 
 
-def refuse_overwriting(source: Path, output: Path | None) -> None:
-    if output and output.exists() and source.exists() and output.samefile(source):
-        raise InputError(f"{output}: writing here would overwrite the input")
-
-
-def check_outputs(source: Path, *outputs: Path | None) -> None:
-    """Refuses, before the work, files that would overwrite the input or each other."""
-    taken = set()
+def check_outputs(sources: Iterable[Path], *outputs: Path | None) -> None:
+    """Refuses, before the work, files that cannot be written or would overwrite another of ours."""
+    present, taken = [source for source in sources if os.path.exists(source)], set()
     for output in filter(None, outputs):
-        refuse_overwriting(source, output)
-        if output.resolve() in taken:
+        check_writable(output)
+        if output.exists() and any(map(output.samefile, present)):
+            raise InputError(f"{output}: writing here would overwrite the input")
+        if (place := os.path.realpath(output)) in taken:
             raise InputError(f"{output}: two outputs name the same file")
-        taken.add(output.resolve())
+        taken.add(place)
 
 
 def connecting(address: str | None) -> AbstractContextManager[object]:
@@ -42,7 +41,7 @@ def names(text: str) -> list[str]:
 
 def loaded(file: Path, names: Collection[str], what: str) -> Any:
     """A saved model, which must be of one of the named kinds."""
-    from stagewise._models.saving import load
+    from stagewise._saving import load
 
     if (model := load(file))._name not in names:
         raise InputError(f"{file}: this is a saved {model._name}, not {what}")

@@ -3,10 +3,10 @@
 import json
 import math
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any, TextIO
 
-from stagewise._errors import escaper
+from stagewise._phrases import escaper
 
 _printable = escaper()
 
@@ -36,13 +36,6 @@ def finite_or_null(value: float) -> float | None:
 
 def fixed(value: float) -> str:
     return f"{value:.2f}" if math.isfinite(value) else "-"
-
-
-def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
-    """Aligned lines. Names go in the last column, which has no width to keep."""
-    cells = [header, *([str(cell) for cell in row] for row in rows)]
-    widths = [max(len(row[column]) for row in cells) for column in range(len(header) - 1)]
-    return ["  ".join([*map(str.rjust, row, widths), row[-1]]).rstrip(" ") for row in cells]
 
 
 def _write(stream: TextIO, lines: Iterable[str]) -> None:

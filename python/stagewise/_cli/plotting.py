@@ -23,10 +23,11 @@ def save_plot(path: Path | None, name: str, *arguments: Any, **keywords: Any) ->
     """Draws one of :mod:`stagewise.plots` to a file, if one is asked for."""
     if path is None:
         return
-    from stagewise import _canvas, plots
+    from stagewise import plots
+    from stagewise._display import canvas
 
     plot: Callable[..., object] = getattr(plots, name)
-    content = _canvas.rendered(lambda ax: plot(*arguments, **keywords, ax=ax), _format(path))
+    content = canvas.rendered(lambda ax: plot(*arguments, **keywords, ax=ax), _format(path))
     with drafted(path) as draft:
         draft.write_bytes(content)
 

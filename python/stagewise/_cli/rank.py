@@ -8,17 +8,21 @@ import typer
 
 from stagewise import metrics
 from stagewise._cli import learning, options
-from stagewise._cli.output import print_json, print_lines, table
+from stagewise._cli.output import print_json, print_lines
 from stagewise._errors import InputError
+from stagewise._phrases import table
 from stagewise._progress import status_line
-from stagewise._readers.text import naming
+from stagewise._text import naming
 
 if TYPE_CHECKING:
+    from stagewise._matching.letor import Documents
     from stagewise._matching.ranker import MatchRanker
-    from stagewise._readers.letor import Documents
 
 app = typer.Typer(
-    no_args_is_help=True, rich_markup_mode=None, help="Learn to rank documents, from LETOR files."
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    help="Learn to rank documents, from LETOR files.\n\n"
+    "Example: stagewise rank train train.txt --save ranker.json",
 )
 
 _ALPHAS = [0.003, 0.01, 0.03, 0.1, 0.3]
@@ -33,7 +37,7 @@ File = Annotated[
 Alpha = Annotated[
     list[float] | None,
     typer.Option(
-        metavar="A",
+        metavar="X",
         help="The weight of the prior. Repeat it to choose on validation data, which by default "
         "chooses from 0.003 to 0.3.",
     ),
@@ -67,8 +71,7 @@ def train(
     """
     if validation is None and len(alpha or []) > 1:
         raise InputError("choosing among several values of alpha needs --validation")
-    for file in [*files, *filter(None, [validation])]:
-        options.refuse_overwriting(file, save)
+    options.check_outputs([*files, *filter(None, [validation])], save)
     settings = {
         "kernel": kernel,
         "inference": inference,
@@ -128,7 +131,7 @@ def folds(
 
     Example: stagewise rank folds TD2003/QueryLevelNorm --convention letor
     """
-    from stagewise._readers.letor import find_folds
+    from stagewise._matching.letor import find_folds
 
     settings = {
         "kernel": kernel,
@@ -172,8 +175,8 @@ def _best_model(
     settings: dict[str, Any],
     show: Any = None,
 ) -> "MatchRanker":
+    from stagewise._matching.letor import read_documents
     from stagewise._matching.ranker import MatchRanker
-    from stagewise._readers.letor import read_documents
 
     values = alphas or (_ALPHAS if validation else [MatchRanker().alpha])
     models = [MatchRanker(alpha, **settings) for alpha in values]
@@ -197,7 +200,7 @@ def _best_model(
 def _scored(
     model: "MatchRanker", file: Path, needs_grades: bool
 ) -> tuple[list[float], "Documents"]:
-    from stagewise._readers.letor import read_documents
+    from stagewise._matching.letor import read_documents
 
     documents = read_documents(file, needs_grades=needs_grades).widened(model.n_features_in_)
     with naming(file):

@@ -9,8 +9,8 @@ from typing import Annotated, Any
 import typer
 
 from stagewise._cli.output import complain
-from stagewise._judgements import Axis, Best
-from stagewise._rankings import Unranked
+from stagewise._data.judgements import Axis, Best
+from stagewise._data.rankings import Unranked
 from stagewise._readers import read_file
 from stagewise._readers.choices import Choices, Decimal, Layout
 from stagewise._readers.reading import Reading

@@ -10,28 +10,21 @@ from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 import typer
 
 from stagewise._cli import options
-from stagewise._cli.output import complain, finite_or_null, print_json, print_lines, table, texts
+from stagewise._cli.output import complain, finite_or_null, print_json, print_lines, texts
 from stagewise._cli.plotting import check_plot, save_plot
 from stagewise._cli.reading import read_aloud, with_input_flags
-from stagewise._errors import (
-    InputError,
-    Interrupted,
-    VerificationError,
-    collected_notices,
-    counted,
-    notify,
-    shown,
-)
+from stagewise._data.rankings import Rankings, Unranked, is_partial
+from stagewise._display.wording import NO_BALLOTS, percent, span
+from stagewise._errors import InputError, Interrupted, VerificationError, collected_notices, notify
 from stagewise._options import Request, check_count
-from stagewise._rankings import Rankings, Unranked
+from stagewise._phrases import counted, shown, table
 from stagewise._readers.choices import Choices
-from stagewise._readers.text import naming
-from stagewise._wording import NO_BALLOTS, percent, span
+from stagewise._text import naming
 
 if TYPE_CHECKING:
-    from stagewise._bootstrap import Bootstrap
+    from stagewise._consensus.bootstrap import Bootstrap
+    from stagewise._consensus.uncertainty import Uncertainty
     from stagewise._models.posterior import Posterior
-    from stagewise._uncertainty import Uncertainty
 
 Result = TypeVar("Result", bound="Uncertainty")
 Summary = tuple[dict[str, object], list[str]]
@@ -58,8 +51,7 @@ def verify(
 
     Example: stagewise verify votes.soc proof.jsonl
     """
-    from stagewise._certificates import verify_reading
-    from stagewise._models.preparing import is_partial
+    from stagewise._consensus.certificates import verify_reading
 
     counting: dict[str, str] = {}
 
@@ -109,7 +101,7 @@ def bootstrap(
 
     Example: stagewise bootstrap votes.soc --plot intervals.png
     """
-    from stagewise._bootstrap import bootstrap
+    from stagewise._consensus.bootstrap import bootstrap
 
     def summary(result: "Bootstrap") -> Summary:
         share, count = percent(result.order_probability), counted(result.resamples, "resample")
@@ -187,11 +179,11 @@ def _run(
     plot: Path | None,
     json: bool,
 ) -> None:
-    from stagewise._uncertainty import check_level
+    from stagewise._consensus.uncertainty import check_level
 
     check_level(level)
     check_plot(plot)
-    options.check_outputs(file, plot)
+    options.check_outputs([file], plot)
     reading = read_aloud(file, choices)
     try:
         with naming(file):
@@ -207,14 +199,14 @@ def _run(
 
 
 def _print(result: "Uncertainty", summary: Summary, level: float, json: bool) -> None:
-    intervals, places = list(result.rank_intervals(level).values()), result.place_probabilities
+    intervals, places = list(result.rank_intervals(level).values()), result.rank_probabilities
     if json:
         figures = {
             "order": texts(result.order),
             "order_probability": result.order_probability,
             "level": level,
-            "intervals": intervals,
-            "place_probabilities": places.tolist(),
+            "rank_intervals": intervals,
+            "rank_probabilities": places.tolist(),
             "pair_probabilities": result.pair_probabilities.tolist(),
         }
         print_json(figures | summary[0])
@@ -241,7 +233,7 @@ def report(
         ),
     ] = None,
     resamples: Resamples = 1000,
-    models: Annotated[bool, typer.Option("--models", help="Compare the models too.")] = False,
+    compare: Annotated[bool, typer.Option("--compare", help="Compare the models too.")] = False,
     time_limit: options.TimeLimit = 60,
     jobs: options.Jobs = None,
     seed: options.Seed = 0,
@@ -250,12 +242,12 @@ def report(
 
     Example: stagewise report votes.soc -o votes.html
     """
-    from stagewise._report import write_report
+    from stagewise._display.report import write_report
 
     Request(time_limit, jobs, seed)
     check_count("--resamples", resamples)
     output = output or Path(f"{file.stem}-report.html")
-    options.check_outputs(file, output)
+    options.check_outputs([file], output)
     with collected_notices() as notices:
         reading = read_aloud(file, choices)
     for notice in notices:
@@ -263,7 +255,7 @@ def report(
     request = Request(time_limit, jobs, seed)
     try:
         with naming(file):
-            write_report(reading, output, file.name, resamples, models, request, True, notices)
+            write_report(reading, output, file.name, resamples, compare, request, True, notices)
     except Interrupted:
         print_lines([f"Wrote {output}, as far as the work had come"])
         raise typer.Exit(130) from None

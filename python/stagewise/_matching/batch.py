@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stagewise import _core
-from stagewise._errors import InputError, LimitError, counted
+from stagewise._errors import InputError, LimitError
 from stagewise._options import Request
+from stagewise._phrases import counted
 from stagewise._theta import Floats
 
 Integers = NDArray[np.int64]

@@ -15,7 +15,9 @@ from stagewise._errors import InputError, Interrupted, NotProvedWarning, notify
 from stagewise._matching.arrays import as_floats
 from stagewise._matching.estimates import METHODS
 from stagewise._matching.training import Task, Trainer
-from stagewise._models.saving import (
+from stagewise._options import RandomState, Request, check_choice, check_count, check_weight
+from stagewise._progress import status_line
+from stagewise._saving import (
     Document,
     field,
     options_from_json,
@@ -23,8 +25,6 @@ from stagewise._models.saving import (
     unbounded_as_null,
     write_model,
 )
-from stagewise._options import RandomState, Request, check_choice, check_count, check_weight
-from stagewise._progress import status_line
 from stagewise._theta import Floats
 
 KERNELS = ("linear", "rbf", "laplacian", "poly")
@@ -39,7 +39,7 @@ class Learner(BaseEstimator):
     inference: str
     kernel: str
     gamma: float | None
-    n_components: int
+    n_landmarks: int
     n_samples: int
     max_iter: int
     time_limit: float | None
@@ -122,7 +122,7 @@ class Learner(BaseEstimator):
         check_weight("gamma", 1 if self.gamma is None else self.gamma)
         check_choice("inference", self.inference, METHODS)
         check_choice("kernel", self.kernel, KERNELS)
-        for name in ("n_components", "n_samples", "max_iter"):
+        for name in ("n_landmarks", "n_samples", "max_iter"):
             check_count(name, getattr(self, name))
         return Request(self.time_limit, self.n_jobs, self.random_state)
 
@@ -141,7 +141,7 @@ class Learner(BaseEstimator):
             scale = scale / (np.sqrt(variance or rows.var(axis=0) @ scale**2) or 1)
             nystroem = Nystroem(
                 self.kernel,
-                n_components=min(self.n_components, len(rows)),
+                n_components=min(self.n_landmarks, len(rows)),
                 random_state=request.seed % 2**32,
                 **self._kernel_options(len(scale)),
             )

@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 from sklearn.utils.validation import check_is_fitted
 
-from stagewise._errors import InputError, counted, notify, quoted
+from stagewise._errors import InputError, notify
 from stagewise._matching.batch import Batch, Integers
 from stagewise._matching.estimates import PILOT_STEPS, estimate_edges
 from stagewise._matching.examples import Example, as_list, checked_examples
 from stagewise._matching.learner import Learner
 from stagewise._matching.training import Task, remove_means, second_moments
 from stagewise._options import RandomState, Request
+from stagewise._phrases import counted, quoted
 from stagewise._progress import status_line
 from stagewise._theta import Floats
 
@@ -38,7 +39,7 @@ class Matcher(Learner):
         kernel: ``"linear"``, ``"rbf"``, ``"laplacian"`` or ``"poly"`` (quadratic). Features are
             mapped first, by Nystroem's method, so training stays convex.
         gamma: The kernel's sharpness, relative to the features' total variance; 0.5 by default.
-        n_components: The number of landmarks of a kernel.
+        n_landmarks: The number of landmarks of a kernel.
         n_samples: Samples of each example at each draw.
         max_iter: The most L-BFGS steps on one objective.
         time_limit: Seconds, or ``None``. Training then ends with its best so far, and warns.
@@ -64,7 +65,7 @@ class Matcher(Learner):
         unmatched: bool | Literal["auto"] = "auto",
         kernel: str = "linear",
         gamma: float | None = None,
-        n_components: int = 200,
+        n_landmarks: int = 200,
         n_samples: int = 1000,
         max_iter: int = 500,
         time_limit: float | None = 600,
@@ -77,7 +78,7 @@ class Matcher(Learner):
         self.unmatched = unmatched
         self.kernel = kernel
         self.gamma = gamma
-        self.n_components = n_components
+        self.n_landmarks = n_landmarks
         self.n_samples = n_samples
         self.max_iter = max_iter
         self.time_limit = time_limit

@@ -5,13 +5,14 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from stagewise._errors import InputError, listed
+from stagewise._errors import InputError
 from stagewise._matching.arrays import as_floats
 from stagewise._matching.batch import Batch, Integers, Names
 from stagewise._matching.learner import Learner
 from stagewise._matching.queries import checked_grades, rows_by_query
 from stagewise._matching.training import Task, remove_means, second_moments
 from stagewise._options import RandomState, check_count
+from stagewise._phrases import listed
 from stagewise._theta import Floats
 from stagewise.metrics import ndcg
 
@@ -59,7 +60,7 @@ class MatchRanker(Learner):
         inference: str = "auto",
         kernel: str = "linear",
         gamma: float | None = None,
-        n_components: int = 200,
+        n_landmarks: int = 200,
         n_samples: int = 20,
         max_iter: int = 500,
         time_limit: float | None = 600,
@@ -73,7 +74,7 @@ class MatchRanker(Learner):
         self.inference = inference
         self.kernel = kernel
         self.gamma = gamma
-        self.n_components = n_components
+        self.n_landmarks = n_landmarks
         self.n_samples = n_samples
         self.max_iter = max_iter
         self.time_limit = time_limit

@@ -8,13 +8,13 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from stagewise import _core
+from stagewise._consensus.solver import solve_quietly
+from stagewise._data.labels import Items
+from stagewise._data.rankings import Data, Rankings, as_rankings
 from stagewise._errors import InputError
-from stagewise._labels import Items
 from stagewise._models import existence, preparing
 from stagewise._models.smooth import Likelihood, SmoothModel
 from stagewise._options import Request
-from stagewise._rankings import Data, Rankings, as_rankings
-from stagewise._solver import solve_quietly
 from stagewise._theta import Floats, finite_array
 
 

@@ -4,19 +4,15 @@ import math
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from stagewise._errors import InputError
-from stagewise._frames import Library, to_frame
-from stagewise._models import entries
-from stagewise._models.saving import Document, write_model
-from stagewise._options import RandomState, check_count, seed_from, thread_count
-from stagewise._rankings import (
+from stagewise._data.frames import Library, to_frame
+from stagewise._data.rankings import (
     MAX_ENTRIES,
     Data,
     Rankings,
@@ -24,9 +20,16 @@ from stagewise._rankings import (
     as_rankings,
     unweighted_rankings,
 )
+from stagewise._errors import InputError
+from stagewise._models import entries
+from stagewise._options import RandomState, check_count, seed_from, thread_count
+from stagewise._saving import Document, write_model
 from stagewise._theta import Floats
 
 Columns = dict[Hashable, Any]
+
+SEARCH_FINDINGS = ("log_likelihood", "log_likelihood_bound", "optimal", "nodes")
+"""What a fit by an exact search sets."""
 
 
 class RankingModel(BaseEstimator, ABC):
@@ -36,12 +39,18 @@ class RankingModel(BaseEstimator, ABC):
     """The model's name in commands, messages and files."""
     _unranked: ClassVar[Unranked | None] = None
     """What an unranked item means, if the model leaves no choice."""
+    _layout: ClassVar[Literal["orderings"] | None] = None
+    """The only layout that can hold its ballots, if there is just one."""
+    _plot: ClassVar[str | None] = None
+    """The function of :mod:`stagewise.plots` that draws it."""
     _incomparable: ClassVar[str | None] = None
     """Why its likelihood cannot be set beside the other models', if it cannot."""
     _parameters: ClassVar[tuple[str, ...]] = ()
     """The arguments of ``from_parameters``, each also an attribute with a final underscore."""
     _findings: ClassVar[tuple[str, ...]] = ()
     """The other attributes that a fit sets."""
+    _held: tuple[str, ...] = ()
+    """Which parameters the fit held fixed, whatever arguments are set afterwards."""
 
     time_limit: float | None
     n_jobs: int | None
@@ -99,6 +108,9 @@ class RankingModel(BaseEstimator, ABC):
         """Write JSON for :func:`stagewise.load`. A failure leaves an earlier file whole."""
         check_is_fitted(self)
         write_model(path, self._name, self._to_document())
+
+    def _note_held(self) -> None:
+        self._held = tuple(at for at in self._parameters if getattr(self, at, None) is not None)
 
     def _log_likelihood(self, data: Rankings) -> float:
         counts = data.weights > 0

@@ -8,14 +8,15 @@ from functools import partial
 import numpy as np
 
 from stagewise import _core
-from stagewise._errors import LimitError, counted, was_interrupted
+from stagewise._consensus.solver import Report, solve
+from stagewise._data.weights import Weights, summable
+from stagewise._errors import LimitError, was_interrupted
 from stagewise._models import geometric
 from stagewise._models.top_lists import TopLists
 from stagewise._options import Request
+from stagewise._phrases import counted
 from stagewise._progress import Show
-from stagewise._solver import Report, solve
 from stagewise._theta import Floats
-from stagewise._weights import Weights, summable
 
 TOLERANCE = 1e-6
 """A search over stages is ``optimal`` once its gap in log-likelihood a ballot is below this."""
@@ -103,7 +104,7 @@ def with_theta_by_item(problem: Problem, model: str, is_reversed: bool = False) 
     q = problem.lists.wins(problem.request.threads) / total
     q = np.ascontiguousarray(q.T) if is_reversed else q
     start = np.argsort(q.sum(axis=0), kind="stable").tolist()
-    search = partial(_core.search_gmm, q, problem.theta)
+    search = partial(_core.search_stages, "gmm", q, theta=problem.theta)
     found = over_stages(search, start, total, problem.request, problem.show)
     return replace(found, order=found.order[::-1]) if is_reversed else found
 

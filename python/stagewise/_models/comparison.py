@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from stagewise._errors import InputError, Interrupted, notify, quoted
-from stagewise._labels import check_ordered
-from stagewise._models import MODELS, model_class, preparing
+from stagewise._data.labels import check_ordered
+from stagewise._data.rankings import Data, Rankings, as_rankings
+from stagewise._errors import InputError, Interrupted, notify
+from stagewise._models import preparing
 from stagewise._models.base import RankingModel
 from stagewise._models.components import COMPONENTS
 from stagewise._models.contest import Contest, with_options
@@ -13,8 +14,9 @@ from stagewise._models.folds import Folds, check_folds
 from stagewise._models.mixture import Mixture, mixture_of
 from stagewise._models.standings import BASELINE, Comparison
 from stagewise._options import RandomState, Request
+from stagewise._phrases import quoted
 from stagewise._progress import status_line
-from stagewise._rankings import Data, Rankings, as_rankings
+from stagewise._registry import MODELS, model_class
 
 
 def compare(

@@ -11,6 +11,8 @@ from typing import ClassVar, Self
 import numpy as np
 
 from stagewise import _core
+from stagewise._consensus.solver import solve_quietly
+from stagewise._data.rankings import Rankings, check_matrix_size
 from stagewise._errors import InputError
 from stagewise._models import geometric, preparing
 from stagewise._models.ascent import climb
@@ -22,8 +24,6 @@ from stagewise._models.stage_search import choices_of
 from stagewise._models.ties import WeakOrders
 from stagewise._models.worths import PlackettLuce, appearances, mean_score, score_by_items
 from stagewise._options import Request
-from stagewise._rankings import Rankings, check_matrix_size
-from stagewise._solver import solve_quietly
 from stagewise._theta import Floats
 
 LARGEST_THETA = 30.0
@@ -182,7 +182,7 @@ class GeneralizedComponent(_CenteredComponent):
         return geometric.variance(self._choices, np.minimum(self.free, 2))
 
     def refitted(self, shares: Floats, alpha: float, request: Request) -> Self:
-        search = partial(_core.search_gmm, self._q(shares), None)
+        search = partial(_core.search_stages, "gmm", self._q(shares))
         found = over_stages(search, self.center, 1.0, request, lambda _: None)
         if found.interrupted:
             raise KeyboardInterrupt

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from stagewise._errors import InputError, LimitError, NotProvedWarning, collected_notices, counted
+from stagewise._data.rankings import Rankings
+from stagewise._errors import InputError, LimitError, NotProvedWarning, collected_notices
 from stagewise._models.base import RankingModel
 from stagewise._models.folds import Folds
 from stagewise._models.kernel import KernelDensity
@@ -18,8 +19,8 @@ from stagewise._models.smooth import SmoothModel
 from stagewise._models.standings import BASELINE, Comparison, Skipped, Standing, verdict
 from stagewise._models.ties import WeakOrders
 from stagewise._options import Request
+from stagewise._phrases import counted
 from stagewise._progress import Show
-from stagewise._rankings import Rankings
 from stagewise._theta import Floats
 
 # For each of a mixture's components after the first. Its restarts take most of a comparison's time.

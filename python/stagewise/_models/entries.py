@@ -1,12 +1,16 @@
-"""How a model's parameters and findings are stored, by their names. See docs/formats.md."""
+"""How a model's parameters and findings are stored, by their names."""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+import numpy as np
+
 from stagewise._errors import InputError
-from stagewise._models.saving import (
+from stagewise._options import check_count
+from stagewise._saving import (
     Document,
     field,
     label_from_json,
@@ -22,6 +26,11 @@ from stagewise._theta import as_theta
 
 def _same(value: Any) -> Any:
     return value
+
+
+def _standard_errors(stored: Any) -> Any:
+    errors = as_theta(null_as_unbounded(stored))
+    return errors if errors.ndim else float(errors)
 
 
 @dataclass(frozen=True)
@@ -53,6 +62,7 @@ _RECORDS = _Entry(dict).in_list()
 _MODEL = _Entry(dict, lambda model: {"model": model._name} | model._to_document(), model_from_json)
 
 _ENTRIES = {
+    "ballot_length": _Entry(int, read=partial(check_count, "the saved ballot length")),
     "ballots": _LABELS.in_list(),
     "center": _LABELS,
     "components": _MODEL.in_list(),
@@ -61,12 +71,13 @@ _ENTRIES = {
     "identified": _Entry(bool | None),
     "leave_one_out": _LIKELIHOOD.or_null(),
     "log_likelihood": _LIKELIHOOD,
-    "log_likelihood_bound": _LIKELIHOOD,
+    "log_likelihood_bound": _NUMBER.or_null(),
+    "log_likelihood_standard_error": _NUMBER,
     "log_worth": _NUMBERS,
     "mean_utility": _NUMBERS,
     "n_iter": _Entry(int),
     "nodes": _Entry(int),
-    "optimal": _Entry(bool),
+    "optimal": _Entry(bool, bool),
     "pair_weights": _NUMBERS,
     "rivals": _RECORDS,
     "selection": _RECORDS,
@@ -74,7 +85,7 @@ _ENTRIES = {
     "stage_order": _LABELS,
     "stage_probabilities": _Entry(list, _NUMBERS.in_list().write),
     "theta": _Entry(_NUMBER.kind | list, unbounded_as_null, null_as_unbounded),
-    "theta_standard_error": _Entry(list, _NUMBERS.write, lambda at: as_theta(_NUMBERS.read(at))),
+    "theta_standard_error": _Entry(_NUMBER.kind | list, unbounded_as_null, _standard_errors),
     "unbounded_items": _LABELS,
     "weights": _NUMBERS,
 }
@@ -84,9 +95,8 @@ def to_document(model: Any) -> Document:
     def stored(names: tuple[str, ...]) -> Document:
         return {name: _ENTRIES[name].write(getattr(model, f"{name}_")) for name in names}
 
-    arguments = model.get_params()
     return stored(model._parameters) | {
-        "held_fixed": [name for name in model._parameters if arguments.get(name) is not None],
+        "held_fixed": list(model._held),
         "options": options_to_json(model, but=model._parameters),
         "fit": stored(model._findings) if hasattr(model, "log_likelihood_") else None,
     }
@@ -100,10 +110,17 @@ def from_document(kind: Any, document: Document) -> Any:
     model = options_from_json(kind.from_parameters(*parameters.values()), document, parameters)
     held = field(document, "held_fixed", list)
     model.set_params(**{name: value for name, value in parameters.items() if name in held})
+    model._note_held()
     if (fit := field(document, "fit", dict | None)) is not None:
         for name in kind._findings:
             setattr(model, f"{name}_", restored(fit, name))
+        # Beside an impossible ballot, a null bound is -inf and not an unknown one.
+        if (
+            model.log_likelihood_ == -math.inf
+            and getattr(model, "log_likelihood_bound_", 0) is None
+        ):
+            model.log_likelihood_bound_ = -math.inf
     errors = getattr(model, "theta_standard_error_", None)
-    if errors is not None and errors.shape != model.theta_.shape:
+    if errors is not None and np.shape(errors) != np.shape(model.theta_):
         raise InputError("the saved model needs one standard error for each theta")
     return model

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import breadth_first_order, connected_components
 
-from stagewise._errors import counted, listed, notify, quoted
-from stagewise._labels import Items
-from stagewise._models.preparing import is_partial
-from stagewise._rankings import Rankings
+from stagewise._data.labels import Items
+from stagewise._data.rankings import Rankings, is_partial
+from stagewise._errors import notify
+from stagewise._phrases import counted, listed, quoted
 from stagewise._theta import Floats
 
 _MOST_NAMED = 12

@@ -9,17 +9,16 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from stagewise import _core
+from stagewise._data.labels import Items
+from stagewise._data.rankings import Data, Rankings, as_rankings
 from stagewise._errors import InputError, Interrupted
-from stagewise._labels import Items
-from stagewise._models import centers, family_format, geometric, notices, probabilities
-from stagewise._models.base import Columns, RankingModel, padded
+from stagewise._models import centers, geometric, notices, probabilities
+from stagewise._models.base import SEARCH_FINDINGS, Columns, RankingModel, padded
 from stagewise._models.centers import Found, Problem
 from stagewise._models.preparing import checked_center
-from stagewise._models.saving import Document
 from stagewise._models.top_lists import TopLists
 from stagewise._options import RandomState, Request, check_count, thread_count
 from stagewise._progress import Show, status_line
-from stagewise._rankings import Data, Rankings, as_rankings
 from stagewise._theta import Floats, weighted
 
 
@@ -28,6 +27,14 @@ class StagewiseModel(RankingModel):
 
     _code: ClassVar[Literal["v", "reverse", "position"]] = "position"
     _shares_theta: ClassVar[bool] = False
+    _plot = "theta"
+    _parameters = ("center", "theta")
+    _findings = (
+        *SEARCH_FINDINGS,
+        "log_likelihood_standard_error",
+        "theta_standard_error",
+        "ballot_length",
+    )
 
     theta_: Any
     """How strongly ballots agree with it: a float, or an array with one for each stage."""
@@ -43,9 +50,6 @@ class StagewiseModel(RankingModel):
     """The size of the search."""
     ballot_length_: int
     """The length of the longest ballot fitted."""
-
-    _held: list[str]
-    """Which of ``center`` and ``theta`` the fit held fixed."""
 
     def __init__(
         self,
@@ -68,7 +72,6 @@ class StagewiseModel(RankingModel):
     def from_parameters(cls, center: Iterable[Hashable], theta: ArrayLike) -> Self:
         """A model ready to score and sample, without any data."""
         model = cls()
-        model._held = []
         model.center_ = list(checked_center(center))
         model.theta_ = model._public(model._checked_theta(theta, len(model.center_), None))
         return model
@@ -88,7 +91,7 @@ class StagewiseModel(RankingModel):
             notices.explain_absent(center, data.items)
         self.log_likelihood_bound_ = found.bound_above(self.log_likelihood_)
         self.optimal_, self.nodes_ = found.optimal, found.nodes
-        self._held = [name for name in ("center", "theta") if getattr(self, name) is not None]
+        self._note_held()
         if found.interrupted:
             raise Interrupted(self)
         if self.theta is None and self._stage_count(len(self.center_), self.ballot_length_):
@@ -216,13 +219,6 @@ class StagewiseModel(RankingModel):
 
     def _free_parameters(self) -> int:
         return int(np.size(self.theta_)) if "theta" not in self._held else 0
-
-    def _to_document(self) -> Document:
-        return family_format.to_document(self)
-
-    @classmethod
-    def _from_document(cls, document: Document) -> Self:
-        return family_format.from_document(cls, document)
 
 
 class RestartingModel(StagewiseModel):

@@ -8,8 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from stagewise import _core
+from stagewise._data import merging
+from stagewise._data.labels import Items
+from stagewise._data.rankings import Data, Rankings, as_rankings
+from stagewise._data.weights import summable
 from stagewise._errors import Interrupted
-from stagewise._labels import Items
 from stagewise._models import centers, geometric, preparing, probabilities, subsets
 from stagewise._models.centers import Found, Problem
 from stagewise._models.family import RestartingModel, StagewiseModel
@@ -17,9 +20,7 @@ from stagewise._models.ties import WeakOrders
 from stagewise._models.top_lists import TopLists
 from stagewise._options import Request, thread_count
 from stagewise._progress import Show
-from stagewise._rankings import Data, Rankings, as_rankings
 from stagewise._theta import Floats, checked_theta, single_theta
-from stagewise._weights import summable
 
 
 class _FiniteModel(StagewiseModel):
@@ -106,7 +107,7 @@ class Mallows(_FiniteModel):
         data = preparing.over_items(data, center, self._name)
         if not (data._ballots.tied.size or preparing.has_subsets(data)):
             return super()._fit(data, center, request, show)
-        preparing.require_a_preference(data := preparing.merged(data))
+        preparing.require_a_preference(data := merging.merged(data))
         held = None if self.theta is None else float(single_theta(self.theta, self._name))
         fit = self._fit_subsets if preparing.has_subsets(data) else self._fit_ties
         found = fit(data, center is not None, held, request, show)
@@ -142,7 +143,7 @@ class Mallows(_FiniteModel):
             self.theta_standard_error_ = search.theta_standard_error(best)
         self.log_likelihood_standard_error_ = best.standard_error
         subsets.explain_estimate(best.standard_error)
-        is_best = (is_held and theta is not None) or best.log_likelihood == 0
+        is_best = (is_held and theta is not None) or self.log_likelihood_ == 0
         return Found(best.center.tolist(), is_best, None, search.centers_tried, interrupted)
 
 

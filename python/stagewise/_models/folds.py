@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from stagewise._data import merging
+from stagewise._data.rankings import Rankings
+from stagewise._data.weights import Weights
 from stagewise._errors import InputError
-from stagewise._models import preparing
 from stagewise._options import check_count
-from stagewise._rankings import Rankings
 from stagewise._theta import Floats
-from stagewise._weights import Weights
 
 MAX_FOLDS = 100
 
@@ -47,7 +47,7 @@ class Folds:
 
     def __init__(self, data: Rankings, count: int, seed: int) -> None:
         self._is_whole = data.weights.dtype.kind != "f"
-        self.data = preparing.for_holding_out(data)
+        self.data = merging.for_holding_out(data)
         weights = self.data.weights
         left = weights.astype(np.int64) if self._is_whole else np.ones(len(weights), np.int64)
         self.voters = int(left.sum())
@@ -67,7 +67,7 @@ class Folds:
     def __iter__(self) -> Iterator[tuple[Rankings, NDArray[np.bool_]]]:
         """Each fold's training data, and which ballots it holds out."""
         for held in self.held:
-            yield preparing.reweighted(self.data, self.data.weights - held), held > 0
+            yield merging.reweighted(self.data, self.data.weights - held), held > 0
 
     def require_two(self) -> None:
         if len(self) < 2:

@@ -15,6 +15,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stagewise._consensus.solver import solve_quietly
+from stagewise._data.rankings import Rankings
+from stagewise._data.weights import summable
 from stagewise._models import geometric, preparing
 from stagewise._models.centers import TOLERANCE
 from stagewise._models.folds import Folds, Mean
@@ -23,10 +26,7 @@ from stagewise._models.stage_tables import fit_stages, log_likelihoods, tally
 from stagewise._models.ties import WeakOrders
 from stagewise._options import Request
 from stagewise._progress import Show
-from stagewise._rankings import Rankings
-from stagewise._solver import solve_quietly
 from stagewise._theta import Floats
-from stagewise._weights import summable
 
 Stage = tuple[int, int]
 """An item, and as bits the items left, itself included."""

@@ -7,14 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stagewise import _core
-from stagewise._ballots import Ballots
-from stagewise._errors import InputError, counted, notify
-from stagewise._labels import Items, Unseen
+from stagewise._data.ballots import Ballots
+from stagewise._data.labels import Items, Unseen
+from stagewise._data.rankings import Rankings, unweighted_rankings
+from stagewise._errors import InputError, notify
 from stagewise._models import centers, geometric, preparing, probabilities
 from stagewise._models.centers import Found, Problem
 from stagewise._models.family import RestartingModel, StagewiseModel
 from stagewise._models.top_lists import TopLists
-from stagewise._rankings import Rankings, unweighted_rankings
+from stagewise._phrases import counted
 from stagewise._theta import Floats, checked_theta, single_theta
 
 # Below this, sampled places would not fit 64 bits.

@@ -9,12 +9,13 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from stagewise import _core
+from stagewise._data import merging
+from stagewise._data.rankings import Data, Rankings, as_rankings
 from stagewise._errors import InputError, Interrupted, LimitError, notify
 from stagewise._models import geometric, preparing
 from stagewise._models.base import RankingModel
 from stagewise._options import RandomState, Request, thread_count
 from stagewise._progress import Show, status_line
-from stagewise._rankings import Data, Rankings, as_rankings
 from stagewise._theta import Floats, single_theta
 
 MAX_ITEMS = 1000
@@ -89,7 +90,7 @@ class KernelDensity(RankingModel):
         held = None if self.theta is None else float(single_theta(self.theta, self._name))
         preparing.require_a_preference(data := self._usable(as_rankings(data)))
         is_whole = data.weights.dtype.kind != "f"
-        data = preparing.for_holding_out(data)
+        data = merging.for_holding_out(data)
         own = np.ones(len(data)) if is_whole else data.weights.astype(np.float64)
         has_others = len(data) > 1 or own[0] < data.total_weight
         if held is None and not has_others:
@@ -101,6 +102,7 @@ class KernelDensity(RankingModel):
             left_out, inside, share, interrupted = self._try(data, own, thetas, request, show)
         best = int(np.round(left_out, 9).argmax())
         self.theta_ = float(thetas[best])
+        self._note_held()
         self.leave_one_out_ = float(left_out[best]) if has_others else None
         self.log_likelihood_ = float(inside[best]) * data.total_weight
         if interrupted:

@@ -8,15 +8,17 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from stagewise._cluster import Cluster, connected
-from stagewise._errors import InputError, Interrupted, NotProvedWarning, counted, notify
+from stagewise._data import merging
+from stagewise._data.rankings import Data, Rankings, as_rankings
+from stagewise._errors import InputError, Interrupted, NotProvedWarning, notify
 from stagewise._models import em, existence, preparing
 from stagewise._models.base import Columns, RankingModel
 from stagewise._models.components import COMPONENTS
 from stagewise._models.folds import Folds, check_folds
 from stagewise._models.worths import PlackettLuce
 from stagewise._options import RandomState, Request, check_choice, check_count, check_weight
+from stagewise._phrases import counted
 from stagewise._progress import Show, status_line
-from stagewise._rankings import Data, Rankings, as_rankings
 from stagewise._theta import Floats, finite_array
 
 MAX_COMPONENTS = 100
@@ -54,6 +56,7 @@ class Mixture(RankingModel):
     """
 
     _name = "mixture"
+    _plot = "mixture"
     _parameters = ("components", "weights")
     _findings = (
         "log_likelihood",
@@ -140,7 +143,7 @@ class Mixture(RankingModel):
         if is_auto and self.criterion == "held-out":
             folds = Folds(data, check_folds(self.folds), request.seed)
             folds.require_two()
-        data = preparing.merged(data)
+        data = merging.merged(data)
         fits: list[Mixture] = []
         records: list[dict[str, Any]] = []
         try:

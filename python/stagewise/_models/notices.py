@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from stagewise._errors import NotProvedWarning, listed, notify, quoted
-from stagewise._labels import Items
+from stagewise._data.labels import Items
+from stagewise._errors import NotProvedWarning, notify
 from stagewise._options import Request
+from stagewise._phrases import listed, quoted
 from stagewise._theta import Floats
 
 _MOST_NAMED = 6

@@ -7,25 +7,25 @@ from typing import Literal, get_args
 import numpy as np
 
 from stagewise import _core
-from stagewise._bootstrap import consensus_order
+from stagewise._consensus.bootstrap import consensus_order
+from stagewise._consensus.uncertainty import Uncertainty, check_level, check_sample_size, shares
+from stagewise._data.rankings import Data, Rankings, as_rankings
+from stagewise._data.weights import Weights, summable
 from stagewise._errors import (
     InputError,
     Interrupted,
     LimitError,
     NotProvedWarning,
     notify,
-    quoted,
     was_interrupted,
 )
 from stagewise._models import exact_posterior, geometric, preparing
 from stagewise._models.diagnostics import diagnose
 from stagewise._models.ties import WeakOrders
 from stagewise._options import RandomState, Request, check_choice, check_count
+from stagewise._phrases import quoted, short_repr
 from stagewise._progress import status_line
-from stagewise._rankings import Data, Rankings, as_rankings
 from stagewise._theta import Floats
-from stagewise._uncertainty import Uncertainty, check_level, check_sample_size, shares
-from stagewise._weights import Weights, summable
 
 Inference = Literal["auto", "exact", "mcmc"]
 
@@ -50,6 +50,8 @@ class Posterior(Uncertainty):
     """The largest split R-hat of theta, the centre's cost and each item's place."""
     effective_draws: float | None = None
     """The least effective sample size of the same."""
+
+    __repr__ = short_repr
 
     @property
     def converged(self) -> bool:

@@ -6,12 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stagewise import _core
-from stagewise._errors import InputError, quoted
-from stagewise._judgements import sorted_ties
-from stagewise._labels import Items, distinct_items
+from stagewise._data.labels import Items, distinct_items
+from stagewise._data.rankings import Rankings, is_partial, trusted_rankings
+from stagewise._errors import InputError
 from stagewise._models.top_lists import TopLists, refuse_subsets, without_last_ties
-from stagewise._rankings import Rankings, trusted_rankings
-from stagewise._weights import Weights
+from stagewise._phrases import quoted
 
 
 def checked_center(center: Iterable[Hashable], what: str = "the centre") -> Items:
@@ -33,28 +32,6 @@ def over_items(data: Rankings, known: Iterable[Hashable] | None, model: str) -> 
         )
     ballots = data._ballots.renumbered(len(items), np.array([place[item] for item in data.items]))
     return trusted_rankings(items, ballots, data._weights, data.unranked)
-
-
-def reweighted(data: Rankings, weights: Weights) -> Rankings:
-    """The ballots that have any of these weights."""
-    whole = trusted_rankings(data.items, data._ballots, weights, data.unranked)
-    return whole if weights.all() else whole[weights > 0]
-
-
-def merged(data: Rankings) -> Rankings:
-    """Each different ballot once, with the weight of all its copies; none without weight."""
-    weights = np.zeros_like(data._weights)
-    np.add.at(weights, _core.first_equals(sorted_ties(data._ballots)), data._weights)
-    return reweighted(data, weights)
-
-
-def for_holding_out(data: Rankings) -> Rankings:
-    """Whole weights count voters, so equal ballots merge. With real weights each stays a voter."""
-    return reweighted(data, data._weights) if data._weights.dtype.kind == "f" else merged(data)
-
-
-def is_partial(data: Rankings) -> NDArray[np.bool_]:
-    return data._ballots.lengths < len(data.items)
 
 
 def has_subsets(data: Rankings) -> bool:

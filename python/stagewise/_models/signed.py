@@ -10,15 +10,16 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from stagewise import _core
-from stagewise._ballots import Ballots
-from stagewise._errors import InputError, Interrupted, quoted
-from stagewise._labels import Items, sorted_if_possible
+from stagewise._data.ballots import Ballots
+from stagewise._data.labels import Items, sorted_if_possible
+from stagewise._data.rankings import Data, Rankings, as_rankings, unweighted_rankings
+from stagewise._errors import InputError, Interrupted
 from stagewise._models import geometric, notices, preparing, stage_tables
-from stagewise._models.base import Columns, RankingModel, padded
+from stagewise._models.base import SEARCH_FINDINGS, Columns, RankingModel, padded
 from stagewise._models.centers import check_stage_size, over_stages
 from stagewise._options import RandomState, Request, thread_count
+from stagewise._phrases import quoted
 from stagewise._progress import status_line
-from stagewise._rankings import Data, Rankings, as_rankings, unweighted_rankings
 from stagewise._theta import Floats, checked_theta, weighted
 
 # A word processor turns a typed hyphen into either of the last two.
@@ -115,15 +116,12 @@ class SignedMallows(RankingModel):
 
     _name = "signed"
     _unranked = "last"
+    # Rows of signed numbers cannot be ranks or scores.
+    _layout = "orderings"
+    _plot = "theta"
     _incomparable = "its likelihood is over signed orderings, of which there are 2^n times as many"
     _parameters = ("center", "theta")
-    _findings = (
-        "log_likelihood",
-        "log_likelihood_bound",
-        "optimal",
-        "nodes",
-        "theta_standard_error",
-    )
+    _findings = (*SEARCH_FINDINGS, "theta_standard_error")
 
     theta_: Floats
     theta_standard_error_: Floats
@@ -161,7 +159,7 @@ class SignedMallows(RankingModel):
         check_stage_size(self._name, n := len(ballots.items))
         weights = data.weights / total
         start = np.argsort(weights @ preparing.inverted(ballots.rows), kind="stable").tolist()
-        search = partial(_core.search_either_end, ballots.shares(weights), True, None)
+        search = partial(_core.search_stages, self._name, ballots.shares(weights))
         with status_line(self.progress) as show:
             found = over_stages(search, start, total, request, show)
 

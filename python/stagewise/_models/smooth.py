@@ -6,14 +6,15 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from stagewise._data import merging
+from stagewise._data.labels import Items
+from stagewise._data.rankings import Data, Rankings, as_rankings
 from stagewise._errors import Interrupted, LimitError, notify
-from stagewise._labels import Items
 from stagewise._models import existence, preparing
 from stagewise._models.ascent import Objective, Peak, climb
 from stagewise._models.base import RankingModel
 from stagewise._options import Request, check_count, check_weight
 from stagewise._progress import status_line
-from stagewise._rankings import Data, Rankings, as_rankings
 from stagewise._theta import Floats
 
 
@@ -75,7 +76,7 @@ class SmoothModel(RankingModel):
         data = as_rankings(data)
         self._check_size(len(data.items))
         preparing.require_a_preference(data := self._usable(data))
-        data = preparing.merged(data)
+        data = merging.merged(data)
         likelihood, total = self._likelihood(data, request), data.total_weight
         with status_line(self.progress) as show:
             peak = climb(

@@ -9,22 +9,23 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from stagewise import _core
-from stagewise._ballots import Ballots
-from stagewise._errors import InputError, Interrupted, quoted
-from stagewise._labels import Items
+from stagewise._data import merging
+from stagewise._data.ballots import Ballots
+from stagewise._data.labels import Items
+from stagewise._data.rankings import Data, Rankings, as_rankings
+from stagewise._errors import InputError, Interrupted
 from stagewise._models import notices, peaked, preparing, probabilities, stage_tables
-from stagewise._models.base import Columns, RankingModel, padded
+from stagewise._models.base import SEARCH_FINDINGS, Columns, RankingModel, padded
 from stagewise._models.centers import Found, check_stage_size
 from stagewise._models.folds import Folds, check_folds
 from stagewise._models.identification import identify
 from stagewise._models.stage_search import SHAPES, Selection, choices_of, fit_order, select
 from stagewise._models.stage_tables import Stages
 from stagewise._options import RandomState, Request, thread_count
+from stagewise._phrases import quoted
 from stagewise._progress import Show, status_line
-from stagewise._rankings import Data, Rankings, as_rankings
 from stagewise._theta import Floats, checked_theta, finite_array
 
-_SEARCH = ("log_likelihood", "log_likelihood_bound", "optimal", "nodes")
 _IDENTIFICATION = ("identified", "stage_groups", "rivals")
 
 
@@ -78,7 +79,7 @@ class StageOrderModel(RankingModel):
         check_stage_size(self._name, len(data.items), self._most_items)
         preparing.require_a_preference(data := preparing.completed(data, self._name))
         with status_line(self.progress) as show:
-            selection = self._select(preparing.merged(data), request, show)
+            selection = self._select(merging.merged(data), request, show)
             if selection.found.interrupted:
                 raise Interrupted(self)
             if folds and held is None:
@@ -133,6 +134,7 @@ class StageOrderModel(RankingModel):
         self.log_likelihood_bound_ = found.bound_above(self.log_likelihood_)
         self.optimal_, self.nodes_ = found.optimal, found.nodes
         self.identified_, self.stage_groups_, self.rivals_ = None, None, []
+        self._note_held()
         return selection
 
     def _identify(self, selection: Selection, folds: Folds, request: Request, show: Show) -> None:
@@ -171,8 +173,9 @@ class StageOrderModel(RankingModel):
 
 
 class _PeakedModel(StageOrderModel):
+    _plot = "theta"
     _parameters = ("center", "theta", "stage_order")
-    _findings = (*_SEARCH, "theta_standard_error", *_IDENTIFICATION)
+    _findings = (*SEARCH_FINDINGS, "theta_standard_error", *_IDENTIFICATION)
 
     theta_: Floats
     """One for each item of the stage order but the last."""
@@ -267,7 +270,7 @@ class FullStagewise(StageOrderModel):
 
     _name = "full"
     _parameters = ("stage_order", "stage_probabilities")
-    _findings = (*_SEARCH, *_IDENTIFICATION)
+    _findings = (*SEARCH_FINDINGS, *_IDENTIFICATION)
 
     stage_probabilities_: list[Floats]
     """``[j][p]``: the chance that p of the later stages' items come before stage j's."""

@@ -7,13 +7,14 @@ import numpy as np
 from scipy.special import xlogy
 
 from stagewise import _core
-from stagewise._ballots import Ballots
+from stagewise._data import merging
+from stagewise._data.ballots import Ballots
+from stagewise._data.rankings import Rankings, trusted_rankings
 from stagewise._models import preparing
-from stagewise._models.centers import TOLERANCE, Found, StageSearch, over_stages
+from stagewise._models.centers import TOLERANCE, Found, over_stages
 from stagewise._models.stage_tables import Shape, Stages, fit_stages, log_likelihoods, tally
 from stagewise._options import Request
 from stagewise._progress import Show
-from stagewise._rankings import Rankings, trusted_rankings
 from stagewise._theta import Floats
 
 CLASSES = ("gmm", "gmm-reverse", "gmm-skew-merged", "gmm-any-order", "full")
@@ -63,16 +64,15 @@ def search_class(
     barred: int | None = None,
 ) -> Found:
     """In the classes of ``SHAPES``, a ``barred`` item may not be placed first."""
-    search: StageSearch
     if name in CLASSES[:3]:
-        q = data.pairwise(n_jobs=request.threads or None) / data.total_weight
-        if name == "gmm-skew-merged":
-            search = partial(_core.search_either_end, q, False, barred)
-        else:
-            search = partial(_core.search_gmm, q if name == "gmm" else q.T.copy(), None)
+        shares = data.pairwise(n_jobs=request.threads or None) / data.total_weight
     else:
         shares = data.weights / data.total_weight
-        search = partial(_core.search_places, data._ballots.entries, shares, name == "full", barred)
+    if name == "gmm-reverse":
+        name, shares = "gmm", shares.T.copy()
+    search = partial(
+        _core.search_stages, name, shares, orderings=data._ballots.entries, barred=barred
+    )
     return over_stages(search, start, data.total_weight, request, show)
 
 
@@ -121,7 +121,7 @@ def runner_up(
     left, rows = order[stage:], preparing.inverted(np.array(order))[preparing.rows_of(data)]
     rows = rows[rows >= stage].reshape(len(data), -1) - np.uint32(stage)
     ballots = Ballots.from_rows(len(left), rows)
-    rest = preparing.merged(trusted_rankings(tuple(left), ballots, data._weights, "last"))
+    rest = merging.merged(trusted_rankings(tuple(left), ballots, data._weights, "last"))
     found = search_class(name, rest, [1, 0, *range(2, len(left))], request, show, barred=0)
     return replace(found, order=[*order[:stage], *(left[at] for at in found.order)])
 

@@ -9,9 +9,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from stagewise._data.weights import Weights
 from stagewise._models import peaked
 from stagewise._theta import Floats, weighted
-from stagewise._weights import Weights
 
 Shape = Literal["ends", "any", "free"]
 """A stage falls off from either end, or from any target, or has a free distribution."""

@@ -3,10 +3,10 @@
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
-from stagewise._errors import listed
-from stagewise._frames import Library, to_frame
+from stagewise._data.frames import Library, to_frame
 from stagewise._models.base import RankingModel
 from stagewise._models.folds import Mean
+from stagewise._phrases import listed, table
 
 BASELINE = "uniform"
 
@@ -60,6 +60,40 @@ class Comparison:
         rows = [asdict(row) for row in self.models]
         names = [each.name for each in fields(Standing) if each.name != "notes"]
         return to_frame([(name, [row[name] for row in rows]) for name in names], library)
+
+    def __repr__(self) -> str:
+        return "\n".join(self._lines())
+
+    def _lines(self) -> list[str]:
+        cells = (
+            [
+                f"{row.log_likelihood:.3f}",
+                row.parameters,
+                f"{row.bic:.3f}",
+                f"{row.held_out:.4f} +/- {row.held_out_standard_error:.4f}",
+                f"{row.behind:.4f} +/- {row.behind_standard_error:.4f}" if place else "",
+                row.model + " (not proved)" * (row.optimal is False),
+            ]
+            for place, row in enumerate(self.models)
+        )
+        lines = table(["Log-likelihood", "Parameters", "BIC", "Held out", "Behind", "Model"], cells)
+        lines += ["", self.verdict]
+        reasons = [
+            (each.model, each.reason + ("" if each.held_out is None else f": {each.held_out:.4f}"))
+            for each in self.skipped
+        ]
+        notes = [(row.model, note) for row in self.models for note in row.notes]
+        for title, remarks in [("Not compared:", reasons), ("Notes:", notes)]:
+            lines += ["", title, *_grouped(remarks)] if remarks else []
+        return lines
+
+
+def _grouped(remarks: list[tuple[str, str]]) -> list[str]:
+    """One line for the models of which the same is said."""
+    models: dict[str, list[str]] = {}
+    for model, remark in remarks:
+        models.setdefault(remark.removeprefix(f"{model} "), []).append(model)
+    return [f"  {', '.join(names)}: {remark}" for remark, names in models.items()]
 
 
 def verdict(rows: list[Standing], leads: dict[str, Mean]) -> str:

@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
 
 from stagewise import _core
+from stagewise._consensus.solver import solve_quietly
+from stagewise._data.rankings import Rankings
+from stagewise._data.weights import summable
 from stagewise._errors import Interrupted, notify
 from stagewise._models.preparing import inverted
 from stagewise._options import Request
 from stagewise._progress import Show
-from stagewise._rankings import Rankings
-from stagewise._solver import solve_quietly
 from stagewise._theta import Floats
-from stagewise._weights import summable
 
 # Up to this many items, every ordering counts as a neighbour of the centre.
 _MOST_ENUMERATED = 6

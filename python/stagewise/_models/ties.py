@@ -11,11 +11,11 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from stagewise._distances import distances
+from stagewise._consensus.distances import distances
+from stagewise._data.rankings import Rankings
+from stagewise._data.weights import Weights
 from stagewise._models import geometric
-from stagewise._rankings import Rankings
 from stagewise._theta import Floats, weighted
-from stagewise._weights import Weights
 
 
 class WeakOrders:

@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stagewise import _core
-from stagewise._ballots import Ballots
-from stagewise._errors import InputError, counted
-from stagewise._labels import Items
-from stagewise._rankings import check_matrix_size
+from stagewise._data.ballots import Ballots
+from stagewise._data.labels import Items
+from stagewise._data.rankings import check_matrix_size
+from stagewise._data.weights import Weights, summable
+from stagewise._errors import InputError
+from stagewise._phrases import counted
 from stagewise._theta import Floats
-from stagewise._weights import Weights, summable
 
 
 @dataclass(frozen=True)

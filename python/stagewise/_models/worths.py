@@ -1,7 +1,7 @@
 """Models with one value for each item."""
 
 from collections.abc import Hashable, Iterable
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,8 +9,15 @@ from scipy.special import expit, log_expit
 from sklearn.utils.validation import check_is_fitted
 
 from stagewise import _core, matching
+from stagewise._data.labels import Items
+from stagewise._data.rankings import (
+    Data,
+    Rankings,
+    as_rankings,
+    trusted_rankings,
+    unweighted_rankings,
+)
 from stagewise._errors import InputError, LimitError, notify
-from stagewise._labels import Items
 from stagewise._models import existence, preparing
 from stagewise._models.ascent import Objective
 from stagewise._models.base import Columns
@@ -18,7 +25,6 @@ from stagewise._models.smooth import Likelihood, SmoothModel
 from stagewise._models.ties import WeakOrders
 from stagewise._models.top_lists import without_last_ties
 from stagewise._options import Request
-from stagewise._rankings import Data, Rankings, as_rankings, trusted_rankings, unweighted_rankings
 from stagewise._theta import Floats, finite_array
 
 MAX_THURSTONE_BALLOT = 200
@@ -52,6 +58,7 @@ def appearances(data: Rankings) -> Floats:
 
 class _ItemModel(SmoothModel):
     _parameters: ClassVar[tuple[str, str]] = ("center", "log_worth")
+    _plot = "worths"
 
     @classmethod
     def _from_values(cls, items: Iterable[Hashable], values: ArrayLike) -> Self:
@@ -208,18 +215,22 @@ class MallowsBradleyTerry(_WorthModel):
         observed = wins[0] + 1 - data.mean_ranks()
 
         def at(values: Floats) -> tuple[float, Floats]:
-            ranks = matching.marginals(np.outer(values, wins), time_limit=None, n_jobs=self.n_jobs)
+            ranks = matching.marginals(np.outer(values, wins), **self._inner_options())
             return float(observed @ values) - self._ln_z(values), observed - ranks @ wins
 
         return Likelihood(at, np.full(n, n * (n + 1) / 12))
 
+    def _inner_options(self) -> dict[str, Any]:
+        """The fit itself keeps the time and shows the progress."""
+        return {"time_limit": None, "n_jobs": self.n_jobs, "progress": False}
+
     def _ln_z(self, values: Floats) -> float:
         log_weights = np.outer(values, _wins_by_rank(len(values)))
-        return matching.log_permanent(log_weights, time_limit=None, n_jobs=self.n_jobs)
+        return matching.log_permanent(log_weights, **self._inner_options())
 
     def _draw_places(self, size: int, length: int, seed: int, threads: int) -> NDArray[np.integer]:
         by_rank = np.outer(_wins_by_rank(len(self.center_)), self.log_worth_)
-        return matching.sample(by_rank, size, "auto", seed, time_limit=None, n_jobs=self.n_jobs)
+        return matching.sample(by_rank, size, "auto", seed, **self._inner_options())
 
 
 def _wins_by_rank(n: int) -> Floats:

@@ -3,13 +3,13 @@
 import os
 from pathlib import Path
 
+from stagewise._data.judgements import Axis, Best
+from stagewise._data.rankings import Rankings, Unranked
 from stagewise._errors import InputError
-from stagewise._judgements import Axis, Best
-from stagewise._rankings import Rankings, Unranked
 from stagewise._readers import matrix, preflib
 from stagewise._readers.choices import Choices, Decimal, Layout, Texts
 from stagewise._readers.reading import Reading
-from stagewise._readers.text import decode, head_lines, naming, read_bytes, split_lines
+from stagewise._text import decode, head_lines, naming, read_bytes, split_lines
 
 
 def read(

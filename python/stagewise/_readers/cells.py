@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stagewise import _core
-from stagewise._errors import InputError, listed, quoted
-from stagewise._readers.text import MAX_BYTES, head_lines, is_number
+from stagewise._errors import InputError
+from stagewise._phrases import listed, quoted
+from stagewise._text import MAX_BYTES, head_lines, is_number
 
 Ids = NDArray[np.uint32]
 """Cells as the numbers of their texts. Text 0 is the empty one."""

@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Literal, get_args
 
-from stagewise._errors import InputError, quoted
-from stagewise._judgements import Axis, Best
+from stagewise._data.judgements import Axis, Best
+from stagewise._data.rankings import Unranked
+from stagewise._errors import InputError
 from stagewise._options import check_choice
-from stagewise._rankings import Unranked
+from stagewise._phrases import quoted
 
 Layout = Literal["orderings", "ranks", "scores", "long", "pairs", "trec", "matrix"]
 Decimal = Literal["point", "comma"]

@@ -4,13 +4,13 @@ from functools import partial
 
 import numpy as np
 
+from stagewise._data.rankings import check_matrix_size
+from stagewise._data.weights import checked_weights
 from stagewise._errors import InputError
-from stagewise._rankings import check_matrix_size
 from stagewise._readers.found import Question, distinct_names
 from stagewise._readers.matrix import from_wins
 from stagewise._readers.reading import Reading
 from stagewise._readers.table import Table
-from stagewise._weights import checked_weights
 
 
 def find(table: Table, is_sure: bool) -> list[Question]:

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stagewise._ballots import Ballots
-from stagewise._errors import InputError, counted, notify, quoted
-from stagewise._rankings import MAX_ITEMS, Unranked, build_rankings
+from stagewise._data.ballots import Ballots
+from stagewise._data.rankings import MAX_ITEMS, Unranked, build_rankings
+from stagewise._errors import InputError, notify
+from stagewise._phrases import counted, quoted
 from stagewise._readers.cells import Cells, Ids
 from stagewise._readers.choices import Layout
 from stagewise._readers.reading import Reading

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from stagewise import _headers
-from stagewise._errors import InputError, counted, notify, quoted
+from stagewise._data import headers
+from stagewise._errors import InputError, notify
+from stagewise._phrases import counted, quoted
 from stagewise._readers.cells import Cells, Ids
 from stagewise._readers.choices import Choices
 from stagewise._readers.numbers import is_missing, is_numeric, is_ordinal, rank
@@ -116,18 +117,18 @@ class _Top:
         if self._has_keywords(row) or self._names_numbers(row):
             return True
         if row + 1 == len(self.rows):
-            return _headers.says(self.filled(row)[0], _headers.BALLOT)
+            return headers.says(self.filled(row)[0], headers.BALLOT)
         if self._heads_places(row):
             return True
         if self.is_rule(row + 1) or self._is_numbered(row):
             return True
         texts = self.filled(row)
         # A result can name a side by its header, which then is not new.
-        if any(_headers.says(text, _headers.OUTCOME) and self.uses[text] == 1 for text in texts):
+        if any(headers.says(text, headers.OUTCOME) and self.uses[text] == 1 for text in texts):
             return True
         if not self._is_new(row) or all(map(is_numeric, texts)):
             return False
-        if any(map(_headers.is_known, texts)) or any("?" in text for text in texts):
+        if any(map(headers.is_known, texts)) or any("?" in text for text in texts):
             return True
         rest = range(row + 1, len(self.rows))
         # Where rows repeat a name, the lists run down, and need not share all their names.
@@ -177,12 +178,12 @@ class _Top:
 
     def _has_keywords(self, row: int) -> bool:
         names = dict(enumerate(self.rows[row]))
-        for places in _headers.place_groups(names):
+        for places in headers.place_groups(names):
             below = [text for at in places.columns[:20] for text in self._below(row, at)]
             is_answer = any(map(is_ordinal, below)) or (not below and row > 0)
             if places.is_worded and not is_answer and not set(below) & set(self.filled(row)):
                 return True
-        known = [text for text in self.filled(row)[:50] if _headers.is_known(text)]
+        known = [text for text in self.filled(row)[:50] if headers.is_known(text)]
         rest = (other for other in self.rows[row + 1 :] if other != self.rows[row])
         is_fresh = {text for other in rest for text in other}.isdisjoint(known)
         return len(known) > 1 and 2 * len(self.filled(row)) > self.width and is_fresh
@@ -206,11 +207,11 @@ class _Top:
         values = list(map(int, texts))
         below = [text for at in range(len(rest))[:50] for text in self._below(row, at + 1)]
         if not any(map(is_numeric, below)):
-            return _headers.is_counting(values)
+            return headers.is_counting(values)
         if not label.isdecimal():
             is_rising = values == sorted(set(values)) and all(self.uses[t] == 1 for t in texts)
             is_corner = not label and len(self._below(row, 0)) > 0
-            return is_corner or _headers.is_known(label) or (is_rising and min(values) > 1)
+            return is_corner or headers.is_known(label) or (is_rising and min(values) > 1)
         are_ranks = all(1 <= rank(text) <= len(values) for text in below)
         return are_ranks and any(not 1 <= value <= len(values) for value in values)
 
@@ -261,7 +262,7 @@ def _drop_notes(table: Table) -> None:
             return
         is_set_apart = cells.lines[-1] > cells.lines[-2] + 1 and (np.diff(cells.lines) == 1).any()
         is_note = bool(rest) and not any(rest) and (is_set_apart or _NOTE.match(first))
-        is_total = _headers.key(first) in _headers.TOTAL
+        is_total = headers.key(first) in headers.TOTAL
         if not (is_note or (is_total and table.has_header)):
             return
         table.left_out.append(f"{table.line(-1)} ({quoted(first)})")
@@ -276,5 +277,5 @@ def _align_row_names(table: Table) -> None:
         return
     are_numbers = table.is_text(0) and all(map(table.is_numeric, range(1, len(table.names))))
     is_index = len(table) > 2 and table.is_index(0)
-    if (is_index or are_numbers) and not _headers.is_known(table.names[0]):
+    if (is_index or are_numbers) and not headers.is_known(table.names[0]):
         table.names = ["", *table.names[:-1]]

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from stagewise._errors import InputError, listed
+from stagewise._errors import InputError
+from stagewise._phrases import listed
 from stagewise._readers import crosstable, long, orderings, pairs, ranks, scores
 from stagewise._readers.choices import Layout
 from stagewise._readers.found import Question

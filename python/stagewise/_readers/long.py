@@ -7,9 +7,11 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from stagewise import _core, _headers
-from stagewise._errors import InputError, counted, notify, quoted, shown
-from stagewise._judgements import Values, judged_ballots
+from stagewise import _core
+from stagewise._data import headers
+from stagewise._data.judgements import Values, judged_ballots
+from stagewise._errors import InputError, notify
+from stagewise._phrases import counted, quoted, shown
 from stagewise._readers.found import Found, Question, counts_from, finish, index_items
 from stagewise._readers.reading import Reading
 from stagewise._readers.table import Table
@@ -27,10 +29,10 @@ def find(table: Table, is_sure: bool) -> list[Question]:
     is_sure |= bool(choices.ballot_column or choices.value_column)
     ballots = [table.column(name) for name in choices.ballot_column]
     if not ballots:
-        ballots = [at for at in table.saying(_headers.BALLOT, table.kept) if table.has_repeats(at)]
+        ballots = [at for at in table.saying(headers.BALLOT, table.kept) if table.has_repeats(at)]
         ballots = ballots or table.saying(frozenset({"ballot"}), table.kept)
-    items = table.saying(_headers.ITEM, table.kept) or table.saying(_CHOICE, table.kept)
-    values = [at for at in table.saying(_headers.VALUE, table.picked) if table.is_numeric(at)]
+    items = table.saying(headers.ITEM, table.kept) or table.saying(_CHOICE, table.kept)
+    values = [at for at in table.saying(headers.VALUE, table.picked) if table.is_numeric(at)]
     if choices.item_column is not None:
         items = [table.column(choices.item_column)]
     if choices.value_column is not None:
@@ -38,12 +40,12 @@ def find(table: Table, is_sure: bool) -> list[Question]:
     items = [at for at in items if at not in ballots and at not in values]
     if len(values) > 1 and not choices.best:
         # Scores usually come with the ranks that they give.
-        values = table.saying(_headers.RANK - _MAYBE_RANK, values) or values
+        values = table.saying(headers.RANK - _MAYBE_RANK, values) or values
     if not is_sure and not (ballots and items and values and _is_narrow(table, items)):
         return []
 
     roles = {"ballot": ballots, "item": items, "value": values}
-    taken = {*ballots, *items, *values, *table.saying(_headers.WEIGHT, table.kept)}
+    taken = {*ballots, *items, *values, *table.saying(headers.WEIGHT, table.kept)}
     rest = [
         at for at in table.kept if at not in taken and (table.names[at] or not table.has_header)
     ]
@@ -64,8 +66,8 @@ def _is_narrow(table: Table, items: list[int]) -> bool:
 
 def _read(table: Table, keys: list[int], item: int, value: int) -> Reading:
     best, name = table.choices.best, table.names[value]
-    is_rank = best is None and _headers.says(name, _headers.RANK)
-    if best is None and not is_rank and not _headers.says(name, _headers.HIGH_SCORE):
+    is_rank = best is None and headers.says(name, headers.RANK)
+    if best is None and not is_rank and not headers.says(name, headers.HIGH_SCORE):
         raise InputError(
             f"say which end of {table.title(value)} is best, with --best high or --best low"
         )
@@ -81,13 +83,13 @@ def _read(table: Table, keys: list[int], item: int, value: int) -> Reading:
     if is_rank:
         table = _without_markers(table, groups, item, values)
     found = judged(table, groups, item, values if is_low else -values)
-    if is_rank and _headers.says(name, _MAYBE_RANK) and (values > len(found.items)).any():
+    if is_rank and headers.says(name, _MAYBE_RANK) and (values > len(found.items)).any():
         raise InputError(
             f"{table.title(value)} has numbers above the number of items; say which end is best, "
             "with --best high or --best low"
         )
     # Beside a study's results, n is its size.
-    count = table.count_column([*keys, item, value], _headers.WEIGHT - {"n"})
+    count = table.count_column([*keys, item, value], headers.WEIGHT - {"n"})
     if count is not None:
         counts = table.counts(count)
         found = replace(found, weights=np.zeros(len(found.weights), counts.dtype))
@@ -112,7 +114,7 @@ def _without_markers(table: Table, groups: Groups, item: int, ranks: Values) -> 
     distinct = cells.distinct(ids[ids != 0])
     skips, overvotes = (
         [id for id in distinct if marker.fullmatch(cells.text(id))]
-        for marker in (_headers.SKIP, _headers.OVERVOTE)
+        for marker in (headers.SKIP, headers.OVERVOTE)
     )
     if not (skips or overvotes):
         return table

@@ -7,8 +7,9 @@ from functools import partial
 
 import numpy as np
 
-from stagewise._errors import InputError, quoted
-from stagewise._headers import COUNT
+from stagewise._data.headers import COUNT
+from stagewise._errors import InputError
+from stagewise._phrases import quoted
 from stagewise._readers.cells import Cells, split
 from stagewise._readers.choices import Choices
 from stagewise._readers.found import Question, counts_from, finish

@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stagewise import _core
-from stagewise._errors import InputError, counted, quoted
-from stagewise._labels import Items
-from stagewise._rankings import Rankings, Unranked, matrix_rankings
-from stagewise._readers.text import Line, is_number, parse_number, parse_size
-from stagewise._weights import Weights, as_array, checked_weights
+from stagewise._data.labels import Items
+from stagewise._data.rankings import Rankings, Unranked, matrix_rankings
+from stagewise._data.weights import Weights, as_array, checked_weights
+from stagewise._errors import InputError
+from stagewise._phrases import counted, quoted
+from stagewise._text import Line, is_number, parse_number, parse_size
 
 _SMALL_COUNTS = re.compile(r"(?:[0-9]{1,18}+(?: |$))*+")
 

@@ -6,9 +6,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from stagewise._errors import InputError, quoted
-from stagewise._headers import ORDINAL, PLACE_WORD, number_in
-from stagewise._judgements import Values
+from stagewise._data.headers import ORDINAL, PLACE_WORD, number_in
+from stagewise._data.judgements import Values
+from stagewise._errors import InputError
+from stagewise._phrases import quoted
 from stagewise._readers.cells import Cells, Ids
 from stagewise._readers.choices import Decimal
 

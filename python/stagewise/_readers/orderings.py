@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from stagewise import _headers
-from stagewise._errors import InputError, quoted
+from stagewise._data import headers
+from stagewise._errors import InputError
+from stagewise._phrases import quoted
 from stagewise._readers import numbers
 from stagewise._readers.cells import Ids, split
 from stagewise._readers.found import Question, counts_from, finish
@@ -28,7 +29,7 @@ def find(table: Table, is_sure: bool) -> list[Question]:
         return [Question("", partial(_read_columns, table))]
     if table.is_typed:
         return [Question("", partial(_read_rows, table, _without_labels(table), False))]
-    groups = _headers.place_groups({at: table.names[at] for at in table.picked})
+    groups = headers.place_groups({at: table.names[at] for at in table.picked})
     questions = [
         Question(_title(table, places), partial(_read_places, table, places))
         for places in groups
@@ -51,7 +52,7 @@ def find_unheaded(table: Table, is_sure: bool) -> list[Question]:
     if not columns or not (is_sure or (len(texts) > 1 and 2 * len(texts) > len(columns))):
         return []
     if table.choices.ballots_in is None and _lists_down(table, texts):
-        has_places = table.saying(_headers.RANK, table.kept)
+        has_places = table.saying(headers.RANK, table.kept)
         if has_places or _repeats_across(table.sample(texts)):
             return [Question("", partial(_read_columns, table))]
         if table.has_header:
@@ -64,7 +65,7 @@ def find_unheaded(table: Table, is_sure: bool) -> list[Question]:
     return [Question("", partial(_read_rows, table, _without_labels(table), False))]
 
 
-def _title(table: Table, places: _headers.Places) -> str:
+def _title(table: Table, places: headers.Places) -> str:
     first = places.columns[0]
     return quoted(table.questions[first][0]) if first in table.questions else table.title(first)
 
@@ -83,7 +84,7 @@ def _refuse_contests(table: Table, columns: list[int]) -> None:
     """``player1, player2`` and ``item1, item2, item3`` can be what was shown, in any order."""
     if not all(map(table.is_text, columns[:50])) or _repeats_across(table.sample(columns)):
         return
-    taken = {*columns, *table.saying(_headers.RANK, table.picked)}
+    taken = {*columns, *table.saying(headers.RANK, table.picked)}
     others = [at for at in table.picked if at not in taken and not _is_label(table, at)]
     if len(columns) > 2:
         others = [at for at in others if _names_items(table, at, columns)]
@@ -100,11 +101,11 @@ def _names_items(table: Table, column: int, columns: list[int]) -> bool:
     return table.is_text(column) and not names.isdisjoint(table.answers[column])
 
 
-def _refuse_stray_places(table: Table, places: _headers.Places) -> None:
+def _refuse_stray_places(table: Table, places: headers.Places) -> None:
     """A place whose header is worded otherwise must not be left out."""
-    columns, groups = places.columns, _headers.place_groups(dict(enumerate(table.names)))
+    columns, groups = places.columns, headers.place_groups(dict(enumerate(table.names)))
     free = set(table.picked).difference(*(each.columns for each in groups))
-    is_gapped = not _headers.is_counting(places.numbers)
+    is_gapped = not headers.is_counting(places.numbers)
     for at in sorted(free.intersection(range(min(columns) - 1, max(columns) + 2))):
         if _is_label(table, at) or not table.is_text(at):
             continue
@@ -124,7 +125,7 @@ def _refuse_stray_places(table: Table, places: _headers.Places) -> None:
             )
 
 
-def _holds_items(table: Table, places: _headers.Places, is_sure: bool) -> bool:
+def _holds_items(table: Table, places: headers.Places, is_sure: bool) -> bool:
     columns = places.columns
     answers = [text for at in columns[:50] for text in table.answers[at]]
     if not answers or all(map(numbers.is_ordinal, answers)):
@@ -153,7 +154,7 @@ def _lists_down(table: Table, columns: list[int]) -> bool:
 
 
 def _is_label(table: Table, column: int) -> bool:
-    words = _headers.IDENTIFIER | _headers.BALLOT | _headers.BOOKKEEPING | _headers.WEIGHT
+    words = headers.IDENTIFIER | headers.BALLOT | headers.BOOKKEEPING | headers.WEIGHT
     if table.is_typed or not table.has_header:
         return bool(table.names[column])
     is_corner = not table.names[column] and column == 0
@@ -209,7 +210,7 @@ def _list_mark(table: Table, column: int, is_sure: bool) -> str | None:
     return None
 
 
-def _read_places(table: Table, places: _headers.Places) -> Reading:
+def _read_places(table: Table, places: headers.Places) -> Reading:
     names = [table.names[at].casefold() for at in places.columns]
     if len(set(names)) < len(names):
         twice = next(at for at, name in enumerate(names) if name in names[:at])
@@ -231,8 +232,8 @@ def _read_places(table: Table, places: _headers.Places) -> Reading:
 def _read_rows(table: Table, columns: list[int], forgives_repeats: bool) -> Reading:
     if not columns:
         raise InputError("no column is left that could hold items")
-    count = table.count_column(columns, _headers.WEIGHT)
-    for at in [] if count is not None else table.saying(_headers.MAYBE_COUNT, table.kept):
+    count = table.count_column(columns, headers.WEIGHT)
+    for at in [] if count is not None else table.saying(headers.MAYBE_COUNT, table.kept):
         if at not in columns and table.is_numeric(at) and not table.is_index(at):
             raise InputError(
                 f"the numbers in {table.title(at)} could be counts (--count-column {at + 1}) "
@@ -250,7 +251,7 @@ def _read_lists(table: Table, column: int, mark: str) -> Reading:
     parts = split("\n".join(texts), mark, quoting=False)
     ids = np.zeros((len(distinct), parts.ids.shape[1]), np.uint32)
     ids[parts.lines - 1] = parts.ids
-    count = table.count_column([column], _headers.WEIGHT)
+    count = table.count_column([column], headers.WEIGHT)
     cells = replace(parts, ids=ids[inverse])
     found = place_ballots(cells, table.counts(count), table.line, mark == ">", False)
     how = [f"lists in {table.title(column)}", *counts_from(table, count)]
@@ -260,11 +261,11 @@ def _read_lists(table: Table, column: int, mark: str) -> Reading:
 def _read_columns(table: Table) -> Reading:
     if table.choices.count_column is not None:
         raise InputError("--count-column does not apply where the ballots are columns")
-    numbering = table.saying(_headers.RANK | _headers.IDENTIFIER, table.picked)
+    numbering = table.saying(headers.RANK | headers.IDENTIFIER, table.picked)
     numbering += [at for at in table.kept[:1] if table.is_index(at) or _is_schedule(table)]
     columns = [at for at in table.picked if at not in numbering]
     rows = np.arange(len(table))
-    if places := [at for at in table.saying(_headers.RANK, table.kept) if table.is_numeric(at)]:
+    if places := [at for at in table.saying(headers.RANK, table.kept) if table.is_numeric(at)]:
         rows = table.ranks(places[:1])[:, 0].argsort(kind="stable")
     cells = replace(table.cells, ids=np.ascontiguousarray(table.ids(columns)[rows].T))
     weights = _column_counts(table, columns)
@@ -278,9 +279,9 @@ def _column_counts(table: Table, columns: list[int]) -> NDArray[np.int64]:
     """A preference schedule heads each ballot with its number of voters."""
     heads = [table.names[at] for at in columns]
     if _is_schedule(table) and all(text.isdecimal() and len(text) < 16 for text in heads):
-        if table.saying(_headers.WEIGHT | _headers.MAYBE_COUNT, table.kept[:1]):
+        if table.saying(headers.WEIGHT | headers.MAYBE_COUNT, table.kept[:1]):
             return np.array(list(map(int, heads)), np.int64)
-        if not _headers.is_counting(map(int, heads)):
+        if not headers.is_counting(map(int, heads)):
             raise InputError(
                 "the numbers above the ballots could be counts (write 'count' in the first cell) "
                 "or names (pass --ballots-in columns); choose one"

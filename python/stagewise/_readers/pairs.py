@@ -7,10 +7,11 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from stagewise import _headers
-from stagewise._ballots import Ballots
-from stagewise._errors import InputError, quoted
-from stagewise._judgements import Values
+from stagewise._data import headers
+from stagewise._data.ballots import Ballots
+from stagewise._data.judgements import Values
+from stagewise._errors import InputError
+from stagewise._phrases import quoted
 from stagewise._readers import numbers
 from stagewise._readers.found import Found, Question, counts_from, finish, index_items
 from stagewise._readers.reading import Reading
@@ -30,13 +31,13 @@ def find(table: Table, is_sure: bool) -> list[Question]:
     """``is_sure`` says that the user named this layout."""
     choices = table.choices
     is_sure |= bool(choices.winner_column or choices.loser_column)
-    losers = table.saying(_headers.LOSER if is_sure else _headers.LOSER - {"other"}, table.kept)
-    if choices.loser_column or (losers and table.saying(_headers.WINNER, table.kept)):
-        winner = _side(table, "--winner-column", choices.winner_column, _headers.WINNER)
-        loser = _side(table, "--loser-column", choices.loser_column, _headers.LOSER)
+    losers = table.saying(headers.LOSER if is_sure else headers.LOSER - {"other"}, table.kept)
+    if choices.loser_column or (losers and table.saying(headers.WINNER, table.kept)):
+        winner = _side(table, "--winner-column", choices.winner_column, headers.WINNER)
+        loser = _side(table, "--loser-column", choices.loser_column, headers.LOSER)
         # Top, Middle and Bottom are places, and Won and Lost can count games.
         if is_sure or (
-            _share_items(table, winner, loser) and "middle" not in map(_headers.key, table.names)
+            _share_items(table, winner, loser) and "middle" not in map(headers.key, table.names)
         ):
             return [Question("", partial(_read, table, [winner, loser], []))]
     for words in _SIDES:
@@ -47,7 +48,7 @@ def find(table: Table, is_sure: bool) -> list[Question]:
         points = _named(table, words, _POINTS)
         if not points and (points := _unsided_points(table)) and sides[0] > sides[1]:
             points.reverse()
-        outcome = [at for at in table.saying(_headers.OUTCOME, table.picked) if at not in sides]
+        outcome = [at for at in table.saying(headers.OUTCOME, table.picked) if at not in sides]
         if choices.winner_column:
             points, outcome = [], [table.column(choices.winner_column)]
         if points or len(outcome) == 1:
@@ -59,8 +60,8 @@ def find(table: Table, is_sure: bool) -> list[Question]:
             )
     if not is_sure:
         return []
-    count = table.count_column([], _headers.WEIGHT)
-    labels = table.saying(_headers.BALLOT | _headers.BOOKKEEPING, table.picked)
+    count = table.count_column([], headers.WEIGHT)
+    labels = table.saying(headers.BALLOT | headers.BOOKKEEPING, table.picked)
     sides = [at for at in table.picked if at != count and at not in labels]
     if len(sides) != 2 or choices.winner_column:
         raise InputError(
@@ -69,7 +70,7 @@ def find(table: Table, is_sure: bool) -> list[Question]:
     return [Question("", partial(_read, table, sides, []))]
 
 
-def _side(table: Table, flag: str, given: str | None, words: _headers.Words) -> int:
+def _side(table: Table, flag: str, given: str | None, words: headers.Words) -> int:
     # Results often have both winner_id and winner_name.
     texts = list(filter(table.is_text, table.saying(words, table.kept)))
     column = texts[0] if given is None and len(texts) == 1 else table.role(flag, given, words)
@@ -89,7 +90,7 @@ def _twins(table: Table, words: tuple[str, str]) -> dict[str, list[int]]:
     """Columns whose names differ only by the two words, by the rest of the name."""
     found: defaultdict[str, dict[str, int]] = defaultdict(dict)
     for at in table.kept[:500]:
-        parts = re.findall(r"[0-9]+|[^0-9 ]+", _headers.key(table.names[at]))
+        parts = re.findall(r"[0-9]+|[^0-9 ]+", headers.key(table.names[at]))
         for word in {*words, "3", "c"}.intersection(parts):
             found[" ".join(part for part in parts if part != word)].setdefault(word, at)
     return {
@@ -103,7 +104,7 @@ def _sides(table: Table, words: tuple[str, str]) -> list[int]:
     found = [
         (not re.fullmatch(_WHO, rest), columns)
         for rest, columns in _twins(table, words).items()
-        if not re.search(f"{_headers.PLACE_WORD}|{_POINTS}|^wins?$", rest)
+        if not re.search(f"{headers.PLACE_WORD}|{_POINTS}|^wins?$", rest)
         and _share_items(table, *columns)
     ]
     return min(found)[1] if found else []
@@ -164,7 +165,7 @@ def _read(table: Table, sides: list[int], result: list[int]) -> Reading:
     ballots = Ballots(
         len(items), rows[is_played].ravel(), offsets, tied if tied.any() else tied[:0]
     )
-    count = table.count_column([*sides, *result], _headers.WEIGHT)
+    count = table.count_column([*sides, *result], headers.WEIGHT)
     found = Found(items, ballots, table.counts(count), table.line)
     used = [*sides, *result, count]
     return finish(table, "pairs", found, used, [how, *counts_from(table, count)])
@@ -182,7 +183,7 @@ def _undrawn(table: Table, column: int) -> Values:
 
 def _leads(table: Table, sides: list[int], column: int) -> Values:
     """Positive where the first side won, 0 for a draw, and NaN where there is no result."""
-    keys = [_headers.key(table.names[at]) for at in sides]
+    keys = [headers.key(table.names[at]) for at in sides]
     words = [{key, *key.split()} for key in keys]
     words = [words[0] - words[1], words[1] - words[0]]
     if "home" in words[0]:
@@ -196,7 +197,7 @@ def _leads(table: Table, sides: list[int], column: int) -> Values:
         # A bare number could name a side, or be the first side's points.
         if not text.isdecimal():
             for sign, side in zip((1, -1), words, strict=True):
-                if _headers.key(text) in side:
+                if headers.key(text) in side:
                     return sign
         return 0 if _DRAW.fullmatch(text) else numbers.UNREADABLE
 

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stagewise import _core
-from stagewise._ballots import Ballots
-from stagewise._errors import counted, notify, quoted
-from stagewise._headers import OVERVOTE, SKIP
+from stagewise._data.ballots import Ballots
+from stagewise._data.headers import OVERVOTE, SKIP
+from stagewise._errors import notify
+from stagewise._phrases import counted, quoted
 from stagewise._readers.cells import Cells
 from stagewise._readers.found import Found, check_item_count, whole_number_names
 

@@ -6,11 +6,12 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from stagewise._ballots import BallotBuilder, Ballots
-from stagewise._errors import InputError, counted, notify, quoted, shown
-from stagewise._rankings import MAX_ITEMS, Rankings, Unranked, build_rankings
-from stagewise._readers.text import Line, is_number, parse_number, parse_size
-from stagewise._weights import as_array
+from stagewise._data.ballots import BallotBuilder, Ballots
+from stagewise._data.rankings import MAX_ITEMS, Rankings, Unranked, build_rankings
+from stagewise._data.weights import as_array
+from stagewise._errors import InputError, notify
+from stagewise._phrases import counted, quoted, shown
+from stagewise._text import Line, is_number, parse_number, parse_size
 
 _SUFFIXES = {".soc", ".soi", ".toc", ".toi"}
 # Their lines look like ballots over two items, and would be misread as such.

@@ -5,9 +5,17 @@ from functools import partial
 
 import numpy as np
 
-from stagewise import _headers
-from stagewise._errors import InputError, notify, quoted
-from stagewise._judgements import Values, mid_places, rank_ballots, spread, table_ballots, tie_spans
+from stagewise._data import headers
+from stagewise._data.judgements import (
+    Values,
+    mid_places,
+    rank_ballots,
+    spread,
+    table_ballots,
+    tie_spans,
+)
+from stagewise._errors import InputError, notify
+from stagewise._phrases import quoted
 from stagewise._readers import numbers, wide
 from stagewise._readers.found import Found, Question, counts_from, finish
 from stagewise._readers.reading import Reading
@@ -38,7 +46,7 @@ def find(table: Table, is_sure: bool) -> list[Question]:
     is_down = axis is None and label is not None and not wide.names_ballots(table, label)
     is_down = is_down and not any(
         places.is_worded and label in places.columns
-        for places in _headers.place_groups(dict(enumerate(table.names)))
+        for places in headers.place_groups(dict(enumerate(table.names)))
     )
     if is_down and label is not None and _ranks_down(table, label):
         across = numbers.ranks(table.cells, table.sample(wide.ballot_columns(table, label)))
@@ -117,8 +125,8 @@ def _is_worded(table: Table, columns: list[int]) -> bool:
 
 def _unnamed(table: Table, columns: list[int]) -> list[int]:
     """Without those whose names say that they are no items."""
-    named = table.saying(_headers.BALLOT | _headers.WEIGHT | _headers.BOOKKEEPING, columns)
-    items = filter(table.is_among_items, table.saying(_headers.WEIGHT, named))
+    named = table.saying(headers.BALLOT | headers.WEIGHT | headers.BOOKKEEPING, columns)
+    items = filter(table.is_among_items, table.saying(headers.WEIGHT, named))
     others = set(named).difference(items, table.questions)
     return [at for at in columns if at not in others]
 
@@ -201,7 +209,7 @@ def _read_rows(table: Table, columns: list[int], candidates: list[int]) -> Readi
     ballots = rank_ballots(
         table.ranks(columns), lambda row, at: table.where(row, columns[at]), _HINT
     )
-    count = table.count_column(columns, _headers.WEIGHT)
+    count = table.count_column(columns, headers.WEIGHT)
     found = Found(wide.item_names(table, columns), ballots, table.counts(count), table.line)
     question = table.questions.get(columns[0], ("", ""))[0]
     how = [quoted(question)] if question else [] if table.has_header else ["no header"]

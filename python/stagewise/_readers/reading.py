@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from stagewise._errors import listed
-from stagewise._rankings import Rankings, describe
+from stagewise._data.rankings import Rankings, describe
+from stagewise._phrases import listed
 from stagewise._readers.choices import Layout
 
 

@@ -5,9 +5,10 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from stagewise import _headers
-from stagewise._errors import InputError, listed, notify, quoted
-from stagewise._judgements import Values, table_ballots
+from stagewise._data import headers
+from stagewise._data.judgements import Values, table_ballots
+from stagewise._errors import InputError, notify
+from stagewise._phrases import listed, quoted
 from stagewise._readers import wide
 from stagewise._readers.found import Found, Question, counts_from, finish
 from stagewise._readers.reading import Reading
@@ -30,9 +31,7 @@ def find(table: Table, is_sure: bool) -> list[Question]:
     if axis == "columns":
         return [Question("", partial(_read_columns, table, label))]
     groups = wide.number_columns(table)
-    named = table.saying(
-        _headers.BALLOT | _headers.BOOKKEEPING | _headers.SUMMARY, groups.get("", [])
-    )
+    named = table.saying(headers.BALLOT | headers.BOOKKEEPING | headers.SUMMARY, groups.get("", []))
     groups[""] = [at for at in groups.get("", []) if at not in named]
     return [
         Question(
@@ -56,7 +55,7 @@ def _read_rows(table: Table, columns: list[int], label: int | None) -> Reading:
     flipped = _flipped_rows(table, label)
     values *= np.where(flipped == (table.choices.best == "low"), -1.0, 1.0)[:, None]
     ballots = table_ballots(values)
-    count = table.count_column(columns, _headers.COUNT)
+    count = table.count_column(columns, headers.COUNT)
     found = Found(wide.item_names(table, columns), ballots, table.counts(count), table.line)
     lines = listed(np.flatnonzero(flipped).tolist(), 4, table.line) if flipped.any() else ""
     direction = _direction(table) + (lines and f", except on {lines}")
@@ -71,7 +70,7 @@ def _flipped_rows(table: Table, label: int | None) -> NDArray[np.bool_]:
         return np.zeros(len(table), bool)
     ids = np.zeros(len(table), np.uint32) if label is None else cells.ids[:, label]
     names = {id: cells.text(id).casefold() for id in cells.distinct(ids).tolist()}
-    flipped = [id for id, name in names.items() if _headers.runs_against(name, table.choices.best)]
+    flipped = [id for id, name in names.items() if headers.runs_against(name, table.choices.best)]
     for part in parts:
         if not (found := [id for id, name in names.items() if part in name]):
             raise InputError(f"--reverse names ballots, and no row's name contains {quoted(part)}")
@@ -83,7 +82,7 @@ def _read_columns(table: Table, label: int | None) -> Reading:
     if not (columns := wide.ballot_columns(table, label)):
         raise InputError("no column holds scores")
     chosen, best = set(table.containing(table.choices.reverse)), table.choices.best
-    flipped = [at for at in columns if at in chosen or _headers.runs_against(table.names[at], best)]
+    flipped = [at for at in columns if at in chosen or headers.runs_against(table.names[at], best)]
     signs = np.where(np.isin(columns, flipped) == (table.choices.best == "low"), -1.0, 1.0)
     values: Values = (table.scores(columns) * signs).T.copy()
     items, weights = wide.row_items(table, label), np.ones(len(columns), np.int64)

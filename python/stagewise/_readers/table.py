@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stagewise import _headers
-from stagewise._errors import InputError, listed, quoted
+from stagewise._data import headers
+from stagewise._errors import InputError
+from stagewise._phrases import listed, quoted
 from stagewise._readers import numbers
 from stagewise._readers.cells import Cells, Ids
 from stagewise._readers.choices import Choices
@@ -81,7 +82,7 @@ class Table:
             raise InputError(f"several columns are called {quoted(name)}; give one's number")
         return found[0]
 
-    def role(self, flag: str, given: str | None, words: _headers.Words) -> int | None:
+    def role(self, flag: str, given: str | None, words: headers.Words) -> int | None:
         """The column that the user gave for a role, or else the one whose name says it."""
         if given is not None:
             return self.column(given)
@@ -89,9 +90,9 @@ class Table:
             raise InputError(f"choose with {flag} among {self.titles(found)}")
         return found[0] if found else None
 
-    def saying(self, words: _headers.Words, columns: Iterable[int]) -> list[int]:
+    def saying(self, words: headers.Words, columns: Iterable[int]) -> list[int]:
         """A column without a name says nothing."""
-        return [at for at in columns if self.names[at] and _headers.says(self.names[at], words)]
+        return [at for at in columns if self.names[at] and headers.says(self.names[at], words)]
 
     def title(self, column: int) -> str:
         return quoted(self.names[column]) if self.names[column] else f"column {column + 1}"
@@ -144,7 +145,7 @@ class Table:
     def is_among_items(self, column: int) -> bool:
         """Counts stand at a table's edge. Between items, ``Weight`` or ``Frequency`` is one too."""
         return 0 < column < len(self.names) - 1 and all(
-            self.names[at] and self.is_numeric(at) and not _headers.is_known(self.names[at])
+            self.names[at] and self.is_numeric(at) and not headers.is_known(self.names[at])
             for at in (column - 1, column + 1)
         )
 
@@ -174,7 +175,7 @@ class Table:
             raise InputError(f"{self.where(int(ids.argmin()), column)}: the {what} is empty")
         return ids
 
-    def count_column(self, others: Sequence[int], words: _headers.Words) -> int | None:
+    def count_column(self, others: Sequence[int], words: headers.Words) -> int | None:
         """The column of weights, which is not among ``others``."""
         if self.choices.count_column is not None:
             return self.column(self.choices.count_column)

@@ -1,14 +1,15 @@
 """The one path from a table's bytes to its ballots."""
 
-from stagewise._errors import InputError, quoted
+from stagewise._errors import InputError
+from stagewise._phrases import quoted
 from stagewise._readers import marks, trec
 from stagewise._readers.cells import Cells, separator_of, sheet_cells, split
 from stagewise._readers.choices import Choices
 from stagewise._readers.header import as_table
 from stagewise._readers.layouts import read_only, read_table
 from stagewise._readers.reading import Reading
-from stagewise._readers.text import head_lines
 from stagewise._readers.typed import arrows_for_commas, is_typed, typed_table
+from stagewise._text import head_lines
 
 
 def read_workbook(content: bytes, choices: Choices) -> Reading:

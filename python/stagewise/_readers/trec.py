@@ -4,14 +4,15 @@ import re
 
 import numpy as np
 
-from stagewise._errors import InputError, counted, listed, notify, quoted
+from stagewise._errors import InputError, notify
+from stagewise._phrases import counted, listed, quoted
 from stagewise._readers.cells import Cells
 from stagewise._readers.choices import Choices
 from stagewise._readers.found import finish
 from stagewise._readers.long import group_rows, judged
 from stagewise._readers.reading import Reading
 from stagewise._readers.table import Table
-from stagewise._readers.text import head_lines
+from stagewise._text import head_lines
 
 _NAMES = ["query", "Q0", "document", "rank", "score", "system"]
 _QUERY, _, _DOCUMENT, _RANK, _SCORE, _SYSTEM = range(6)

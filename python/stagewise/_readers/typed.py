@@ -6,13 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from stagewise._errors import InputError, quoted
-from stagewise._headers import is_counting
+from stagewise._data.headers import is_counting
+from stagewise._errors import InputError
+from stagewise._phrases import quoted
 from stagewise._readers.cells import split
 from stagewise._readers.choices import Choices
 from stagewise._readers.header import without_blanks
 from stagewise._readers.table import Table
-from stagewise._readers.text import head_lines
+from stagewise._text import head_lines
 
 _COMMENT = re.compile(r"^[ \t]*#(?: .*)?$", re.M)
 _ARROW = re.compile("[→≻]|(?<= )-+>")
@@ -83,7 +84,7 @@ def typed_table(text: str, choices: Choices) -> Table:
         _variety(unlabelled, "[>=]") < _variety(body, "[>=]")
     )
     heading = None
-    if counts and (len(counts) == len(body) or len(body) < 3 or len(counts) > 1):
+    if counts and _are_counts(body, len(counts)):
         is_numbering = all(map(str.isdecimal, counts)) and is_counting(map(float, counts))
         if is_numbering and len(counts) > 2 and not (choices.count_column or choices.exclude):
             raise InputError(
@@ -101,6 +102,17 @@ def typed_table(text: str, choices: Choices) -> Table:
         heading = "voter"
     table = Table(cells, [heading or "", *[""] * (cells.ids.shape[1] - 1)], choices, is_typed=True)
     return without_blanks(replace(table, left_out=left_out))
+
+
+def _are_counts(lines: list[str], how_many: int) -> bool:
+    """Whether numbers before a colon count ballots, or start names as in ``2001: A Space``."""
+    firsts = {_pieces([line], "[>=]")[0] for line in lines if re.match(_COUNT, line)}
+    later = {name for line in lines for name in _pieces([line], "[>=]")[1:]}
+    if firsts <= later:
+        return False
+    if how_many > 1 or len(lines) < 3:
+        return True
+    return re.sub(_COUNT, "", firsts.pop()).strip() in _pieces(lines, "[>=]")
 
 
 def _with_plain_counts(text: str) -> str:

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stagewise import _headers
-from stagewise._errors import InputError, quoted
+from stagewise._data import headers
+from stagewise._errors import InputError
+from stagewise._phrases import quoted
 from stagewise._readers import numbers
 from stagewise._readers.found import distinct_names
 from stagewise._readers.table import Table
@@ -17,8 +18,8 @@ def number_columns(table: Table) -> dict[str, list[int]]:
     """The columns that may hold items' numbers, by question; those of none are under ``""``."""
     groups = defaultdict(list)
     for column in table.picked:
-        counts = frozenset() if table.is_among_items(column) else _headers.COUNT
-        is_label = _headers.says(table.names[column], _headers.IDENTIFIER | counts)
+        counts = frozenset() if table.is_among_items(column) else headers.COUNT
+        is_label = headers.says(table.names[column], headers.IDENTIFIER | counts)
         if column in table.questions or not (is_label and table.has_header):
             groups[table.questions.get(column, ("", ""))[0]].append(column)
     found = {}
@@ -32,7 +33,7 @@ def number_columns(table: Table) -> dict[str, list[int]]:
             # An item that nobody ranked is an item still, and a slip must not hide its column.
             if np.isnan(share):
                 name = table.names[column]
-                return bool(question) or (bool(name) and not _headers.is_known(name))
+                return bool(question) or (bool(name) and not headers.is_known(name))
             is_slip = share > 0 and (is_inside or _has_slips(table, column))
             return share >= 0.5 or bool(question and (share or is_inside)) or is_slip
 
@@ -44,7 +45,7 @@ def _has_slips(table: Table, column: int) -> bool:
     """Whether a column has numbers among a mark or two, such as ``x`` or ``OOM``."""
     marks = {text for text in table.answers[column] if not numbers.is_numeric(text)}
     is_mixed = table.numeric_shares[column] > 0 and len(marks) <= 2
-    return is_mixed and not _headers.is_known(table.names[column])
+    return is_mixed and not headers.is_known(table.names[column])
 
 
 def item_names(table: Table, columns: Sequence[int]) -> Sequence[str]:
@@ -65,19 +66,19 @@ def label_column(table: Table) -> int | None:
     if table.choices.item_column is not None:
         return table.column(table.choices.item_column)
     texts = [at for at in table.kept if table.is_text(at) and not (at and _has_slips(table, at))]
-    named = [at for at in table.saying(_headers.ITEM, table.kept) if at in (table.kept[0], *texts)]
+    named = [at for at in table.saying(headers.ITEM, table.kept) if at in (table.kept[0], *texts)]
     unique = (at for at in texts if not table.has_repeats(at))
     return named[0] if named else next(unique, texts[0] if texts else None)
 
 
 def names_ballots(table: Table, label: int) -> bool:
-    return bool(table.saying(_headers.BALLOT - {"id"} | _headers.BOOKKEEPING, [label]))
+    return bool(table.saying(headers.BALLOT - {"id"} | headers.BOOKKEEPING, [label]))
 
 
 def names_items(table: Table, label: int) -> bool:
     """A bare ``Name`` can be a voter's."""
     is_given = table.choices.item_column is not None
-    return is_given or bool(table.saying(_headers.ITEM - {"name"}, [label]))
+    return is_given or bool(table.saying(headers.ITEM - {"name"}, [label]))
 
 
 def ballot_columns(table: Table, label: int | None) -> list[int]:
@@ -86,8 +87,8 @@ def ballot_columns(table: Table, label: int | None) -> list[int]:
         at for at in table.picked if at != label and (table.is_numeric(at) or _has_slips(table, at))
     ]
     if table.has_header:
-        columns = [at for at in columns if not _headers.says(table.names[at], _headers.IDENTIFIER)]
-    words = _headers.SUMMARY | _headers.BOOKKEEPING | _headers.COUNT | {"votes"}
+        columns = [at for at in columns if not headers.says(table.names[at], headers.IDENTIFIER)]
+    words = headers.SUMMARY | headers.BOOKKEEPING | headers.COUNT | {"votes"}
     extra = set(table.saying(words, columns))
     return [at for at in columns if at not in extra] or columns
 

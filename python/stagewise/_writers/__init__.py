@@ -8,14 +8,15 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from stagewise._errors import InputError, Notice, listed, notify
+from stagewise._data.judgements import sorted_ties
+from stagewise._data.rankings import Rankings, as_rankings
+from stagewise._errors import InputError, Notice, notify
 from stagewise._files import drafted, write_text, write_whole
-from stagewise._judgements import sorted_ties
 from stagewise._options import check_choice
-from stagewise._rankings import Rankings, as_rankings
+from stagewise._phrases import listed
 from stagewise._readers import read
 from stagewise._readers.choices import Layout
-from stagewise._readers.text import naming
+from stagewise._text import naming
 from stagewise._writers import layouts, preflib, tables
 from stagewise._writers.names import item_names, refuse_signs
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from stagewise._data.rankings import Rankings
 from stagewise._files import drafted
-from stagewise._rankings import Rankings
 from stagewise._writers.layouts import Rows, in_words
 from stagewise._writers.names import item_names
 from stagewise._writers.tables import escaped, write_delimited

@@ -5,10 +5,10 @@ from itertools import chain, pairwise, repeat
 
 import numpy as np
 
-from stagewise._errors import quoted
-from stagewise._headers import ordinal
-from stagewise._judgements import tie_spans
-from stagewise._rankings import Rankings
+from stagewise._data.headers import ordinal
+from stagewise._data.judgements import tie_spans
+from stagewise._data.rankings import Rankings
+from stagewise._phrases import quoted
 from stagewise._readers.choices import Layout
 
 Row = Sequence[str | float | None]

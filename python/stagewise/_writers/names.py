@@ -2,8 +2,9 @@
 
 from collections import Counter
 
-from stagewise._errors import InputError, quoted
-from stagewise._labels import Items, Unseen
+from stagewise._data.labels import Items, Unseen
+from stagewise._errors import InputError
+from stagewise._phrases import quoted
 
 
 def item_names(items: Items) -> list[str]:

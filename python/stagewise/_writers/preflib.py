@@ -6,9 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from stagewise._ballots import Ballots
-from stagewise._judgements import sorted_ties
-from stagewise._rankings import Rankings
+from stagewise._data.ballots import Ballots
+from stagewise._data.judgements import sorted_ties
+from stagewise._data.rankings import Rankings
 from stagewise._writers.names import item_names, refuse_signs
 
 

@@ -2,6 +2,7 @@
 
 import csv
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from stagewise._errors import InputError
 from stagewise._readers.cells import FORMULA
@@ -23,7 +24,11 @@ def write_workbook(file: Path, rows: Rows) -> None:
     from xlsxwriter.exceptions import FileCreateError
 
     try:
-        with Workbook(file, {"constant_memory": True, "tmpdir": file.parent}) as workbook:
+        # The library leaves its working files behind if a write fails.
+        with (
+            TemporaryDirectory(prefix=".stagewise-", dir=file.parent) as folder,
+            Workbook(file, {"constant_memory": True, "tmpdir": folder}) as workbook,
+        ):
             sheet = workbook.add_worksheet("Ballots")
             for row, cells in enumerate(rows):
                 for column, cell in enumerate(cells):

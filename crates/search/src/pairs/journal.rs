@@ -1,4 +1,4 @@
-//! Recording a search, and writing it as the steps of a certificate (`docs/certificates.md`).
+//! Recording a search, and writing it as the steps of a certificate (`docs/proofs.md`).
 
 use std::collections::HashMap;
 use std::io::{self, Read, Seek, SeekFrom, Write};

@@ -1,0 +1,209 @@
+"""Writing a certificate, and putting one before the checker."""
+
+import itertools
+import json
+import math
+import os
+from collections import Counter
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, get_args
+
+from stagewise import _core
+from stagewise._consensus import checker
+from stagewise._consensus.problem import WholeProblem
+from stagewise._consensus.searching import Progress
+from stagewise._consensus.solver import Consensus, Method
+from stagewise._data.rankings import (
+    Data,
+    Rankings,
+    Unranked,
+    as_rankings,
+    check_matrix_size,
+    is_partial,
+)
+from stagewise._errors import InputError, VerificationError
+from stagewise._files import drafted
+from stagewise._phrases import quoted, short_repr
+from stagewise._progress import Show, status_line
+from stagewise._text import naming
+
+FORMAT = "stagewise-certificate"
+VERSION = 1
+
+FilePath = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Verification:
+    """What a certificate proves, as the checker counts it."""
+
+    order: list[Any]
+    """The certified ordering, best first."""
+    cost: float
+    lower_bound: float
+    """No ordering costs less."""
+    optimal: bool
+    """Whether the bound meets the cost; with real weights, to within 1e-9 of it."""
+
+    __repr__ = short_repr
+
+
+def certify(
+    problem: WholeProblem,
+    method: Method,
+    progress: Progress,
+    path: FilePath,
+    for_ties: bool = False,
+) -> tuple[Consensus, bool]:
+    """:meth:`WholeProblem.search`, with its proof written to a file."""
+    if method not in ("exact", "local"):
+        raise InputError(f"a certificate needs the method exact or local, not {method}")
+    names = _names(problem.data)
+    # A place that cannot be written to is found before the search.
+    with drafted(path) as draft:
+        journal = _core.Journal(draft.parent)
+        best, interrupted = problem.search(method, progress, journal=journal, for_ties=for_ties)
+        # The unit is a float over a count. Without its odd divisor, it is a float again.
+        odd = problem.unit.denominator // (problem.unit.denominator & -problem.unit.denominator)
+        claim = {
+            "format": FORMAT,
+            "version": VERSION,
+            "cost": best.cost,
+            "lower_bound": best.lower_bound,
+            "optimal": best.optimal,
+            "unranked": problem.data.unranked,
+            "weight": checker.plain(problem.unit * odd),
+            "units_in_weight": odd,
+            "order": [names[at] for at in best.order],
+            "items": names,
+        }
+        journal.write(draft, json.dumps(claim), json.dumps({"step": "end"}))
+    return best, interrupted
+
+
+def verify(data: Data, certificate: FilePath, *, progress: bool = True) -> Verification:
+    """Recount the ballots, and check a certificate's proof against them in exact integers.
+
+    For the certificate of a matrix, pass :meth:`Rankings.from_matrix` of it.
+
+    Raises:
+        VerificationError: If the proof does not hold for these ballots.
+        InputError: If the file is not a whole certificate, or is from a newer release.
+    """
+    data = as_rankings(data)
+    return verify_reading(lambda _: data, Path(certificate), progress)
+
+
+def verify_reading(
+    read: Callable[[Unranked], Rankings], path: Path, progress: bool
+) -> Verification:
+    """``read`` gives the ballots, once it is told what the claim takes a missing item to mean."""
+    lines = _Lines(path)
+    with closing(lines):
+        with _blaming(path, lines):
+            claim = _claim(lines)
+        data = read(claim["unranked"])
+        check_matrix_size(len(data.items))
+        names = _names(data)
+        with status_line(progress) as lines.show, _blaming(path, lines):
+            if is_partial(data).any() and claim["unranked"] != data.unranked:
+                raise checker.Refuted(
+                    f"it has unranked {claim['unranked']!r}, not {data.unranked!r}"
+                )
+            ballots, steps = _ballots(data, lines.show), itertools.chain([claim], lines)
+            cost, bound, optimal = checker.check(names, ballots, data.unranked, steps)
+            if lines.has_more():
+                raise checker.Malformed("there is more after the end")
+    items = dict(zip(names, data.items, strict=True))
+    order = [items[name] for name in claim["order"]]
+    return Verification(order, checker.plain(cost), checker.plain(bound), optimal)
+
+
+def _claim(lines: "_Lines") -> checker.Line:
+    claim = next(lines)
+    if (version := checker.whole(claim, "version", 1)) > VERSION:
+        raise InputError(
+            f"format version {version} is from a newer release of stagewise; "
+            f"this one reads version {VERSION}"
+        )
+    if claim.get("unranked") not in get_args(Unranked):
+        raise checker.Malformed("'unranked' must be last or ignore")
+    return claim
+
+
+def _names(data: Rankings) -> list[str]:
+    names = [str(item) for item in data.items]
+    if len(set(names)) < len(names):
+        name = quoted(Counter(names).most_common(1)[0][0])
+        raise InputError(f"a certificate names items by their text, and two are written {name}")
+    return names
+
+
+def _ballots(data: Rankings, show: Show) -> Iterator[checker.Ballot]:
+    for at, weight in enumerate(data._weights.tolist()):
+        show(f"recounting ballot {at + 1} of {len(data)}")
+        yield weight, data._ballots.groups(at)
+
+
+class _Lines:
+    """A file's JSON objects, which must not run out before they are all that is asked for."""
+
+    def __init__(self, path: Path) -> None:
+        self._texts = self._read(path)
+        self.show: Show = lambda _: None
+        self.number = 0
+
+    @staticmethod
+    def _read(path: Path) -> Generator[tuple[int, bytes], None, None]:
+        with path.open("rb") as file:
+            yield from (line for line in enumerate(file, 1) if not line[1].isspace())
+
+    def close(self) -> None:
+        self._texts.close()
+
+    def __iter__(self) -> "_Lines":
+        return self
+
+    def __next__(self) -> checker.Line:
+        is_first = self.number == 0
+        self.number, text = next(self._texts, (self.number, b""))
+        self.show(f"checking line {self.number}")
+        try:
+            line = json.loads(text, parse_constant=_finite, parse_float=_finite)
+        except (ValueError, RecursionError):
+            line = None
+        if isinstance(line, dict) and (line.get("format") == FORMAT or not is_first):
+            return line
+        if is_first and FORMAT.encode() not in text:
+            raise InputError("this is not a stagewise certificate")
+        if not text.endswith(b"\n"):
+            raise checker.Malformed("it is cut short")
+        raise checker.Malformed("this line is not one JSON object")
+
+    def has_more(self) -> bool:
+        return next(self._texts, None) is not None
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(text)
+    return number
+
+
+@contextmanager
+def _blaming(path: Path, lines: _Lines) -> Iterator[None]:
+    """Gives the checker's complaints the file's name and the line."""
+    with naming(path):
+        try:
+            yield
+        except OSError as error:
+            raise InputError(f"cannot read the file: {error.strerror}") from error
+        except checker.Malformed as error:
+            raise InputError(f"line {lines.number}: the certificate is damaged: {error}") from None
+        except checker.Refuted as error:
+            raise VerificationError(
+                f"line {lines.number}: the certificate does not hold for these ballots: {error}"
+            ) from None

@@ -1,0 +1,74 @@
+"""How far each ballot is from an ordering."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stagewise import _core
+from stagewise._data.frames import Library, to_frame
+from stagewise._data.judgements import sorted_ties, tie_spans
+from stagewise._data.labels import distinct_items
+from stagewise._data.rankings import Data, Rankings, as_rankings
+from stagewise._errors import InputError
+from stagewise._phrases import listed
+from stagewise._theta import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class VoterDistances:
+    """One entry for each ballot, whatever its weight."""
+
+    distance: NDArray[np.int64]
+    """The pairs that it ranks the other way. Times the weights, these add up to the cost."""
+    pairs: NDArray[np.int64]
+    """The pairs that it ranks at all."""
+
+    @property
+    def share(self) -> Floats:
+        """``distance / pairs``: 0 in full agreement, about 0.5 at random. NaN without a pair."""
+        with np.errstate(invalid="ignore"):
+            return self.distance / self.pairs
+
+    def to_frame(self, library: Library | None = None) -> Any:
+        """The columns ``distance``, ``pairs`` and ``share``, in pandas or else polars."""
+        names = ("distance", "pairs", "share")
+        return to_frame([(name, getattr(self, name)) for name in names], library)
+
+
+def voter_distances(data: Data, order: Iterable[Hashable]) -> VoterDistances:
+    """Each ballot's Kendall distance from an ordering of all the items, such as the consensus.
+
+    >>> voter_distances([["a", "b", "c"], ["c", "a", "b"]], ["a", "b", "c"]).distance.tolist()
+    [0, 2]
+    """
+    data = as_rankings(data)
+    center = indices_of(data, order)
+    ballots, lengths = data._ballots, data._ballots.lengths
+    compared = np.full(len(data), len(center)) if data.unranked == "last" else lengths
+    beaten = compared.repeat(lengths) - tie_spans(ballots)[1]
+    pairs = np.add.reduceat(beaten, ballots.offsets[:-1])
+    return VoterDistances(distances(data, center, 0), pairs)
+
+
+def indices_of(data: Rankings, order: Iterable[Hashable]) -> list[int]:
+    order = distinct_items(order, "the ordering")
+    index = {item: at for at, item in enumerate(data.items)}
+    if unknown := [item for item in order if item not in index]:
+        raise InputError(f"the ordering has {listed(unknown)}, which the ballots do not")
+    if missing := index.keys() - set(order):
+        raise InputError(f"the ordering lacks {listed([at for at in index if at in missing])}")
+    return [index[item] for item in order]
+
+
+def distances(data: Rankings, center: Sequence[int], threads: int) -> NDArray[np.int64]:
+    ballots = data._ballots.renumbered(len(center), np.argsort(center))
+    # An entry's code counts the items that it wrongly beats, listed or not.
+    codes = _core.encode(sorted_ties(ballots), "position", threads)
+    counts: NDArray[np.int64] = np.add.reduceat(codes, ballots.offsets[:-1], dtype=np.int64)
+    if data.unranked == "ignore":
+        ahead = np.add.reduceat(ballots.entries, ballots.offsets[:-1], dtype=np.int64)
+        counts -= ahead - ballots.lengths * (ballots.lengths - 1) // 2
+    return counts

@@ -1,0 +1,74 @@
+"""What a distribution over orderings says about each item."""
+
+import numbers
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stagewise import _core
+from stagewise._data.ballots import Ballots
+from stagewise._data.frames import Library, to_frame
+from stagewise._errors import InputError, LimitError
+from stagewise._phrases import quoted
+from stagewise._theta import Floats
+
+MAX_DRAWN = 100_000_000
+"""Orderings times items, in one sample."""
+
+# A share such as 25 in 1,000 must count as the 2.5% that it is.
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Uncertainty:
+    order: list[Any]
+    """The consensus of the data. The matrices list the items in this order."""
+    order_probability: float
+    """The chance of exactly that ordering."""
+    rank_probabilities: Floats = field(repr=False)
+    """``[a, p]``: the chance that item a takes place p + 1."""
+    pair_probabilities: Floats = field(repr=False)
+    """``[a, b]``: the chance that item a comes before item b."""
+
+    def rank_intervals(self, level: float = 0.95) -> dict[Any, tuple[int, int]]:
+        """Each item's best and worst place, without the least likely ones at each end."""
+        tail = (1 - check_level(level)) / 2
+        up_to = self.rank_probabilities.cumsum(axis=1)
+        best = (up_to <= tail + _ROUNDING).sum(axis=1) + 1
+        worst = (up_to[:, :-1] < 1 - tail - _ROUNDING).sum(axis=1) + 1
+        ends = zip(np.minimum(best, worst).tolist(), worst.tolist(), strict=True)
+        return dict(zip(self.order, ends, strict=True))
+
+    def to_frame(self, level: float = 0.95, library: Library | None = None) -> Any:
+        """The columns ``rank``, ``item``, ``best``, ``worst`` and that rank's ``probability``."""
+        best, worst = np.array(list(self.rank_intervals(level).values())).T
+        ranks, chances = np.arange(1, len(self.order) + 1), self.rank_probabilities.diagonal()
+        columns = {"rank": ranks, "item": self.order, "best": best, "worst": worst}
+        return to_frame([*columns.items(), ("probability", chances)], library)
+
+
+def check_level(level: float) -> float:
+    if not (isinstance(level, numbers.Real) and 0 < level < 1):
+        raise InputError(f"the level must be between 0 and 1, such as 0.95, not {quoted(level)}")
+    return float(level)
+
+
+def check_sample_size(orderings: int, n_items: int) -> None:
+    if orderings * n_items > MAX_DRAWN:
+        raise LimitError(
+            f"{orderings:,} orderings of {n_items:,} items are past the limit of "
+            f"{MAX_DRAWN:,} entries"
+        )
+
+
+def shares(
+    draws: NDArray[np.integer], order: list[int], threads: int
+) -> tuple[float, Floats, Floats]:
+    """The three probabilities of :class:`Uncertainty`, from orderings drawn one a row."""
+    size, n = draws.shape
+    rows = np.argsort(order).astype(np.uint32)[draws]
+    places = np.stack([np.bincount(column, minlength=n) for column in rows.T], axis=1)
+    pairs = _core.count_wins(Ballots.from_rows(n, rows), np.ones(size, np.int64), False, threads)
+    return float((rows == np.arange(n)).all(axis=1).mean()), places / size, pairs / size

@@ -1,0 +1,1 @@
+"""Ballots, their labels and their weights."""

@@ -1,0 +1,83 @@
+"""Weights: exact integers where they are whole, and floats where they are not."""
+
+import numbers
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stagewise import _core
+from stagewise._errors import InputError
+from stagewise._phrases import quoted
+
+Weights = NDArray[np.int64] | NDArray[np.float64]
+
+# Past this, a float no longer tells neighbouring whole numbers apart.
+_LARGEST_EXACT_FLOAT = 2**53
+
+
+def as_array(values: Any, what: str) -> NDArray[Any]:
+    """The values as an array of any type, with large Python integers kept exact.
+
+    A masked value weighs nothing.
+    """
+    try:
+        array = np.asarray(values.filled(0) if hasattr(values, "filled") else values)
+    except ValueError:
+        raise InputError(f"{what} must have rows of one length") from None
+    # numpy turns a list of integers into floats if one of them needs 64 bits.
+    if array.dtype.kind == "f" and isinstance(values, list | tuple) and (array >= 2.0**63).any():
+        return np.array(values, dtype=object)
+    return array
+
+
+def checked_weights(values: NDArray[Any], where: Callable[[int], str]) -> Weights:
+    """The values as C-ordered int64 if all are whole, or else as float64.
+
+    ``where`` describes a position in the flattened values, for messages.
+    """
+    if values.dtype.kind not in "biuf":
+        values = _from_objects(values, where)
+    # One pass clears the usual case: without its sign, a negative number is huge.
+    if values.dtype == np.int64:
+        largest = int(values.view(np.uint64).max(initial=0))
+        if largest * values.size <= _core.MAX_TOTAL:
+            return np.require(values, np.int64, ["C", "A"])
+    if values.size and not (values.min() >= 0 and values.max() < np.inf):
+        at = int(np.argmin((values >= 0) & (values < np.inf)))
+        value = values.flat[at]
+        cause = "is negative" if value < 0 else "is not finite"
+        raise InputError(f"{where(at)}: the weight {value} {cause}")
+    with np.errstate(over="ignore"):
+        total = float(values.sum(dtype=np.float64))
+    is_real = values.dtype.kind == "f"
+    if total > (np.finfo(np.float64).max / 2 if is_real else _core.MAX_TOTAL):
+        raise overflow(where(int(np.argmax(values))))
+    if is_real and (total > _LARGEST_EXACT_FLOAT or (values != np.floor(values)).any()):
+        return np.require(values, np.float64, ["C", "A"])
+    return np.require(values, np.int64, ["C", "A"])
+
+
+def summable(wins: Weights) -> Weights:
+    """Counted wins, if their sum over all pairs does not overflow either."""
+    return checked_weights(wins, lambda _: "summed over all pairs")
+
+
+def overflow(where: str) -> InputError:
+    return InputError(
+        f"{where}: the weights are so large that their sum would overflow; scale them down"
+    )
+
+
+def _from_objects(values: NDArray[Any], where: Callable[[int], str]) -> NDArray[Any]:
+    listed = values.ravel().tolist()
+    for at, value in enumerate(listed):
+        if not isinstance(value, numbers.Number) or isinstance(value, complex):
+            raise InputError(f"{where(at)}: the weight {quoted(value)} is not a number")
+        if isinstance(value, numbers.Integral) and abs(int(value)) > _core.MAX_TOTAL:
+            if value < 0:
+                raise InputError(f"{where(at)}: the weight {quoted(value)} is negative")
+            raise overflow(where(at))
+    whole = all(isinstance(value, numbers.Integral) for value in listed)
+    return np.array(listed, np.int64 if whole else np.float64).reshape(values.shape)

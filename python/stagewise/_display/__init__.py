@@ -1,0 +1,1 @@
+"""What plots, the report and the command show."""

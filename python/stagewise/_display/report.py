@@ -1,0 +1,276 @@
+"""One page about a consensus."""
+
+import importlib.util
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from stagewise import _core
+from stagewise._consensus.bootstrap import Bootstrap, resample
+from stagewise._consensus.distances import indices_of, voter_distances
+from stagewise._consensus.inquiry import Inquiry
+from stagewise._consensus.uncertainty import check_sample_size
+from stagewise._data.rankings import Data, as_rankings, describe
+from stagewise._display import markup
+from stagewise._display.wording import (
+    NO_BALLOTS,
+    margin_sentence,
+    optima_sentence,
+    percent,
+    span,
+    verdict,
+)
+from stagewise._errors import (
+    NEEDS_MATPLOTLIB,
+    InputError,
+    Interrupted,
+    Notice,
+    collected_notices,
+    notify,
+)
+from stagewise._files import drafted, write_text
+from stagewise._options import RandomState, Request, check_count
+from stagewise._phrases import counted, shown
+from stagewise._readers.reading import Reading
+
+if TYPE_CHECKING:
+    from stagewise._models.standings import Comparison
+
+_MOST_OPTIMA = 20
+_MOST_VOTERS = 10
+_TOP = 3
+
+
+def report(
+    data: Data,
+    path: str | os.PathLike[str],
+    *,
+    title: str = "the ballots",
+    resamples: int = 1000,
+    compare: bool = False,
+    time_limit: float | None = 60,
+    n_jobs: int | None = None,
+    random_state: RandomState = 0,
+    progress: bool = True,
+) -> None:
+    """Write one self-contained HTML page: the consensus, its ties, its uncertainty and plots.
+
+    Args:
+        data: The rankings.
+        path: The file to write.
+        title: What they are; the heading is "Consensus of" and this.
+        resamples: For the bootstrap.
+        compare: Whether to compare the ranking models too.
+
+    The other options are those of :func:`consensus`. The steps share the time limit, and the page
+    says what it cut short. Ctrl-C writes the page as far as the work has come, and then raises.
+    """
+    request, reading = (
+        Request(time_limit, n_jobs, random_state),
+        Reading(as_rankings(data), "orderings"),
+    )
+    write_report(reading, Path(path), title, resamples, compare, request, progress)
+
+
+def write_report(
+    reading: Reading,
+    path: Path,
+    title: str,
+    resamples: int,
+    with_models: bool,
+    request: Request,
+    progress: bool,
+    earlier: Sequence[Notice] = (),
+) -> None:
+    check_sample_size(check_count("the number of resamples", resamples), len(reading.data.items))
+    with drafted(path) as draft:
+        with collected_notices() as notices:
+            findings = _Findings(reading, request, progress)
+            findings.gather(int(resamples), with_models)
+        remarks = dict.fromkeys(map(str, [*earlier, *notices]))
+        write_text(draft, markup.page(f"Consensus of {title}", findings.sections(remarks)))
+    for notice in notices:
+        notify(str(notice), type(notice))
+    if findings.interrupted:
+        raise Interrupted(findings.best)
+
+
+class _Findings:
+    def __init__(self, reading: Reading, request: Request, progress: bool) -> None:
+        self.reading, self.data = reading, reading.data
+        self.request, self.progress = request, progress
+        self.bootstrap: Bootstrap | None = None
+        self.comparison: Comparison | None = None
+        self.can_plot = importlib.util.find_spec("matplotlib") is not None
+
+    def gather(self, resamples: int, with_models: bool) -> None:
+        inquiry = Inquiry(self.data, self.request.share(0.5), self.progress)
+        n = len(self.data.items)
+        self.optima = inquiry.optima(_MOST_OPTIMA)
+        self.margins = {top: inquiry.margin(top, False) for top in (1, _TOP) if top < n}
+        self.ranks = inquiry.rank_ranges()
+        self.best, self.interrupted = inquiry.best, inquiry.interrupted
+        if not self.can_plot:
+            notify(NEEDS_MATPLOTLIB)
+        if self.reading.layout == "matrix":
+            notify(f"there is no bootstrap, since {NO_BALLOTS}")
+        else:
+            share, order = 0.5 if with_models else 1, indices_of(self.data, self.best.order)
+            request = self.request.share(share)
+            self.bootstrap = self._attempt(
+                "bootstrap", resample, order, resamples, request, self.progress
+            )
+        if with_models:
+            from stagewise._models.comparison import compare
+
+            self.comparison = self._attempt(
+                "comparison of models",
+                compare,
+                time_limit=self.request.seconds_left,
+                n_jobs=self.request.threads or None,
+                random_state=self.request.seed,
+                progress=self.progress,
+            )
+        if self.interrupted:
+            notify("Ctrl-C stopped the work, so the page is not whole")
+
+    def _attempt(self, name: str, work: Any, *arguments: Any, **keywords: Any) -> Any:
+        """The rest of the page stands without this step."""
+        try:
+            return None if self.interrupted else work(self.data, *arguments, **keywords)
+        except KeyboardInterrupt as stopped:
+            self.interrupted = True
+            return getattr(stopped, "result", None)
+        except InputError as error:
+            notify(f"there is no {name}: {error}")
+            return None
+
+    def sections(self, remarks: Iterable[str]) -> Iterator[str]:
+        yield markup.sentence(f"Read as {self.data.reading or describe(self.data)}")
+        yield markup.listing("ul", (f"Notice: {remark}." for remark in remarks))
+        for title, pieces in [
+            ("Consensus", self._consensus()),
+            ("Ties and margins", self._ties()),
+            ("Uncertainty", self._uncertainty()),
+            ("Agreement", self._agreement()),
+            ("Models", self._models()),
+            ("The search", self._search()),
+        ]:
+            if content := list(filter(None, pieces)):
+                yield from (markup.element("h2", title), *content)
+
+    def _consensus(self) -> Iterator[str]:
+        best = self.best
+        yield markup.sentence(
+            "An ordering costs the weight of the pairwise preferences that it goes against. "
+            f"This one costs {shown(best.cost)}: {verdict(best)}"
+        )
+        columns: dict[str, Iterable[object]] = {"Rank": range(1, len(best.order) + 1)}
+        columns["Item"] = best.order
+        if means := self.reading.mean_ranks(best.order):
+            columns["Mean rank"] = ("" if np.isnan(mean) else f"{mean:.2f}" for mean in means)
+        if best.unique is False:
+            yield markup.sentence("It is one of several optimal orderings")
+            title = "Tied ranks" if self.ranks.complete else "Tied ranks so far"
+            columns[title] = map(span, self.ranks.ranges.values())
+        if self.bootstrap:
+            columns["95% interval"] = map(span, self.bootstrap.rank_intervals().values())
+            columns["At this rank"] = map(percent, self.bootstrap.rank_probabilities.diagonal())
+            columns["First"] = map(percent, self.bootstrap.rank_probabilities[:, 0])
+        yield markup.table(columns, "Item")
+
+    def _ties(self) -> Iterator[str]:
+        yield markup.sentence(optima_sentence(self.optima))
+        if len(self.optima.orders) > 1:
+            orders = (" > ".join(map(str, order)) for order in self.optima.orders)
+            yield markup.folded("The optimal orderings", markup.listing("ol", orders))
+        for top, margin in self.margins.items():
+            yield markup.sentence(margin_sentence(margin, top, False))
+
+    def _uncertainty(self) -> Iterator[str]:
+        if found := self.bootstrap:
+            yield markup.sentence(
+                f"In each of {counted(found.resamples, 'resample')}, the voters were drawn again "
+                "with replacement, and their consensus was proved. Exactly the ordering above "
+                f"came out in {percent(found.order_probability)} of them. The table's last three "
+                "columns are from these resamples"
+            )
+            yield self._plot("Each item's place, and its 95% interval.", "rank_intervals", found)
+
+    def _agreement(self) -> Iterator[str]:
+        caption = "Red above the diagonal is a majority that the consensus goes against."
+        yield self._plot(f"{caption} Grey is not compared.", "pairwise", self.data, self.best.order)
+        found = voter_distances(self.data, self.best.order)
+        if found.pairs.max(initial=0) > 1:
+            caption = "The voters, by their distance from the consensus. At random it would be 0.5."
+            yield self._plot(caption, "distances", self.data, self.best.order)
+            is_voter = (found.pairs > 0) & (self.data.weights > 0)
+            far = np.lexsort((-found.distance, -found.share))
+            far = far[is_voter[far]][:_MOST_VOTERS]
+            columns: dict[str, Iterable[object]] = {
+                "Ballot": far + 1,
+                "Weight": map(shown, self.data.weights[far].tolist()),
+                "Pairs against": found.distance[far],
+                "Of": found.pairs[far],
+                "Starts with": (self._opening(at) for at in far),
+            }
+            yield markup.folded(
+                "The ballots that agree least", markup.table(columns, "Starts with")
+            )
+
+    def _opening(self, ballot: int) -> str:
+        groups = self.data._ballots.groups(ballot)[:_TOP]
+        return " > ".join(" = ".join(str(self.data.items[at]) for at in tie) for tie in groups)
+
+    def _models(self) -> Iterator[str]:
+        if (found := self.comparison) is None:
+            return
+        yield markup.element("p", found.verdict)
+        columns = {
+            "Model": [row.model + " (not proved)" * (row.optimal is False) for row in found.models],
+            "Log-likelihood": [f"{row.log_likelihood:.3f}" for row in found.models],
+            "BIC": [f"{row.bic:.3f}" for row in found.models],
+            "Held out": [f"{row.held_out:.4f}" for row in found.models],
+        }
+        yield markup.table(columns, "Model")
+        remarks = [f"{each.model}: {each.reason}" for each in found.skipped]
+        remarks += [f"{row.model}: {note}" for row in found.models for note in row.notes]
+        if remarks:
+            yield markup.folded("Models left out, and notes", markup.listing("ul", remarks))
+        yield self._plot("Bars are two standard errors of the difference.", "comparison", found)
+        fits = [
+            (row.model, found.fitted[row.model])
+            for row in found.models
+            if row.model in found.fitted
+        ]
+        staged = [fit for fit in fits if np.ndim(getattr(fit[1], "theta_", 0))]
+        for name, model in staged[:1]:
+            yield self._plot(f"Theta by stage in {name}; higher is more agreement.", "theta", model)
+        for name, model in [fit for fit in fits if hasattr(fit[1], "components_")][:1]:
+            yield self._plot(f"The components of {name}.", "mixture", model)
+
+    def _search(self) -> Iterator[str]:
+        yield markup.sentence(
+            f"stagewise {_core.VERSION}, with seed {self.request.seed}, "
+            f"evaluated {counted(self.best.nodes, 'node')}"
+        )
+        if len(self.best.history) > 1:
+            yield self._plot("The proof is whole where the two lines meet.", "progress", self.best)
+
+    def _plot(self, caption: str, name: str, *arguments: Any) -> str:
+        if not self.can_plot:
+            return ""
+        try:
+            from stagewise import plots
+            from stagewise._display import canvas
+
+            svg = canvas.rendered(lambda ax: getattr(plots, name)(*arguments, ax=ax), "svg")
+        except KeyboardInterrupt:
+            self.interrupted, self.can_plot = True, False
+            return markup.sentence(
+                "Ctrl-C stopped the drawing, so the plots from here on are missing"
+            )
+        return markup.figure(svg, caption)

@@ -1,0 +1,59 @@
+"""Values as text, for messages, tables and reprs."""
+
+import itertools
+import re
+import reprlib
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import fields
+from typing import Any
+
+# Control characters and direction overrides in a name could rewrite what is shown around it.
+_UNPRINTABLE = "\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069"
+
+_SHORT = reprlib.Repr()
+_SHORT.maxlist = _SHORT.maxdict = 12
+_SHORT.maxstring, _SHORT.maxother = 60, 1000
+
+
+def counted(count: float, noun: str) -> str:
+    """``1 ballot`` or ``2 ballots``."""
+    return f"{shown(count)} {noun}{'' if count == 1 else 's'}"
+
+
+def shown(number: float) -> str:
+    """A whole number in full, or a real one without its rounding noise."""
+    return str(number) if isinstance(number, int) else f"{number:.12g}"
+
+
+def quoted(value: object) -> str:
+    """A user's value for a message, cut short if it is long."""
+    text = repr(value)
+    return text if len(text) <= 60 else f"{text[:57]}..."
+
+
+def escaper(more: str = "") -> Callable[[str], str]:
+    """Spells out unprintable characters, and ``more`` as written in a character class."""
+    pattern = re.compile(f"[{_UNPRINTABLE}{more}]")
+    return lambda text: pattern.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def listed(values: Collection[Any], most: int = 4, show: Callable[[Any], str] = quoted) -> str:
+    """``'a', 'b' and 'c'``, cut short if there are many."""
+    texts = [show(value) for value in itertools.islice(values, most)]
+    if len(values) > most:
+        texts.append(f"{len(values) - most} more")
+    return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]])) or "none"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
+    """Aligned lines. Names go in the last column, which has no width to keep."""
+    cells = [header, *([str(cell) for cell in row] for row in rows)]
+    widths = [max(len(row[column]) for row in cells) for column in range(len(header) - 1)]
+    return ["  ".join([*map(str.rjust, row, widths), row[-1]]).rstrip(" ") for row in cells]
+
+
+def short_repr(result: Any) -> str:
+    """A dataclass's usual repr, but with the start alone of a long list."""
+    names = (each.name for each in fields(result) if each.repr)
+    values = ", ".join(f"{name}={_SHORT.repr(getattr(result, name))}" for name in names)
+    return f"{type(result).__name__}({values})"

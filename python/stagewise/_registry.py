@@ -1,0 +1,48 @@
+"""The estimators by name. They import scikit-learn and scipy, so each loads only when needed."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from stagewise._options import check_choice
+
+if TYPE_CHECKING:
+    from stagewise._models.base import RankingModel
+
+MODELS = {
+    "mallows": ("_models.finite", "Mallows"),
+    "gmm": ("_models.finite", "GeneralizedMallows"),
+    "gmm-reverse": ("_models.finite", "ReverseMallows"),
+    "gmm-positions": ("_models.finite", "PositionalMallows"),
+    "gmm-skew-merged": ("_models.stage_orders", "SkewMergedMallows"),
+    "gmm-any-order": ("_models.stage_orders", "AnyOrderMallows"),
+    "full": ("_models.stage_orders", "FullStagewise"),
+    "signed": ("_models.signed", "SignedMallows"),
+    "plackett-luce": ("_models.worths", "PlackettLuce"),
+    "bradley-terry": ("_models.worths", "BradleyTerry"),
+    "mallows-bradley-terry": ("_models.worths", "MallowsBradleyTerry"),
+    "babington-smith": ("_models.babington_smith", "BabingtonSmith"),
+    "thurstone": ("_models.worths", "Thurstone"),
+    "kde": ("_models.kernel", "KernelDensity"),
+    "infinite": ("_models.infinite", "InfiniteMallows"),
+    "infinite-gmm": ("_models.infinite", "InfiniteGeneralizedMallows"),
+}
+"""Each model of ballots' module and class, by its name in commands and files."""
+
+OF_BALLOTS = MODELS | {"mixture": ("_models.mixture", "Mixture")}
+
+SAVED = OF_BALLOTS | {
+    "matcher": ("_matching.matcher", "Matcher"),
+    "ranker": ("_matching.ranker", "MatchRanker"),
+}
+"""The same for every estimator."""
+
+
+def saved_class(name: str) -> Any:
+    module, title = SAVED[name]
+    return getattr(importlib.import_module(f"stagewise.{module}"), title)
+
+
+def model_class(name: str) -> "type[RankingModel]":
+    check_choice("the model", name, list(MODELS))
+    found: type[RankingModel] = saved_class(name)
+    return found
