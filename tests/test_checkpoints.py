@@ -163,3 +163,9 @@ def test_the_stored_version_1_checkpoint_resumes(tmp_path):
         stored = sw.consensus(data, checkpoint=path, time_limit=0)
     assert (stored.cost, stored.lower_bound, stored.nodes) == (106, 105, 48)
     assert sw.consensus(data, checkpoint=path).lower_bound == sw.consensus(data).cost
+
+
+def test_fixed_pairs_that_are_no_order_are_refused_even_under_a_right_digest(write):
+    path = write((STORED.parent / "inputs/cyclic-pairs.checkpoint").read_bytes(), "search")
+    with pytest.raises(sw.InputError, match=r"search: .*(damaged|does not fit)"):
+        sw.consensus(sw.read(STORED / "checkpointed.txt"), checkpoint=path)

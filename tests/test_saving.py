@@ -119,3 +119,9 @@ def test_a_damaged_file_gives_a_model_or_our_own_error(write):
                     refused += 1
             part[key] = original
     assert refused > 70
+
+
+def test_an_option_too_large_for_a_float_is_saved_as_it_is(tmp_path):
+    model = sw.PlackettLuce(max_iter=10**400).fit([[1, 2], [2, 1]])
+    model.save(tmp_path / "model.json")
+    assert sw.load(tmp_path / "model.json").max_iter == 10**400

@@ -96,7 +96,7 @@ def unbounded_as_null(value: Any) -> Any:
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, list):
         return [unbounded_as_null(each) for each in value]
-    return value if value is None or math.isfinite(value) else None
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def null_as_unbounded(value: Any) -> Any:

@@ -107,11 +107,25 @@ impl FixedPairs {
         })
     }
 
-    /// Whether these are the pairs of `n` items, as stored ones need not be.
-    pub(super) fn has_size(&self, n: usize) -> bool {
+    /// Whether this is a strict partial order of `n` items, as a stored one need not be.
+    pub(super) fn is_order_of(&self, n: usize) -> bool {
         let words = n.div_ceil(64);
         let is_within = |row: &[u64]| row[words - 1] >> ((n - 1) % 64) <= 1;
-        self.n == n && self.bits.len() == n * words && self.bits.chunks(words).all(is_within)
+        if self.n != n || self.bits.len() != n * words || !self.bits.chunks(words).all(is_within) {
+            return false;
+        }
+        let row = |item: Item| &self.bits[self.word(item, 0)..][..words];
+        let mut reached = vec![0; words];
+        (0..n as Item).all(|a| {
+            // What follows a successor has a smaller row, and is covered by that one's own check.
+            reached.fill(0);
+            for b in self.successors(a) {
+                if reached[usize::from(b) / 64] >> (b % 64) & 1 == 0 {
+                    reached.iter_mut().zip(row(b)).for_each(|(word, more)| *word |= more);
+                }
+            }
+            !self.precedes(a, a) && reached.iter().zip(row(a)).all(|(word, own)| word & !own == 0)
+        })
     }
 
     pub(super) fn bytes(&self) -> usize {
@@ -121,4 +135,12 @@ impl FixedPairs {
     fn word(&self, a: Item, b: Item) -> usize {
         usize::from(a) * self.n.div_ceil(64) + usize::from(b) / 64
     }
+}
+
+#[test]
+fn of_all_relations_on_four_items_just_the_partial_orders_pass() {
+    let relation =
+        |code: u64| FixedPairs { n: 4, bits: (0..4).map(|a| code >> (4 * a) & 15).collect() };
+    // The labelled partial orders, OEIS A001035.
+    assert_eq!((0..1 << 16).filter(|&code| relation(code).is_order_of(4)).count(), 219);
 }

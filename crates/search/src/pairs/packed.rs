@@ -92,6 +92,7 @@ impl PackedNodes {
             let fits = triangles.iter().all(|triangle| is_rising(&triangle.items))
                 && ladders.iter().all(|&(number, _)| (number as usize) < pool.len())
                 && reversed.iter().all(|(pair, x)| is_rising(pair) && x.is_finite())
+                && ascent.peaks.iter().all(|peak| peak.is_finite())
                 && step.is_none_or(|step| (STEPS.start..=STEPS.end).contains(&step));
             let ladders = Ladders { pool, multipliers: ladders };
             fits.then(|| Arc::new(WarmStart { triangles, ladders, reversed, step, ascent }))
@@ -99,7 +100,13 @@ impl PackedNodes {
         let starts: Vec<_> = self.starts.into_iter().map(start).collect::<Option<_>>()?;
         let node = |PackedNode { fixed, bound, start, depth, seed }| {
             let start = Arc::clone(starts.get::<usize>(start)?);
-            fixed.has_size(n).then_some(Node { fixed, bound, start, depth, seed })
+            (bound >= 0 && fixed.is_order_of(n)).then_some(Node {
+                fixed,
+                bound,
+                start,
+                depth,
+                seed,
+            })
         };
         self.nodes.into_iter().map(node).collect()
     }
