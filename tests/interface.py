@@ -44,7 +44,7 @@ RUNS = [
     "match train examples/pairs.csv --save matcher",
     "match predict matcher examples/pairs.csv",
     "match evaluate matcher examples/pairs.csv",
-    "rank train examples/queries.txt --save ranker",
+    "rank train examples/queries.txt --validation examples/queries.txt --save ranker",
     "rank predict ranker examples/queries.txt",
     "rank evaluate ranker examples/queries.txt",
     "rank folds Fold --alpha 1",
@@ -70,7 +70,9 @@ def fields(kind):
 
 def is_called(value):
     """Users make estimators, but only receive results and errors."""
-    return issubclass(value, BaseEstimator) if inspect.isclass(value) else callable(value)
+    if inspect.isclass(value):
+        return issubclass(value, BaseEstimator) and not inspect.isabstract(value)
+    return callable(value)
 
 
 def parameters(value):
@@ -206,14 +208,17 @@ def _command_reference():
             value = "" if each.is_flag else f" {each.metavar or '|'.join(choices(each))}"
             is_shown = each.default is not None and not each.is_flag
             flag = " / ".join(each.opts + each.secondary_opts) + value.replace("|", r"\|")
-            yield f"| `{flag}` | {each.help}{f' Default: {each.default}.' * is_shown} |"
+            remark = " Required." if each.required else f" Default: {each.default}." * is_shown
+            yield f"| `{flag}` | {each.help}{remark} |"
         own = [key for name in keys if f"{name} ".startswith(f"{path} ") for key in keys[name]]
         yield f"\nJSON keys, where they apply: {_listed(dict.fromkeys(own))}.\n" if own else ""
 
 
 def _estimator_reference():
     kinds = {name: saved_class(name) for name in SAVED}
-    yield "## Estimators\n\n| Class | Its name in commands and files | A fit sets |\n|---|---|---|"
+    yield "## Estimators\n"
+    yield "| Class | Its name in files and, but for the last three, to `fit` | A fit sets |"
+    yield "|---|---|---|"
     yield from (
         f"| `{at.__name__}` | `{name}` | {_listed(attributes(name))} |"
         for name, at in kinds.items()

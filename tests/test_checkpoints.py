@@ -1,4 +1,5 @@
 import contextlib
+import hashlib
 import json
 import os
 import shutil
@@ -166,6 +167,18 @@ def test_the_stored_version_1_checkpoint_resumes(tmp_path):
 
 
 def test_fixed_pairs_that_are_no_order_are_refused_even_under_a_right_digest(write):
-    path = write((STORED.parent / "inputs/cyclic-pairs.checkpoint").read_bytes(), "search")
+    content = bytearray((STORED / "checkpoint-1").read_bytes()[:-32])
+    content[-19] ^= 0x15
+    path = write(bytes(content) + hashlib.sha256(content).digest(), "search")
     with pytest.raises(sw.InputError, match=r"search: .*(damaged|does not fit)"):
         sw.consensus(sw.read(STORED / "checkpointed.txt"), checkpoint=path)
+
+
+def test_a_search_that_fails_inside_is_not_saved(saved):
+    def fail(*_):
+        raise RuntimeError("as the core does after a panic")
+
+    before = saved.read_bytes()
+    with pytest.raises(RuntimeError, match="panic"):
+        sw.linear_ordering(HOPELESS, checkpoint=saved, progress=fail)
+    assert saved.read_bytes() == before

@@ -52,3 +52,13 @@ def test_command_examples(cli, text):
         arguments, _, expected = example.partition("\n")
         done = cli(*shlex.split(arguments))
         assert timeless(done.stderr + done.stdout) == timeless(expected)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / name if name else page
+        assert target.exists()
+        if anchor:
+            titles = re.findall("^#+ (.*)", target.read_text("utf-8").lower(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", at).replace(" ", "-") for at in titles]

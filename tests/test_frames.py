@@ -104,3 +104,22 @@ import stagewise as sw
 print(sw.consensus(sw.Rankings.from_ranks([[2, 1]])).order)
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[1, 0]\n"
+
+
+def test_a_frame_of_numbers_must_say_what_they_are():
+    ranks = Rankings.from_orderings([["b", "c", "a"]]).to_frame("pandas")
+    with pytest.raises(sw.InputError, match="ranks, scores or items"):
+        sw.consensus(ranks)
+    assert sw.consensus(ranks.set_axis(["1st", "2nd", "3rd"], axis=1)).order == [3, 1, 2]
+
+
+def test_places_in_words_are_ranks_unless_they_are_of_several_questions():
+    survey = pd.DataFrame(
+        {"Happy?": [4, 5], "a": ["2nd choice", "1st choice"], "b": ["1st choice", None]}
+    )
+    with pytest.warns(sw.Notice, match="left out the frame's 'Happy"):
+        assert list(Rankings.from_ranks(survey, unranked="last")) == [["b", "a"], ["a"]]
+    both = pd.DataFrame({"a": ["2nd"], "b": ["1st"], "x": ["1st"], "y": ["2nd"]})
+    with pytest.raises(sw.InputError, match="not one ranking"):
+        Rankings.from_ranks(both)
+    assert list(Rankings.from_ranks(both, items=["x", "y"])) == [["x", "y"]]

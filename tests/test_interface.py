@@ -75,7 +75,9 @@ def test_a_repr_cuts_a_long_list_short_and_a_comparison_is_its_table():
     for result in (sw.consensus(votes), sw.all_optima(votes), sw.rank_ranges(votes)):
         assert "order=[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, ...], cost=0," in repr(result)
         assert len(repr(result)) < 500
-    table = repr(sw.compare([[1, 2, 3], [2, 1, 3]] * 5, ["mallows"])).splitlines()
+    found = sw.compare([[1, 2, 3], [2, 1, 3]] * 5, [sw.Mallows()])
+    assert repr(found.fitted["mallows"]) == "Mallows()"
+    table = repr(found).splitlines()
     assert [line.split()[-1] for line in table[:3]] == ["Model", "mallows", "uniform"]
 
 

@@ -159,3 +159,17 @@ def test_a_flag_that_a_model_cannot_use_is_named(cli, arguments, message):
     done = cli(*arguments)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert message in done.stderr
+
+
+@pytest.mark.parametrize("name", ["mallows", "full", "babington-smith", "mallows x2"])
+def test_a_name_from_compare_can_be_fitted_and_plotted(cli, tmp_path, name):
+    result = json.loads(cli("fit", name, FLAVOURS, "--plot", tmp_path / "a.svg", "--json").stdout)
+    assert result["model"] == name
+    assert "Liquorice" in (tmp_path / "a.svg").read_text()
+    if "components" in result:
+        assert result["components"][1]["theta"] is None
+
+
+def test_a_sample_takes_the_format_of_its_extension(cli, tmp_path):
+    cli("sample", "mallows", "--center", "a,b", "--theta", "inf", "-o", tmp_path / "a.csv")
+    assert (tmp_path / "a.csv").read_text().splitlines()[1].endswith("a,b")

@@ -154,3 +154,11 @@ def test_the_four_drivers_who_beat_nobody_are_named(real_data, cli):
     assert f"{names} never beat any of 83 other items" in done.stderr
     model = sw.PlackettLuce().fit(sw.read(real_data / "studies/nascar-83.soi", unranked="ignore"))
     assert model.log_likelihood_ == pytest.approx(-4191.097, abs=0.002)
+
+
+@pytest.mark.parametrize("kind", [sw.PlackettLuce, sw.BradleyTerry, sw.Thurstone])
+def test_pair_probabilities_are_the_shares_in_a_large_sample(kind):
+    model = kind.from_parameters(["a", "b", "c"], [1, 0.2, -0.7])
+    wins = model.sample(100_000, 0).pairwise()
+    shares = wins / np.maximum(wins + wins.T, 1)
+    assert model.pair_probabilities() == pytest.approx(shares, abs=0.01)

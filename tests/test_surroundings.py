@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import re
 import subprocess
 import sys
 import warnings
@@ -91,6 +92,12 @@ def test_a_closed_pipe_ends_the_command_quietly(cli, arguments):
     os.close(writer)
     assert [line for line in done.stderr.splitlines() if not line.startswith("read: ")] == []
     assert done.returncode == 141
+
+
+def test_an_output_named_dev_stdout_adds_to_a_redirected_file(cli, write):
+    with (log := write("earlier\n", "log")).open("a") as stream:
+        cli("consensus", VOTES, "--distances", "/dev/stdout", stdout=stream)
+    assert re.match(r"earlier\nRank .*proved optimal.*distance,pairs", log.read_text(), re.S)
 
 
 def run_after(code, *arguments):

@@ -33,6 +33,7 @@ from ._errors import (
 from ._matching.matcher import Matcher as Matcher
 from ._matching.ranker import MatchRanker as MatchRanker
 from ._models.babington_smith import BabingtonSmith as BabingtonSmith
+from ._models.base import RankingModel as RankingModel
 from ._models.comparison import compare as compare
 from ._models.finite import (
     GeneralizedMallows as GeneralizedMallows,
@@ -53,7 +54,7 @@ from ._models.stage_orders import (
     FullStagewise as FullStagewise,
     SkewMergedMallows as SkewMergedMallows,
 )
-from ._models.standings import Comparison as Comparison
+from ._models.standings import Comparison as Comparison, Skipped as Skipped, Standing as Standing
 from ._models.worths import (
     BradleyTerry as BradleyTerry,
     MallowsBradleyTerry as MallowsBradleyTerry,

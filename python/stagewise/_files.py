@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -16,7 +16,8 @@ def drafted(path: str | os.PathLike[str]) -> Iterator[Path]:
         yield draft
         with draft.open("r+b") as file:
             if _is_device(path):
-                with open(path, "wb") as device:
+                stream = _own_stream(path)
+                with open(stream or path, "wb", closefd=not stream) as device:
                     shutil.copyfileobj(file, device)
                 return
             os.fsync(file.fileno())
@@ -32,8 +33,17 @@ def check_writable(path: str | os.PathLike[str]) -> None:
 
 
 def _is_device(path: str | os.PathLike[str]) -> bool:
-    """A device or a pipe has no earlier content, and must not be replaced."""
-    return os.path.exists(path) and not os.path.isfile(path)
+    """A device, a pipe or our own output must be added to, not replaced."""
+    return os.path.exists(path) and (not os.path.isfile(path) or bool(_own_stream(path)))
+
+
+def _own_stream(path: str | os.PathLike[str]) -> int | None:
+    """Standard output or error, if the path leads there, as /dev/stdout does."""
+    for stream in (1, 2):
+        with suppress(OSError):
+            if os.path.samestat(os.stat(path), os.fstat(stream)):
+                return stream
+    return None
 
 
 @contextmanager

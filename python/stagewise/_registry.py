@@ -42,6 +42,15 @@ def saved_class(name: str) -> Any:
     return getattr(importlib.import_module(f"stagewise.{module}"), title)
 
 
+def split_title(title: str) -> tuple[str, str | None]:
+    """``gmm x3`` as the model and its number of components, which may be ``auto``."""
+    title = title.strip().lower()
+    name, _, count = title.rpartition(" x")
+    return (
+        (name.strip(), count) if name and (count.isdecimal() or count == "auto") else (title, None)
+    )
+
+
 def model_class(name: str) -> "type[RankingModel]":
     check_choice("the model", name, list(MODELS))
     found: type[RankingModel] = saved_class(name)

@@ -31,6 +31,7 @@ __all__ = [
     "distances",
     "matching",
     "mixture",
+    "pair_probabilities",
     "pairwise",
     "progress",
     "rank_intervals",
@@ -58,6 +59,15 @@ def pairwise(
         shares = wins / (wins + wins.T)
     names = [data.items[at] for at in places]
     return _heat_map(ax, shares, names, names, "RdBu", "Share with the row before the column")
+
+
+def pair_probabilities(model: Any, *, ax: "Axes | None" = None) -> "Axes":
+    """A fitted model's chance that the row comes before the column, in the order of its centre."""
+    if not (hasattr(model, "center_") and hasattr(model, "pair_probabilities")):
+        raise InputError("expected a fitted model that has pair probabilities")
+    chances, names = model.pair_probabilities().copy(), model.center_
+    np.fill_diagonal(chances, np.nan)
+    return _heat_map(ax, chances, names, names, "RdBu", "Chance of the row before the column")
 
 
 def rank_intervals(

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from stagewise import _core
-from stagewise._cli import compare, consensus, files, match, models, rank, trust
+from stagewise._cli import compare, consensus, files, match, models, options, rank, trust
 from stagewise._cli.output import complain, print_lines
 from stagewise._errors import InputError, Notice
 
@@ -19,16 +19,19 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command("consensus")(consensus.command)
-app.command("verify")(trust.verify)
-app.command("bootstrap")(trust.bootstrap)
-app.command("posterior")(trust.posterior)
-app.command("report")(trust.report)
-app.command("fit")(models.fit)
-app.command("compare")(compare.command)
-app.command("sample")(models.sample)
-app.command("inspect")(files.inspect)
-app.command("convert")(files.convert)
+for _name, _command in {
+    "consensus": consensus.command,
+    "verify": trust.verify,
+    "bootstrap": trust.bootstrap,
+    "posterior": trust.posterior,
+    "report": trust.report,
+    "fit": models.fit,
+    "compare": compare.command,
+    "sample": models.sample,
+    "inspect": files.inspect,
+    "convert": files.convert,
+}.items():
+    options.listed_whole(app, _name)(_command)
 app.add_typer(match.app, name="match")
 app.add_typer(rank.app, name="rank")
 

@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from stagewise._cli.output import print_json, print_lines, texts
 from stagewise._phrases import counted, table
 
@@ -54,11 +56,12 @@ def _figures(model: Any) -> dict[str, Any]:
     figures |= {name: texts(labels) for name, labels in present(model, _LABELS).items()}
     figures |= _numbers(present(model, _NUMBERS)) | present(model, _RECORDS)
     if model._name == "mixture":
-        figures["model"], figures["n_components"] = model.model, len(model.components_)
+        figures["model"] = f"{model.model} x{len(model.components_)}"
+        figures["n_components"] = len(model.components_)
         figures["components"] = [
             {"weight": weight, "center": texts(each.center_)}
             | _numbers(present(each, ("theta", "log_worth")))
-            for each, weight in zip(model.components_, model.weights_.tolist(), strict=True)
+            for each, weight in zip(_uncapped(model), model.weights_.tolist(), strict=True)
         ]
     return figures
 
@@ -82,10 +85,26 @@ def _parameters(model: Any) -> list[list[str]]:
     return sections
 
 
+def _uncapped(mixture: Any) -> list[Any]:
+    """The components, with an unbounded theta where EM's largest stands for one."""
+    from stagewise._models.components import LARGEST_THETA
+
+    return [
+        each.from_parameters(
+            each.center_, np.where(each.theta_ < LARGEST_THETA, each.theta_, np.inf)
+        )
+        if hasattr(each, "theta_")
+        else each
+        for each in mixture.components_
+    ]
+
+
 def _components(mixture: Any) -> list[list[str]]:
     sections = [_selection(mixture.selection_)] if mixture.selection_ else []
-    for at, each in enumerate(mixture.components_):
-        theta = f", theta {each.theta_:.4f}" if mixture.model == "mallows" else ""
+    for at, each in enumerate(_uncapped(mixture)):
+        theta = (
+            f", theta {_theta_cells(each, each.theta_, 0)[0]}" if mixture.model == "mallows" else ""
+        )
         title = f"Component {at + 1}: weight {mixture.weights_[at]:.4f}{theta}"
         sections.append([title, *_by_item(each)])
     return sections

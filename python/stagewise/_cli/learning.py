@@ -26,7 +26,10 @@ Inference = Annotated[
 ]
 
 
-def print_model(model: "Learner", names: Sequence[str], json: bool) -> None:
+def print_model(
+    model: "Learner", names: Sequence[str], json: bool, tried: Mapping[float, float] | None = None
+) -> None:
+    """``tried`` has the NDCG@10 of each alpha on validation data."""
     weights = (
         dict(zip(names, model.coef_.tolist(), strict=True)) if model.kernel == "linear" else None
     )
@@ -36,6 +39,7 @@ def print_model(model: "Learner", names: Sequence[str], json: bool) -> None:
             "converged": model.converged_,
             "n_iter": model.n_iter_,
         }
+        choice = [{"alpha": alpha, "ndcg@10": score} for alpha, score in (tried or {}).items()]
         print_json(
             {
                 "alpha": model.alpha,
@@ -43,6 +47,7 @@ def print_model(model: "Learner", names: Sequence[str], json: bool) -> None:
                 **state,
                 "coef": weights,
                 "intercept": model.intercept_,
+                **({"validation": choice} if tried else {}),
             }
         )
         return
@@ -51,6 +56,9 @@ def print_model(model: "Learner", names: Sequence[str], json: bool) -> None:
         rows = [[f"{weight:.4g}", name] for name, weight in weights.items()]
         rows += [[f"{model.intercept_:.4g}", "(any pair)"]] if model.intercept_ else []
         lines = [*table(["Weight", "Feature"], rows), ""]
+    if tried:
+        rows = [[f"{alpha:g}", f"{score:.4f}"] for alpha, score in tried.items()]
+        lines += [*table(["Alpha", "NDCG@10 on the validation data"], rows), ""]
     ending = "converged" if model.converged_ else "not converged"
     print_lines(
         [

@@ -31,7 +31,7 @@ File = Annotated[
 ]
 
 
-@app.command()
+@options.listed_whole(app)
 def train(
     file: File,
     save: learning.Save,
@@ -76,7 +76,7 @@ def train(
     learning.print_model(model, edges.feature_names, json)
 
 
-@app.command()
+@options.listed_whole(app)
 def predict(
     saved: learning.Saved,
     file: File,
@@ -129,7 +129,7 @@ def predict(
     save_plot(plot, "matching", chances[at], matches[at], rows=names.rows, columns=names.columns)
 
 
-@app.command()
+@options.listed_whole(app)
 def evaluate(saved: learning.Saved, file: File, json: options.Json = False) -> None:
     """Compare the best matchings with the file's own.
 

@@ -16,10 +16,10 @@ from stagewise._cli.plotting import check_plot, save_plot
 from stagewise._cli.reading import read_aloud, with_input_flags
 from stagewise._data.rankings import Rankings
 from stagewise._errors import InputError, Interrupted, notify
-from stagewise._options import Request
+from stagewise._options import Request, check_count
 from stagewise._phrases import quoted
 from stagewise._readers.choices import Choices
-from stagewise._registry import MODELS, OF_BALLOTS, model_class
+from stagewise._registry import MODELS, OF_BALLOTS, model_class, split_title
 from stagewise._text import naming
 
 _NAMES = ", ".join(MODELS)
@@ -40,7 +40,9 @@ Theta = Annotated[
 
 @with_input_flags
 def fit(
-    model: Annotated[str, typer.Argument(metavar="MODEL", help=f"One of {_NAMES}.")],
+    model: Annotated[
+        str, typer.Argument(metavar="MODEL", help=f"One of {_NAMES}; or such as 'gmm x2'.")
+    ],
     file: options.File,
     choices: Choices,
     center: Center = None,
@@ -89,12 +91,15 @@ def fit(
     seed: options.Seed = 0,
     json: options.Json = False,
 ) -> None:
-    """Fit a ranking model by maximum likelihood. --center, --theta and --stage-order hold those.
+    """Fit a ranking model by maximum likelihood.
+
+    A centre, theta or stage order that is given is held fixed.
 
     Example: stagewise fit gmm votes.soc --save model.json
     """
     Request(time_limit, jobs, seed)
-    estimator = _estimator(model.lower(), components)
+    check_count("--starts", 1 if starts is None else starts)
+    estimator = _estimator(model, components)
     if (memberships or cluster is not None) and estimator._name != "mixture":
         flag = "--memberships" if memberships else "--cluster"
         raise InputError(f"{flag} needs --components, of 2 or more")
@@ -136,6 +141,8 @@ def fit(
                 estimator.fit(data, **({"cluster": workers} if workers else {}))
     except Interrupted:
         print_fit(estimator, data.total_weight, time.perf_counter() - start, json, interrupted=True)
+        if save or memberships or plot:
+            notify("the fit was not finished, so no file was written")
         raise typer.Exit(130) from None
     # The result is printed even if a file cannot be written, and saved even if the pipe is closed.
     with ExitStack() as afterwards:
@@ -147,8 +154,12 @@ def fit(
         print_fit(estimator, data.total_weight, time.perf_counter() - start, json)
 
 
-def _estimator(name: str, components: str | None) -> Any:
-    kind, count = model_class(name), "1" if components is None else components.strip().lower()
+def _estimator(title: str, components: str | None) -> Any:
+    name, in_title = split_title(title)
+    if in_title and components is not None:
+        raise InputError(f"{quoted(title)} has its number of components; leave out --components")
+    kind = model_class(name)
+    count = (in_title or "1") if components is None else components.strip().lower()
     if count != "auto" and not count.isdecimal():
         raise InputError(f"--components takes a number or auto, not {quoted(components)}")
     if count == "1":
@@ -197,17 +208,19 @@ def sample(
     stage_order: StageOrder = None,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", metavar="OUT", help="Write here, not to standard output."),
+        typer.Option(
+            "--output", "-o", metavar="OUT", help="Write here, in the format of its extension."
+        ),
     ] = None,
     jobs: options.Jobs = None,
     seed: options.Seed = 0,
 ) -> None:
-    """Draw ballots from a model, and write them as a PrefLib file.
+    """Draw ballots from a model, and write them, by default as a PrefLib file.
 
     Example: stagewise sample mallows --center a,b,c --theta 0.5 --size 1000 -o votes.soc
     """
     from stagewise._files import write_whole
-    from stagewise._writers import preflib
+    from stagewise._writers import TABLES, preflib, write
 
     options.check_outputs([Path(model)], output)
     names, numbers = _names(center), _numbers(theta)
@@ -227,7 +240,9 @@ def sample(
     if drawn.unranked == "ignore":
         notify("these ballots are matches, so read them with --unranked ignore")
     lines = preflib.lines(drawn, fields)
-    if output:
+    if output and output.suffix[1:].lower() in TABLES:
+        write(drawn, output)
+    elif output:
         write_whole(output, lines)
     else:
         sys.stdout.buffer.writelines(line.encode() for line in lines)

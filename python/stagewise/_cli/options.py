@@ -2,15 +2,24 @@
 
 import csv
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import typer
 
 from stagewise._errors import InputError
 from stagewise._files import check_writable
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+
+def listed_whole(app: typer.Typer, name: str | None = None) -> Callable[[Command], Command]:
+    """``app.command``, with a summary that the list of commands does not cut short."""
+    return lambda command: app.command(name, short_help=str(command.__doc__).split("\n")[0])(
+        command
+    )
 
 
 def check_outputs(sources: Iterable[Path], *outputs: Path | None) -> None:

@@ -9,7 +9,7 @@ import typer
 from stagewise import metrics
 from stagewise._cli import learning, options
 from stagewise._cli.output import print_json, print_lines
-from stagewise._errors import InputError
+from stagewise._errors import InputError, notify
 from stagewise._phrases import table
 from stagewise._progress import status_line
 from stagewise._text import naming
@@ -48,7 +48,7 @@ Convention = Annotated[
 ]
 
 
-@app.command()
+@options.listed_whole(app)
 def train(
     files: Annotated[
         list[Path], typer.Argument(metavar="FILE...", help="One or more LETOR files.")
@@ -79,12 +79,16 @@ def train(
         "n_jobs": jobs,
         "random_state": seed,
     }
-    model = _best_model(files, [validation] if validation else [], alpha, settings)
+    model, tried = _best_model(files, [validation] if validation else [], alpha, settings)
     model.save(save)
-    learning.print_model(model, [str(at + 1) for at in range(model.n_features_in_)], json)
+    learning.print_model(model, [str(at + 1) for at in range(model.n_features_in_)], json, tried)
+    if len(tried) > 1 and model.alpha in (min(tried), max(tried)):
+        notify(
+            f"the best alpha, {model.alpha:g}, is at an end of those tried; --alpha tries others"
+        )
 
 
-@app.command()
+@options.listed_whole(app)
 def predict(saved: learning.Saved, file: File, json: options.Json = False) -> None:
     """Print one score for each document, in the file's order, as LETOR's own tools read them.
 
@@ -97,7 +101,7 @@ def predict(saved: learning.Saved, file: File, json: options.Json = False) -> No
         print_lines(map(repr, scores))
 
 
-@app.command()
+@options.listed_whole(app)
 def evaluate(
     saved: learning.Saved,
     file: File,
@@ -113,7 +117,7 @@ def evaluate(
     )
 
 
-@app.command()
+@options.listed_whole(app)
 def folds(
     folder: Annotated[
         Path, typer.Argument(metavar="FOLDER", help="Holds Fold1, Fold2, ..., or S1.txt to S5.txt.")
@@ -144,7 +148,7 @@ def folds(
     results: dict[str, dict[str, float]] = {}
     with status_line() as show:
         for name, (training, validation, test) in find_folds(folder).items():
-            model = _best_model(
+            model, _ = _best_model(
                 training,
                 validation,
                 alpha,
@@ -174,7 +178,8 @@ def _best_model(
     alphas: list[float] | None,
     settings: dict[str, Any],
     show: Any = None,
-) -> "MatchRanker":
+) -> "tuple[MatchRanker, dict[float, float]]":
+    """With each alpha's NDCG@10 on the validation data, if there is any."""
     from stagewise._matching.letor import read_documents
     from stagewise._matching.ranker import MatchRanker
 
@@ -192,9 +197,10 @@ def _best_model(
                 show(f"alpha {model.alpha:g}")
             model.fit(*documents)
     if held_out is None:
-        return models[0]
+        return models[0], {}
     widened = held_out.widened(documents.features.shape[1])
-    return max(models, key=lambda model: model.score(*widened))
+    tried = {model.alpha: model.score(*widened) for model in models}
+    return max(models, key=lambda model: tried[model.alpha]), tried
 
 
 def _scored(

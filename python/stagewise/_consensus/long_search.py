@@ -69,6 +69,10 @@ def solve_in_stretches(
                     time.sleep(_IDLE_SECONDS)
         except KeyboardInterrupt as interruption:
             raised = interruption
+        except RuntimeError:
+            # A search that failed inside may have lost nodes, and would resume to a false proof.
+            saver.is_stale = False
+            raise
     return search.solved(), raised
 
 

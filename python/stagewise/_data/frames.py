@@ -1,6 +1,7 @@
 """Arrays and data frames, in and out. narwhals is imported only when there is a frame."""
 
 import importlib.util
+import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, Literal, get_args
 
@@ -19,6 +20,7 @@ Columns = dict[Hashable, NDArray[Any]]
 """Numbers with NaN for missing values, or objects with ``None``."""
 
 _LABELS = headers.IDENTIFIER | headers.BALLOT | headers.BOOKKEEPING
+_ORDINAL = re.compile(rf"({headers.ORDINAL})(?:[ -]{headers.PLACE_WORD})?")
 
 
 def is_frame(value: object) -> bool:
@@ -68,6 +70,18 @@ def orderings(frame: Any, weights: Any) -> tuple[Any, Any]:
     if groups and groups[0].numbers[0] > 1:
         raise InputError(f"the frame's places start at {quoted(used[0])}; name the first like it")
     return _without_markers(_rows(columns, used)), weights
+
+
+def refuse_bare_numbers(frame: Any) -> None:
+    """A frame that is given as data without a word on what its numbers mean."""
+    columns = _columns(frame, None, headers.WEIGHT)[0]
+    used = _unsaid(columns, _LABELS)
+    are_places = any(at.is_worded for at in headers.place_groups(dict(enumerate(map(str, used)))))
+    if not are_places and any(columns[name].dtype != object for name in used):
+        raise InputError(
+            "a frame's numbers can be ranks, scores or items, and the answers differ; say which, "
+            "with Rankings.from_ranks, from_scores or from_orderings"
+        )
 
 
 def _holds_lists(values: NDArray[Any]) -> bool:
@@ -156,6 +170,16 @@ def _frame_numbers(
     import narwhals
 
     columns, weights = _columns(frame, weights, headers.COUNT)
+    if best is None and (worded := _ordinal_columns(columns)):
+        columns |= worded
+        if declared is None and not _are_ranks(columns, list(worded)):
+            raise InputError(
+                f"the places under {listed(worded)} are not one ranking; pick its columns with "
+                "items=, or give the file to stagewise.read"
+            )
+        if declared is None:
+            declared = tuple(worded)
+            _notice_left_out([name for name in columns if name not in worded])
     texts = [name for name, values in columns.items() if _is_text(values)]
     index = narwhals.maybe_get_index(narwhals.from_native(frame))
     if texts:
@@ -186,6 +210,21 @@ def _frame_numbers(
     elif absent := [name for name in declared if name not in columns]:
         raise InputError(f"the frame has no column {quoted(absent[0])}")
     return declared, _stacked(columns, declared), weights
+
+
+def _ordinal_columns(columns: Columns) -> Columns:
+    """The columns of answers such as ``2nd choice``, with those as numbers."""
+
+    def place(value: Any) -> Any:
+        match = isinstance(value, str) and _ORDINAL.fullmatch(value.strip().casefold())
+        return headers.number_in(match[1]) if match else value
+
+    def is_ordinal(values: NDArray[Any]) -> bool:
+        texts = [value for value in values[:1000] if isinstance(value, str)]
+        return 2 * sum(place(text) is not text for text in texts) > len(texts)
+
+    convert = np.frompyfunc(place, 1, 1)
+    return {name: convert(values) for name, values in columns.items() if is_ordinal(values)}
 
 
 def _are_ranks(columns: Columns, names: list[Hashable]) -> bool:

@@ -322,6 +322,8 @@ def as_rankings(data: Data, unranked: Unranked | None = None) -> Rankings:
         raise InputError(
             f"expected rankings, not {quoted(data)}; read a file with stagewise.read()"
         )
+    if frames.is_frame(data):
+        frames.refuse_bare_numbers(data)
     return data if isinstance(data, Rankings) else Rankings.from_orderings(data, None, unranked)
 
 

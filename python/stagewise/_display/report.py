@@ -261,7 +261,7 @@ class _Findings:
             yield self._plot("The proof is whole where the two lines meet.", "progress", self.best)
 
     def _plot(self, caption: str, name: str, *arguments: Any) -> str:
-        if not self.can_plot:
+        if self.interrupted or not self.can_plot:
             return ""
         try:
             from stagewise import plots
@@ -269,7 +269,7 @@ class _Findings:
 
             svg = canvas.rendered(lambda ax: getattr(plots, name)(*arguments, ax=ax), "svg")
         except KeyboardInterrupt:
-            self.interrupted, self.can_plot = True, False
+            self.interrupted = True
             return markup.sentence(
                 "Ctrl-C stopped the drawing, so the plots from here on are missing"
             )

@@ -26,6 +26,7 @@ class BabingtonSmith(SmoothModel):
     """
 
     _name = "babington-smith"
+    _plot = "pair_probabilities"
     _parameters = ("center", "pair_weights")
     _most_items = _core.MAX_PAIR_MODEL_ITEMS
 

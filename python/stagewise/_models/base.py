@@ -54,6 +54,7 @@ class RankingModel(BaseEstimator, ABC):
 
     time_limit: float | None
     n_jobs: int | None
+    progress: bool
     center_: list[Any]
     """The items, best first."""
     log_likelihood_: float
@@ -108,6 +109,11 @@ class RankingModel(BaseEstimator, ABC):
         """Write JSON for :func:`stagewise.load`. A failure leaves an earlier file whole."""
         check_is_fitted(self)
         write_model(path, self._name, self._to_document())
+
+    @property
+    def _title(self) -> str:
+        """The name that ``compare`` shows, and ``fit`` takes."""
+        return self._name
 
     def _note_held(self) -> None:
         self._held = tuple(at for at in self._parameters if getattr(self, at, None) is not None)

@@ -11,12 +11,12 @@ from stagewise._models.base import RankingModel
 from stagewise._models.components import COMPONENTS
 from stagewise._models.contest import Contest, with_options
 from stagewise._models.folds import Folds, check_folds
-from stagewise._models.mixture import Mixture, mixture_of
+from stagewise._models.mixture import mixture_of
 from stagewise._models.standings import BASELINE, Comparison
 from stagewise._options import RandomState, Request
 from stagewise._phrases import quoted
 from stagewise._progress import status_line
-from stagewise._registry import MODELS, model_class
+from stagewise._registry import MODELS, model_class, split_title
 
 
 def compare(
@@ -78,11 +78,10 @@ def check_models(models: Any, seed: int) -> dict[str, RankingModel]:
         if isinstance(model, str):
             if model.strip().lower() == BASELINE:
                 continue
-            model = _by_name(model.strip().lower(), seed)
+            model = _by_name(model, seed)
         elif not isinstance(model, RankingModel):
             raise InputError(f"expected a model of ballots or its name, not {quoted(model)}")
-        own = f"{model.model} x{model.n_components}" if isinstance(model, Mixture) else model._name
-        if (name := own if name is None else str(name)) in {*named, BASELINE}:
+        if (name := model._title if name is None else str(name)) in {*named, BASELINE}:
             raise InputError(f"two models are called {quoted(name)}; a dictionary can name them")
         named[name] = model
     if not named:
@@ -91,12 +90,8 @@ def check_models(models: Any, seed: int) -> dict[str, RankingModel]:
 
 
 def _by_name(name: str, seed: int) -> RankingModel:
-    kind, _, count = name.rpartition(" x")
-    model: RankingModel
-    if kind and (count.isdecimal() or count == "auto"):
-        model = mixture_of(kind.strip(), count)
-    else:
-        model = model_class(name)()
+    kind, count = split_title(name)
+    model = model_class(kind)() if count is None else mixture_of(kind, count)
     return with_options(model, random_state=seed, time_limit=None)
 
 

@@ -81,6 +81,7 @@ class Contest:
         start, folds = time.perf_counter(), self._folds
         show(name)
         whole, notes = self._fit(model, self._data, request, len(folds) + 1)
+        whole.time_limit, whole.progress = model.time_limit, model.progress
         if isinstance(model, Mixture) and model.n_init is None and model.n_components != "auto":
             model = with_options(model, n_init=_STARTS_IN_A_FOLD * max(model.n_components - 1, 1))
         scores = np.zeros(folds.held.shape)
@@ -155,7 +156,12 @@ class Contest:
                 row, behind=max(lead.value, 0.0), behind_standard_error=lead.standard_error
             )
         skipped = [
-            Skipped(name, reason, means[name].value if name in means else None)
+            Skipped(
+                name,
+                reason
+                + (f"; {_impossible_note(impossible[name])}" if impossible.get(name) else ""),
+                means[name].value if name in means else None,
+            )
             for name, reason in self._reasons.items()
         ]
         fitted = {name: entry.whole for name, entry in self._entries.items()}

@@ -84,6 +84,7 @@ class Mallows(_FiniteModel):
     """
 
     _name = "mallows"
+    _plot = "pair_probabilities"
     _shares_theta = True
 
     def _find_center(self, problem: Problem) -> Found:

@@ -111,6 +111,7 @@ class InfiniteMallows(_InfiniteModel):
     """
 
     _name = "infinite"
+    _plot = "pair_probabilities"
     _shares_theta = True
 
     def _find_center(self, problem: Problem) -> Found:

@@ -183,6 +183,10 @@ class Mixture(RankingModel):
         likeliest: NDArray[np.intp] = self.predict_proba(data).argmax(axis=1)
         return likeliest
 
+    @property
+    def _title(self) -> str:
+        return f"{self.model} x{self.n_components}"
+
     def _counts(self) -> list[int]:
         """Checks the options."""
         check_choice("a mixture's model", self.model, list(COMPONENTS))

@@ -269,6 +269,7 @@ class FullStagewise(StageOrderModel):
     """
 
     _name = "full"
+    _plot = "pair_probabilities"
     _parameters = ("stage_order", "stage_probabilities")
     _findings = (*SEARCH_FINDINGS, *_IDENTIFICATION)
 

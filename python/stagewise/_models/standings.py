@@ -13,7 +13,7 @@ BASELINE = "uniform"
 
 @dataclass(frozen=True)
 class Standing:
-    """One model's row."""
+    """One model's row in a comparison."""
 
     model: str
     log_likelihood: float
@@ -79,7 +79,10 @@ class Comparison:
         lines = table(["Log-likelihood", "Parameters", "BIC", "Held out", "Behind", "Model"], cells)
         lines += ["", self.verdict]
         reasons = [
-            (each.model, each.reason + ("" if each.held_out is None else f": {each.held_out:.4f}"))
+            (
+                each.model,
+                each.reason + ("" if each.held_out is None else f" (held out {each.held_out:.4f})"),
+            )
             for each in self.skipped
         ]
         notes = [(row.model, note) for row in self.models for note in row.notes]

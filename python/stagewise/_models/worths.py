@@ -1,11 +1,11 @@
 """Models with one value for each item."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import expit, log_expit
+from scipy.special import expit, log_expit, ndtr
 from sklearn.utils.validation import check_is_fitted
 
 from stagewise import _core, matching
@@ -18,7 +18,7 @@ from stagewise._data.rankings import (
     unweighted_rankings,
 )
 from stagewise._errors import InputError, LimitError, notify
-from stagewise._models import existence, preparing
+from stagewise._models import existence, preparing, probabilities
 from stagewise._models.ascent import Objective
 from stagewise._models.base import Columns
 from stagewise._models.smooth import Likelihood, SmoothModel
@@ -83,6 +83,13 @@ class _ItemModel(SmoothModel):
         values: Floats = getattr(self, f"{self._parameters[1]}_")
         return values
 
+    def _pairs(self, chance_of_lead: Callable[[Floats], Floats]) -> Floats:
+        check_is_fitted(self, "center_")
+        probabilities.check_size(len(self.center_))
+        chances = chance_of_lead(self._values[:, None] - self._values)
+        np.fill_diagonal(chances, 0)
+        return chances
+
     def _set_values(self, items: Items, values: Floats) -> None:
         order = np.argsort(-values, kind="stable")
         self.center_ = [items[at] for at in order]
@@ -143,6 +150,10 @@ class PlackettLuce(_WorthModel):
 
     _name = "plackett-luce"
 
+    def pair_probabilities(self) -> Floats:
+        """``[a, b]``: the exact chance that ``center_[a]`` comes before ``center_[b]``."""
+        return self._pairs(expit)
+
     def _draw_places(self, size: int, length: int, seed: int, threads: int) -> NDArray[np.integer]:
         noise = np.random.Generator(np.random.PCG64(seed)).gumbel(size=(size, len(self.center_)))
         return np.argsort(-self.log_worth_ - noise, axis=1)
@@ -157,6 +168,10 @@ class BradleyTerry(_WorthModel):
 
     _name = "bradley-terry"
     _incomparable = "its likelihood is over independent pairs, not over ballots"
+
+    def pair_probabilities(self) -> Floats:
+        """``[a, b]``: the chance that ``center_[a]`` beats ``center_[b]``."""
+        return self._pairs(expit)
 
     def _likelihood(self, data: Rankings, request: Request) -> Likelihood:
         if data._ballots.tied.size:
@@ -255,6 +270,10 @@ class Thurstone(_ItemModel):
     def from_parameters(cls, items: Iterable[Hashable], mean_utility: ArrayLike) -> Self:
         """A model ready to score and sample. The items may come in any order."""
         return cls._from_values(items, mean_utility)
+
+    def pair_probabilities(self) -> Floats:
+        """``[a, b]``: the exact chance that ``center_[a]`` comes before ``center_[b]``."""
+        return self._pairs(lambda lead: ndtr(lead / np.sqrt(2)))
 
     def _usable(self, data: Rankings) -> Rankings:
         ballots, is_last = data._ballots, data.unranked == "last"

@@ -1,5 +1,7 @@
 """The one path from a table's bytes to its ballots."""
 
+import re
+
 from stagewise._errors import InputError
 from stagewise._phrases import quoted
 from stagewise._readers import marks, trec
@@ -24,6 +26,8 @@ def read_workbook(content: bytes, choices: Choices) -> Reading:
 def read_text_table(text: str, choices: Choices) -> Reading:
     if choices.sheet is not None:
         raise InputError("--sheet applies only to a workbook")
+    if any(re.match(r"\S+\s+qid:\S+\s+[0-9]+:", line) for _, line in head_lines(text)):
+        raise InputError("a LETOR file holds documents' features, not ballots; see stagewise rank")
     separator = choices.separator
     if separator is None and choices.layout in (None, "trec") and trec.is_spaced_run(text):
         is_tabbed = all(line.count("\t") == 5 for _, line in head_lines(text))

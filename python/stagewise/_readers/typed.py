@@ -9,7 +9,7 @@ import numpy as np
 from stagewise._data.headers import is_counting
 from stagewise._errors import InputError
 from stagewise._phrases import quoted
-from stagewise._readers.cells import split
+from stagewise._readers.cells import Cells, split
 from stagewise._readers.choices import Choices
 from stagewise._readers.header import without_blanks
 from stagewise._readers.table import Table
@@ -21,6 +21,7 @@ _SIGN = re.compile(">| = ")
 _COUNT = r"^[ \t]*([0-9.]+(?:e[-+][0-9]+)?)[ \t]*(?::|[x\u00d7*](?= ))"
 _BARE_COUNT = re.compile(r"^ *(?P<count>[0-9]+) +(?![>=:x\u00d7*] )(?P<ballot>.+)$", re.M)
 _LAST_COUNT = re.compile(r"^(?P<ballot>.+) [x\u00d7*] ?(?P<count>[0-9]+) *$", re.M)
+_PREFIX = re.compile(r"^(?:[^:]*: *|-?[0-9][0-9.,]* +)")
 _LABEL = r"^([^>\n]*?)(?:[:,;\t]|(?<=[0-9])[.)](?= ))"
 
 
@@ -78,53 +79,83 @@ def typed_table(text: str, choices: Choices) -> Table:
         text = "\n" * (lines[titles][0] - 1) + text.split("\n", lines[titles][0] - 1)[-1]
     body = [line for _, line in lines[titles:]]
 
-    counts = [match[1] for line in body if (match := re.match(_COUNT, line))]
+    later = _later_names(body)
+    counts = [match[1] for line in body if (match := _counted(_COUNT, line, later))]
     unlabelled = [re.sub(_LABEL, "", line) for line in body]
     is_labelled = all(re.match(_LABEL, line) for line in body) and (
         _variety(unlabelled, "[>=]") < _variety(body, "[>=]")
     )
     heading = None
-    if counts and _are_counts(body, len(counts)):
+    bare = [re.sub(_COUNT, "", line) for line in body]
+    if counts and (len(counts) > 1 or len(body) < 3 or _name_count(bare) < _name_count(body)):
         is_numbering = all(map(str.isdecimal, counts)) and is_counting(map(float, counts))
         if is_numbering and len(counts) > 2 and not (choices.count_column or choices.exclude):
             raise InputError(
                 "the numbers before the ballots could be counts (--count-column 1) "
                 "or a numbering (--exclude 1)"
             )
-        pattern = re.compile(rf"{_COUNT}|^(?=.*\S)", re.M)
-        text, heading = pattern.sub(lambda match: f"{match[1] or 1}>", text), "count"
+        text, heading = "\n".join(_count_first(line, later) for line in text.split("\n")), "count"
     elif is_labelled:
         text, heading = re.sub(f"{_LABEL}|^(?=.)", r"\1>", text, flags=re.M), ""
     cells = split(text, ">", quoting=False)
     if not cells.ids.size:
         raise InputError("the file has no ballots")
+    if choices.separator is None:
+        _refuse_prefixes(cells, int(heading is not None))
     if heading == "" and np.isnan(cells.numbers[cells.ids[:, 0]]).any():
         heading = "voter"
     table = Table(cells, [heading or "", *[""] * (cells.ids.shape[1] - 1)], choices, is_typed=True)
     return without_blanks(replace(table, left_out=left_out))
 
 
-def _are_counts(lines: list[str], how_many: int) -> bool:
-    """Whether numbers before a colon count ballots, or start names as in ``2001: A Space``."""
-    firsts = {_pieces([line], "[>=]")[0] for line in lines if re.match(_COUNT, line)}
-    later = {name for line in lines for name in _pieces([line], "[>=]")[1:]}
-    if firsts <= later:
-        return False
-    if how_many > 1 or len(lines) < 3:
-        return True
-    return re.sub(_COUNT, "", firsts.pop()).strip() in _pieces(lines, "[>=]")
+def _later_names(lines: list[str]) -> set[str]:
+    return {name for line in lines for name in _pieces([line], "[>=]")[1:]}
+
+
+def _name_count(lines: list[str]) -> int:
+    return len(set(_pieces(lines, "[>=]")))
+
+
+def _counted(pattern: str | re.Pattern[str], line: str, names: set[str]) -> re.Match[str] | None:
+    """A number that starts one of the names, as in ``2001: A Space Odyssey``, is no count."""
+    match = re.match(pattern, line)
+    return match if match and re.split("[>=]", line, maxsplit=1)[0].strip() not in names else None
+
+
+def _count_first(line: str, names: set[str]) -> str:
+    if match := _counted(_COUNT, line, names):
+        return f"{match[1]}>{line[match.end() :]}"
+    return f"1>{line}" if line.strip() else line
 
 
 def _with_plain_counts(text: str) -> str:
     """``3 A > B`` and ``A > B * 3`` as ``3: A > B``, unless the numbers belong to the names."""
     lines = [line for _, line in head_lines(text)]
-    for pattern, is_usual in ((_BARE_COUNT, all), (_LAST_COUNT, any)):
-        bare = [pattern.sub(r"\g<ballot>", line) for line in lines]
-        names = set(_pieces(bare, "[>=]"))
-        is_plain = len(lines) > 1 and len(names) < len(set(_pieces(lines, "[>=]")))
-        if is_plain and is_usual(map(pattern.match, lines)):
-            return pattern.sub(r"\g<count>: \g<ballot>", text)
+    later = _later_names(lines)
+    for pattern in (_BARE_COUNT, _LAST_COUNT):
+
+        def rewritten(line: str, form: str, pattern: re.Pattern[str] = pattern) -> str:
+            match = _counted(pattern, line, later if pattern is _BARE_COUNT else set())
+            return match.expand(form) if match else line
+
+        bare = [rewritten(line, r"\g<ballot>") for line in lines]
+        if len(lines) > 1 and _name_count(bare) < _name_count(lines):
+            return "\n".join(rewritten(at, r"\g<count>: \g<ballot>") for at in text.split("\n"))
     return text
+
+
+def _refuse_prefixes(cells: Cells, first: int) -> None:
+    """What stands before only some of the ballots must not become part of a name."""
+    places = cells.ids[:, first:]
+    later = set(_pieces(cells.texts(cells.distinct(places[:, 1:])), "="))
+    for id in cells.distinct(places[:, :1]):
+        name = cells.text(id).partition("=")[0].strip()
+        if name not in later and (rest := _PREFIX.sub("", name)) in later:
+            raise InputError(
+                f"line {cells.lines[(places[:, 0] == id).argmax()]}: {quoted(name)} could be "
+                f"{quoted(rest)} after a voter's name or a count; name the voter on every line, "
+                "or write a count as '3:'. If it is one name, pass --separator '>'"
+            )
 
 
 def _pieces(lines: Iterable[str], marks: str) -> list[str]:

@@ -22,7 +22,8 @@ from stagewise._writers.names import item_names, refuse_signs
 
 _HOLDS = {"soc": ["soc"], "soi": ["soc", "soi"], "toc": ["soc", "toc"]}
 _HOLDS["toi"] = ["soc", "soi", "toc", "toi"]
-_FORMATS = [*_HOLDS, "csv", "tsv", "xlsx", "txt"]
+TABLES = ("csv", "tsv", "xlsx", "txt")
+_FORMATS = [*_HOLDS, *TABLES]
 
 
 def write(data: Rankings, path: str | os.PathLike[str], *, layout: Layout | None = None) -> None:
