@@ -32,7 +32,7 @@ LONG_COMMANDS = [
     "consensus cyclic.soc --json --all --rank-ranges --margin 3",
     "verify many.soc many.proof",
     "bootstrap cyclic.soc",
-    "posterior cyclic.soc --draws 200000",
+    "posterior cyclic.soc --draws 60000",
     "report cyclic.soc",
     "fit gmm cyclic.soc",
     "fit full many.soc",

@@ -106,6 +106,19 @@ def run_after(code, *arguments):
     return subprocess.run(command, capture_output=True, text=True, timeout=120)
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        *("consensus", "bootstrap", "posterior", "report", "compare", "inspect", "fit signed"),
+        *("fit gmm --components 2", "match train --save model", "rank train --save model"),
+    ],
+)
+def test_an_empty_file_is_refused_without_the_slow_imports(write, monkeypatch, command):
+    monkeypatch.chdir((file := write("", "empty.txt")).parent)
+    done = run_after("sys.modules.update(scipy=None, sklearn=None)", *command.split(), file)
+    assert_one_error(done, f"{file}: the file ")
+
+
 def test_ctrl_c_during_the_imports_is_no_crash():
     interrupt = (
         "import signal\n"

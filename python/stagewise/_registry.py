@@ -1,4 +1,8 @@
-"""The estimators by name. They import scikit-learn and scipy, so each loads only when needed."""
+"""The estimators by name.
+
+They import scikit-learn and scipy, which takes over a second. So each loads only when needed, and a
+command reads its file first, to refuse a bad one quickly.
+"""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -36,6 +40,14 @@ SAVED = OF_BALLOTS | {
 }
 """The same for every estimator."""
 
+READ_AS: dict[str, dict[str, Any]] = {
+    # Rows of signed numbers cannot be ranks or scores.
+    "signed": {"layout": "orderings", "unranked": "last"},
+    "infinite": {"unranked": "last"},
+    "infinite-gmm": {"unranked": "last"},
+}
+"""How ballots are read, for the models that leave no choice."""
+
 
 def saved_class(name: str) -> Any:
     module, title = SAVED[name]
@@ -51,7 +63,11 @@ def split_title(title: str) -> tuple[str, str | None]:
     )
 
 
-def model_class(name: str) -> "type[RankingModel]":
+def check_model(name: str) -> None:
     check_choice("the model", name, list(MODELS))
+
+
+def model_class(name: str) -> "type[RankingModel]":
+    check_model(name)
     found: type[RankingModel] = saved_class(name)
     return found

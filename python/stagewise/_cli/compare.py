@@ -9,9 +9,10 @@ import typer
 from stagewise._cli import options
 from stagewise._cli.output import finite_or_null, print_json, print_lines
 from stagewise._cli.plotting import check_plot, save_plot
-from stagewise._cli.reading import read_aloud, with_input_flags
+from stagewise._cli.reading import announce, with_input_flags
 from stagewise._errors import Interrupted
 from stagewise._options import Request
+from stagewise._readers import read_file
 from stagewise._readers.choices import Choices
 from stagewise._text import naming
 
@@ -42,19 +43,26 @@ def command(
 
     Example: stagewise compare votes.soc
     """
-    from stagewise._models.comparison import check_models, compare
     from stagewise._models.folds import check_folds
 
     Request(time_limit, jobs, seed)
     check_folds(folds)
     check_plot(plot)
     options.check_outputs([file], plot)
+    reading = read_file(file, choices)
+    from stagewise._models.comparison import check_models, compare
+
     check_models(names := None if models is None else options.names(models), seed)
-    data = read_aloud(file, choices).data
+    announce(reading)
     try:
         with naming(file):
             result = compare(
-                data, names, folds=folds, time_limit=time_limit, n_jobs=jobs, random_state=seed
+                reading.data,
+                names,
+                folds=folds,
+                time_limit=time_limit,
+                n_jobs=jobs,
+                random_state=seed,
             )
     except Interrupted as stopped:
         _print(stopped.result, json)

@@ -55,6 +55,9 @@ def train(
     Example: stagewise match train pairs.csv --save matcher.json
     """
     from stagewise._matching.edge_files import read_edges
+
+    options.check_outputs([file], save)
+    edges = read_edges(file, needs_matches=True)
     from stagewise._matching.matcher import Matcher
 
     model = Matcher(
@@ -67,8 +70,6 @@ def train(
         random_state=seed,
     )
     model._request()
-    options.check_outputs([file], save)
-    edges = read_edges(file, needs_matches=True)
     with naming(file):
         model.fit(edges.features, edges.matches)
     model.feature_names_ = edges.feature_names

@@ -13,13 +13,14 @@ import typer
 from stagewise._cli import options
 from stagewise._cli.fits import print_fit
 from stagewise._cli.plotting import check_plot, save_plot
-from stagewise._cli.reading import read_aloud, with_input_flags
+from stagewise._cli.reading import announce, with_input_flags
 from stagewise._data.rankings import Rankings
 from stagewise._errors import InputError, Interrupted, notify
 from stagewise._options import Request, check_count
 from stagewise._phrases import quoted
+from stagewise._readers import read_file
 from stagewise._readers.choices import Choices
-from stagewise._registry import MODELS, OF_BALLOTS, model_class, split_title
+from stagewise._registry import MODELS, OF_BALLOTS, READ_AS, check_model, model_class, split_title
 from stagewise._text import naming
 
 _NAMES = ", ".join(MODELS)
@@ -99,8 +100,8 @@ def fit(
     """
     Request(time_limit, jobs, seed)
     check_count("--starts", 1 if starts is None else starts)
-    estimator = _estimator(model, components)
-    if (memberships or cluster is not None) and estimator._name != "mixture":
+    name, count = _name_and_count(model, components)
+    if (memberships or cluster is not None) and count == "1":
         flag = "--memberships" if memberships else "--cluster"
         raise InputError(f"{flag} needs --components, of 2 or more")
     given = {
@@ -113,30 +114,18 @@ def fit(
         "folds": folds,
         "alpha": alpha,
     }
-    known = estimator.get_params()
-    for name, value in given.items():
-        if value is not None and name not in known:
-            subject = "a mixture" if estimator._name == "mixture" else estimator._name
-            raise InputError(f"{subject} takes no {_flag(name)}")
-        if value is not None:
-            setattr(estimator, name, value)
-    if estimator._name == "mixture":
-        _refuse_unused(estimator, given)
-    elif folds == 0:
-        estimator.folds = None
     shared = {"time_limit": time_limit, "n_jobs": jobs, "random_state": seed}
-    estimator.set_params(**{name: value for name, value in shared.items() if name in known})
     options.check_outputs([file], save, memberships, plot)
     check_plot(plot)
-    if plot and estimator._plot is None:
-        raise InputError(f"{estimator._name} has no plot")
-
-    layout, unranked = choices.layout or estimator._layout, choices.unranked or estimator._unranked
-    choices = replace(choices, layout=layout, unranked=unranked)
+    implied = {key: getattr(choices, key) or at for key, at in READ_AS.get(name, {}).items()}
     try:
         with options.connecting(cluster) as workers:
-            data = read_aloud(file, choices).data
-            start = time.perf_counter()
+            reading = read_file(file, replace(choices, **implied))
+            estimator = _estimator(name, count, given, shared)
+            if plot and estimator._plot is None:
+                raise InputError(f"{estimator._name} has no plot")
+            announce(reading)
+            data, start = reading.data, time.perf_counter()
             with naming(file):
                 estimator.fit(data, **({"cluster": workers} if workers else {}))
     except Interrupted:
@@ -154,19 +143,33 @@ def fit(
         print_fit(estimator, data.total_weight, time.perf_counter() - start, json)
 
 
-def _estimator(title: str, components: str | None) -> Any:
+def _name_and_count(title: str, components: str | None) -> tuple[str, str]:
     name, in_title = split_title(title)
     if in_title and components is not None:
         raise InputError(f"{quoted(title)} has its number of components; leave out --components")
-    kind = model_class(name)
+    check_model(name)
     count = (in_title or "1") if components is None else components.strip().lower()
     if count != "auto" and not count.isdecimal():
         raise InputError(f"--components takes a number or auto, not {quoted(components)}")
-    if count == "1":
-        return kind()
+    return name, count
+
+
+def _estimator(name: str, count: str, given: dict[str, Any], shared: dict[str, Any]) -> Any:
+    """It must take each option that is given. It takes those of the shared ones that it has."""
     from stagewise._models.mixture import mixture_of
 
-    return mixture_of(name, count)
+    estimator: Any = model_class(name)() if count == "1" else mixture_of(name, count)
+    known = estimator.get_params()
+    for key, value in given.items():
+        if value is not None and key not in known:
+            raise InputError(f"{name if count == '1' else 'a mixture'} takes no {_flag(key)}")
+        if value is not None:
+            setattr(estimator, key, value)
+    if count != "1":
+        _refuse_unused(estimator, given)
+    elif given["folds"] == 0:
+        estimator.folds = None
+    return estimator.set_params(**{key: value for key, value in shared.items() if key in known})
 
 
 def _refuse_unused(mixture: Any, given: dict[str, Any]) -> None:

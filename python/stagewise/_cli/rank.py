@@ -181,14 +181,15 @@ def _best_model(
 ) -> "tuple[MatchRanker, dict[float, float]]":
     """With each alpha's NDCG@10 on the validation data, if there is any."""
     from stagewise._matching.letor import read_documents
+
+    documents = read_documents(*training)
+    held_out = read_documents(*validation) if validation else None
     from stagewise._matching.ranker import MatchRanker
 
     values = alphas or (_ALPHAS if validation else [MatchRanker().alpha])
     models = [MatchRanker(alpha, **settings) for alpha in values]
     for model in models:
         model._request()
-    documents = read_documents(*training)
-    held_out = read_documents(*validation) if validation else None
     if held_out:
         documents = documents.widened(held_out.features.shape[1])
     with naming(training[0]):

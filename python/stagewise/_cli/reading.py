@@ -65,7 +65,10 @@ def with_input_flags(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def read_aloud(file: Path, choices: Choices) -> Reading:
-    """A wrong reading still gives a confident answer, so every run says what it read."""
-    reading = read_file(file, choices)
-    complain("read", reading.summary)
+    announce(reading := read_file(file, choices))
     return reading
+
+
+def announce(reading: Reading) -> None:
+    """A wrong reading still gives a confident answer, so every run says what it read."""
+    complain("read", reading.summary)

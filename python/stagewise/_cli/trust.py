@@ -113,7 +113,8 @@ def bootstrap(
         bootstrap, resamples=resamples, time_limit=time_limit, n_jobs=jobs, random_state=seed
     )
     with options.connecting(cluster) as workers:
-        _run(file, choices, partial(work, cluster=workers), summary, level, plot, json)
+        data = _ballots(file, choices, level, plot)
+        _run(file, partial(work, data, cluster=workers), summary, level, plot, json)
 
 
 @with_input_flags
@@ -140,13 +141,16 @@ def posterior(
 
     Example: stagewise posterior votes.soc
     """
+    Request(time_limit, jobs, seed)
+    data = _ballots(file, choices, level, plot)
     from stagewise._models.posterior import check_options, posterior
 
-    Request(time_limit, jobs, seed)
     check_options(method, prior_mean, draws, chains)
-    work = partial(posterior, method=method, prior_mean=prior_mean, draws=draws, chains=chains)
+    work = partial(
+        posterior, data, method=method, prior_mean=prior_mean, draws=draws, chains=chains
+    )
     work = partial(work, time_limit=time_limit, n_jobs=jobs, random_state=seed)
-    _run(file, choices, work, partial(_posterior_summary, level=level), level, plot, json)
+    _run(file, work, partial(_posterior_summary, level=level), level, plot, json)
 
 
 def _posterior_summary(result: "Posterior", level: float) -> Summary:
@@ -170,26 +174,29 @@ def _posterior_summary(result: "Posterior", level: float) -> Summary:
     ]
 
 
-def _run(
-    file: Path,
-    choices: Choices,
-    work: Callable[..., Result],
-    summary: Callable[[Result], Summary],
-    level: float,
-    plot: Path | None,
-    json: bool,
-) -> None:
+def _ballots(file: Path, choices: Choices, level: float, plot: Path | None) -> Rankings:
     from stagewise._consensus.uncertainty import check_level
 
     check_level(level)
     check_plot(plot)
     options.check_outputs([file], plot)
     reading = read_aloud(file, choices)
+    if reading.layout == "matrix":
+        raise InputError(f"{file}: {NO_BALLOTS}")
+    return reading.data
+
+
+def _run(
+    file: Path,
+    work: Callable[[], Result],
+    summary: Callable[[Result], Summary],
+    level: float,
+    plot: Path | None,
+    json: bool,
+) -> None:
     try:
         with naming(file):
-            if reading.layout == "matrix":
-                raise InputError(NO_BALLOTS)
-            result = work(reading.data)
+            result = work()
     except Interrupted as stopped:
         _print(stopped.result, summary(stopped.result), level, json)
         raise typer.Exit(130) from None

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.datasets import load_svmlight_file
 
 from stagewise._errors import InputError, notify
 from stagewise._matching.queries import rows_by_query
@@ -81,6 +80,8 @@ def _parse(lines: list[Line], needs_grades: bool) -> Documents:
 
 
 def _load(lines: list[Line]) -> Documents | None:
+    from sklearn.datasets import load_svmlight_file
+
     text = "\n".join(text for _, text in lines).replace(":NULL", ":nan")
     try:
         features, grades, qid = load_svmlight_file(

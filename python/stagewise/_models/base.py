@@ -4,7 +4,7 @@ import math
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,7 @@ from stagewise._data.rankings import (
 from stagewise._errors import InputError
 from stagewise._models import entries
 from stagewise._options import RandomState, check_count, seed_from, thread_count
+from stagewise._registry import READ_AS
 from stagewise._saving import Document, write_model
 from stagewise._theta import Floats
 
@@ -37,10 +38,6 @@ class RankingModel(BaseEstimator, ABC):
 
     _name: ClassVar[str]
     """The model's name in commands, messages and files."""
-    _unranked: ClassVar[Unranked | None] = None
-    """What an unranked item means, if the model leaves no choice."""
-    _layout: ClassVar[Literal["orderings"] | None] = None
-    """The only layout that can hold its ballots, if there is just one."""
     _plot: ClassVar[str | None] = None
     """The function of :mod:`stagewise.plots` that draws it."""
     _incomparable: ClassVar[str | None] = None
@@ -114,6 +111,11 @@ class RankingModel(BaseEstimator, ABC):
     def _title(self) -> str:
         """The name that ``compare`` shows, and ``fit`` takes."""
         return self._name
+
+    @property
+    def _unranked(self) -> Unranked | None:
+        """What an unranked item means, if the model leaves no choice."""
+        return READ_AS.get(self._name, {}).get("unranked")
 
     def _note_held(self) -> None:
         self._held = tuple(at for at in self._parameters if getattr(self, at, None) is not None)

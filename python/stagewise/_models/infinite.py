@@ -23,7 +23,6 @@ _LEAST_THETA = 1e-15
 
 
 class _InfiniteModel(StagewiseModel):
-    _unranked = "last"
     _incomparable = "its likelihood is over endlessly many items, not over orderings of these"
 
     def pair_probabilities(self) -> Floats:

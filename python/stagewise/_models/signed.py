@@ -115,9 +115,6 @@ class SignedMallows(RankingModel):
     """
 
     _name = "signed"
-    _unranked = "last"
-    # Rows of signed numbers cannot be ranks or scores.
-    _layout = "orderings"
     _plot = "theta"
     _incomparable = "its likelihood is over signed orderings, of which there are 2^n times as many"
     _parameters = ("center", "theta")

@@ -9,6 +9,7 @@ import numpy as np
 from stagewise._data.ballots import Ballots
 from stagewise._data.judgements import sorted_ties
 from stagewise._data.rankings import Rankings
+from stagewise._data.weights import Weights
 from stagewise._writers.names import item_names, refuse_signs
 
 
@@ -23,7 +24,7 @@ def lines(data: Rankings, fields: dict[str, str]) -> Iterator[str]:
     """Equal ballots are added up, as the format asks, and the commonest come first."""
     names = item_names(data.items)
     refuse_signs(names, "\r\n", "a PrefLib file")
-    counts = _counted(sorted_ties(data._ballots), data.weights.tolist())
+    counts = _counted(sorted_ties(data._ballots), data.weights)
     header = {"DATA TYPE": data_type(data)} | fields
     header |= {
         "NUMBER ALTERNATIVES": str(len(names)),
@@ -41,16 +42,16 @@ def lines(data: Rankings, fields: dict[str, str]) -> Iterator[str]:
 _BRACES = [("", ""), ("{", ""), ("", "}")]
 
 
-def _counted(ballots: Ballots, weights: list[int]) -> Counter[bytes]:
+def _counted(ballots: Ballots, weights: Weights) -> Counter[bytes]:
     """Each entry is coded as its item and its place in ``_BRACES``."""
     codes = ballots.entries * np.uint32(len(_BRACES))
     if (tied := ballots.tied).size:
         goes_on = np.append(tied[1:], False)
         codes[goes_on & ~tied] += 1
         codes[tied & ~goes_on] += 2
-    content = codes.tobytes()
     counts: Counter[bytes] = Counter()
-    spans = pairwise((ballots.offsets * codes.itemsize).tolist())
-    for (start, end), weight in zip(spans, weights, strict=True):
-        counts[content[start:end]] += weight
+    # Views, since making lists of many millions takes seconds in which Ctrl-C is not heard.
+    view, spans = codes.data, pairwise(ballots.offsets.data)
+    for (start, end), weight in zip(spans, weights.data, strict=True):
+        counts[view[start:end].tobytes()] += weight
     return counts
