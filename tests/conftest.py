@@ -2,6 +2,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import forked
 import pytest
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -27,7 +28,10 @@ def write(tmp_path):
 @pytest.fixture
 def cli():
     def cli(*arguments, **options):
-        command = [sys.executable, "-m", "stagewise", *map(str, arguments)]
+        words = list(map(str, arguments))
+        if sys.platform == "linux" and options.keys() <= {"cwd"}:
+            return forked.run(words, timeout=120, **options)
+        command = [sys.executable, "-m", "stagewise", *words]
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
         return subprocess.run(command, encoding="utf-8", timeout=120, **options)
 
