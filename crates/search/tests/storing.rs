@@ -55,7 +55,7 @@ fn a_search_stored_after_every_turn_proves_the_same_excess() {
 fn loans_that_come_back_late_or_never_lose_no_ordering() {
     let mut loans = 0;
     for seed in 0..2 {
-        let margins = tournament(27, [1, 1000][seed as usize % 2], seed);
+        let margins = tournament(29, [1, 1000][seed as usize % 2], seed);
         let (least, mut search) = (plainly(&margins).excess, started(&margins));
         let mut out = Vec::new();
         while search.is_open() {
