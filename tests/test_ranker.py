@@ -7,6 +7,7 @@ from sklearn.metrics import average_precision_score, ndcg_score
 from sklearn.model_selection import GridSearchCV, GroupKFold
 
 import stagewise as sw
+from stagewise._matching.letor import read_documents
 from stagewise.metrics import mean_average_precision, ndcg, precision
 
 WEIGHTS = np.array([2, -1, 0, 0.5])
@@ -168,3 +169,13 @@ def test_options_set_after_a_fit_leave_the_model_whole(tmp_path):
 def test_a_missing_or_ragged_query_is_refused(qid):
     with pytest.raises(sw.InputError, match="qid"):
         sw.MatchRanker().fit([[0], [1]], [0, 1], qid=qid)
+
+
+def test_a_long_file_is_read_whole_though_a_feature_comes_late(write):
+    lines = [f"{at % 3} qid:{at // 7} 1:{at}" for at in range(4500)]
+    features, grades, qid = read_documents(write("\n".join(lines) + " 3:0.5", "train.txt"))
+    assert features.tolist() == [[at, 0, 0.5 * (at == 4499)] for at in range(4500)]
+    assert (grades.tolist(), qid.tolist()) == (
+        [at % 3 for at in range(4500)],
+        [at // 7 for at in range(4500)],
+    )

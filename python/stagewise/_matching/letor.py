@@ -17,6 +17,9 @@ from stagewise._theta import Floats
 
 MAX_VALUES = 10**9
 
+# The library copies all of a file's query numbers at each line, so it gets short files.
+_BATCH = 2000
+
 _PARTS = {
     "training": ("train", "trainingset"),
     "validation": ("vali", "valid", "validationset"),
@@ -80,15 +83,19 @@ def _parse(lines: list[Line], needs_grades: bool) -> Documents:
 
 
 def _load(lines: list[Line]) -> Documents | None:
-    from sklearn.datasets import load_svmlight_file
+    from scipy.sparse import vstack
+    from sklearn.datasets import load_svmlight_files
 
-    text = "\n".join(text for _, text in lines).replace(":NULL", ":nan")
+    batches = (lines[at : at + _BATCH] for at in range(0, len(lines), _BATCH))
+    texts = ("\n".join(text for _, text in batch).replace(":NULL", ":nan") for batch in batches)
     try:
-        features, grades, qid = load_svmlight_file(
-            io.BytesIO(text.encode()), zero_based=False, query_id=True
+        loaded = load_svmlight_files(
+            [io.BytesIO(text.encode()) for text in texts], zero_based=False, query_id=True
         )
     except (ValueError, OverflowError):
         return None
+    features = vstack(loaded[0::3])
+    grades, qid = np.concatenate(loaded[1::3]), np.concatenate(loaded[2::3])
     if features.shape[0] * features.shape[1] > MAX_VALUES:
         raise InputError(
             f"{features.shape[0]:,} rows of {features.shape[1]:,} features are past the limit of "
