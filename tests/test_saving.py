@@ -1,4 +1,5 @@
 import json
+import math
 import os
 from pathlib import Path
 
@@ -125,3 +126,30 @@ def test_an_option_too_large_for_a_float_is_saved_as_it_is(tmp_path):
     model = sw.PlackettLuce(max_iter=10**400).fit([[1, 2], [2, 1]])
     model.save(tmp_path / "model.json")
     assert sw.load(tmp_path / "model.json").max_iter == 10**400
+
+
+def places_of_numbers(part):
+    """The (holder, key) of every number; a list's first entry stands for the rest."""
+    for key in part if isinstance(part, dict) else range(len(part))[:1]:
+        if isinstance(part[key], dict | list):
+            yield from places_of_numbers(part[key])
+        elif isinstance(part[key], int | float):
+            yield part, key
+
+
+@pytest.mark.parametrize("file", sorted(STORED.rglob("*.json")), ids=lambda file: file.stem)
+@pytest.mark.parametrize("wrong", [10**400, math.nan, math.inf], ids=["huge", "nan", "inf"])
+def test_a_number_beyond_floats_is_refused_or_the_model_still_works(write, file, wrong):
+    stored, refused = json.loads(file.read_text("utf-8")), 0
+    for part, key in places_of_numbers(stored):
+        original, part[key] = part[key], wrong
+        path = write(json.dumps(stored), "model.json")
+        part[key] = original
+        try:
+            model = sw.load(path)
+        except sw.InputError:
+            refused += 1
+            continue
+        model.save(path)
+        assert repr(sw.load(path)) == repr(model)
+    assert refused > 1

@@ -36,7 +36,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     """
     try:
         try:
-            return _restore(json.loads(read_text(Path(path))))
+            text = read_text(Path(path))
+            return _restore(json.loads(text, parse_float=_finite, parse_constant=_finite))
         except json.JSONDecodeError as error:
             raise InputError(
                 f"line {error.lineno}: this is not a whole saved model: {error.msg}"
@@ -45,6 +46,12 @@ def load(path: str | os.PathLike[str]) -> Any:
             raise InputError("this is not a saved model") from None
     except ValueError as error:
         raise InputError(f"{os.fspath(path)}: {error}") from None
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise InputError(f"a saved model holds only finite numbers, not {quoted(text)}")
+    return number
 
 
 def _restore(document: object) -> Any:

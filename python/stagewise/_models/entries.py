@@ -56,7 +56,7 @@ _LABELS = _Entry(object, label_to_json, label_from_json).in_list()
 _NUMBERS = _Entry(list, unbounded_as_null, null_as_unbounded)
 _NUMBER = _Entry(int | float | None, unbounded_as_null, null_as_unbounded)
 _LIKELIHOOD = _Entry(
-    _NUMBER.kind, _NUMBER.write, lambda value: -math.inf if value is None else value
+    _NUMBER.kind, _NUMBER.write, lambda value: -math.inf if value is None else float(value)
 )
 _RECORDS = _Entry(dict).in_list()
 _MODEL = _Entry(dict, lambda model: {"model": model._name} | model._to_document(), model_from_json)
@@ -67,7 +67,7 @@ _ENTRIES = {
     "center": _LABELS,
     "components": _MODEL.in_list(),
     "converged": _Entry(bool),
-    "history": _Entry(int | float, float).in_list(),
+    "history": _Entry(int | float, float, float).in_list(),
     "identified": _Entry(bool | None),
     "leave_one_out": _LIKELIHOOD.or_null(),
     "log_likelihood": _LIKELIHOOD,
