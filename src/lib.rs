@@ -70,4 +70,10 @@ mod _core {
     const MAX_TOTAL: i64 = stagewise_search::MAX_TOTAL;
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    /// Finding numpy runs Python code. Left to the first array, a pending Ctrl-C would be a panic.
+    #[pymodule_init]
+    fn find_numpy(module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+        numpy::get_array_module(module.py()).map(drop)
+    }
 }

@@ -1,5 +1,6 @@
 """The command and the library where memory, disks, pipes, threads and extras are against them."""
 
+import importlib.metadata
 import multiprocessing
 import os
 import re
@@ -119,15 +120,40 @@ def test_an_empty_file_is_refused_without_the_slow_imports(write, monkeypatch, c
     assert_one_error(done, f"{file}: the file ")
 
 
-def test_ctrl_c_during_the_imports_is_no_crash():
+@pytest.mark.parametrize("module", ["numpy", "typer"])
+@pytest.mark.parametrize(
+    "press",
+    [
+        "press()",
+        "try: press()\n    except KeyboardInterrupt: raise ImportError from None",
+        "with contextlib.suppress(KeyboardInterrupt): press()",
+        "weakref.finalize(set(), press)",
+    ],
+    ids=["heard", "mistaken", "swallowed", "in a finalizer"],
+)
+def test_ctrl_c_during_the_imports_is_obeyed(module, press):
     interrupt = (
-        "import signal\n"
+        "import contextlib, signal, time, weakref\n"
+        "def press(): signal.raise_signal(signal.SIGINT)\n"
         "def hook(event, details):\n"
-        "    if event == 'import' and details[0] == 'typer': signal.raise_signal(signal.SIGINT)\n"
+        f"    if event != 'import' or details[0] != {module!r}: return\n"
+        f"    {press}\n"
+        "    for _ in range(2000): time.sleep(0.01)\n"
         "sys.addaudithook(hook)"
     )
     done = run_after(interrupt, "consensus", VOTES)
     assert (done.returncode, done.stdout, done.stderr) == (130, "", "")
+
+
+def test_the_first_array_from_the_core_runs_no_python_for_ctrl_c_to_break():
+    script = (
+        "import sys\n"
+        "from stagewise._core import split_cells\n"
+        "sys.setprofile(lambda frame, event, _: event == 'call' and print(frame))\n"
+        "split_cells('a,b\\n', ord(','), True)\n"
+        "sys.setprofile(None)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == ""
 
 
 @pytest.mark.parametrize(
@@ -165,3 +191,7 @@ def test_threads_and_forked_children_give_the_parents_answers():
         multiprocessing.get_context("fork").Pool(2) as children,
     ):
         assert children.map_async(answers, range(6)).get(120) == expected
+
+
+def test_the_version_is_that_of_the_installed_package():
+    assert sw.__version__ == importlib.metadata.version("stagewise")
