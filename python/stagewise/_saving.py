@@ -14,7 +14,7 @@ from stagewise._files import write_whole
 from stagewise._options import check_choice
 from stagewise._phrases import quoted
 from stagewise._registry import SAVED, saved_class
-from stagewise._text import read_text
+from stagewise._text import parse_json, read_text
 
 FORMAT = "stagewise-model"
 VERSION = 1
@@ -36,8 +36,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     """
     try:
         try:
-            text = read_text(Path(path))
-            return _restore(json.loads(text, parse_float=_finite, parse_constant=_finite))
+            return _restore(parse_json(read_text(Path(path)), "a saved model"))
         except json.JSONDecodeError as error:
             raise InputError(
                 f"line {error.lineno}: this is not a whole saved model: {error.msg}"
@@ -46,12 +45,6 @@ def load(path: str | os.PathLike[str]) -> Any:
             raise InputError("this is not a saved model") from None
     except ValueError as error:
         raise InputError(f"{os.fspath(path)}: {error}") from None
-
-
-def _finite(text: str) -> float:
-    if not math.isfinite(number := float(text)):
-        raise InputError(f"a saved model holds only finite numbers, not {quoted(text)}")
-    return number
 
 
 def _restore(document: object) -> Any:

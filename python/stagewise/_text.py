@@ -2,10 +2,13 @@
 
 import io
 import itertools
+import json
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from stagewise import _core
 from stagewise._errors import InputError
@@ -79,6 +82,17 @@ def parse_number(text: str, line: int, what: str) -> int | float:
     if is_number(text):
         return float(text)
     raise InputError(f"line {line}: {what} {quoted(text)} is not a number")
+
+
+def parse_json(text: str | bytes, what: str) -> Any:
+    """JSON without the NaN and the infinities that Python would let through."""
+
+    def finite(word: str) -> float:
+        if not math.isfinite(number := float(word)):
+            raise InputError(f"{what} holds only finite numbers, not {quoted(word)}")
+        return number
+
+    return json.loads(text, parse_float=finite, parse_constant=finite)
 
 
 def parse_size(text: str, line: int, limit: int) -> int:

@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import math
 import os
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator
@@ -28,7 +27,7 @@ from stagewise._errors import InputError, VerificationError
 from stagewise._files import drafted
 from stagewise._phrases import quoted, short_repr
 from stagewise._progress import Show, status_line
-from stagewise._text import naming
+from stagewise._text import naming, parse_json
 
 FORMAT = "stagewise-certificate"
 VERSION = 1
@@ -172,7 +171,7 @@ class _Lines:
         self.number, text = next(self._texts, (self.number, b""))
         self.show(f"checking line {self.number}")
         try:
-            line = json.loads(text, parse_constant=_finite, parse_float=_finite)
+            line = parse_json(text, "a certificate")
         except (ValueError, RecursionError):
             line = None
         if isinstance(line, dict) and (line.get("format") == FORMAT or not is_first):
@@ -185,12 +184,6 @@ class _Lines:
 
     def has_more(self) -> bool:
         return next(self._texts, None) is not None
-
-
-def _finite(text: str) -> float:
-    if not math.isfinite(number := float(text)):
-        raise ValueError(text)
-    return number
 
 
 @contextmanager
