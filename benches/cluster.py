@@ -33,7 +33,10 @@ def round_trip() -> float:
 
 def replay(wins: NDArray, workers: int, delay: float) -> tuple[float, list[float]]:
     """The seconds to a proof, and those of each loan."""
-    search, capacity = _core.Search.begin(wins, 0.0, None, ONE_THREAD)[0], TASKS_A_THREAD * workers
+    search, capacity = (
+        _core.Search.begin(wins, [], 0.0, None, ONE_THREAD)[0],
+        TASKS_A_THREAD * workers,
+    )
     now, durations, numbers = 0.0, [], itertools.count()
     free_at, out = deque([0.0] * workers), []
     while search.is_open():

@@ -54,6 +54,16 @@ pub fn first_equals<'py>(
     Ok(py.detach(|| ballots.first_equals()).into_pyarray(py))
 }
 
+/// For each item, the least one that a chain of shared ballots leads to.
+#[pyfunction]
+pub fn linked_groups<'py>(
+    py: Python<'py>,
+    ballots: BallotArrays<'py>,
+) -> PyResult<Bound<'py, PyArray1<u32>>> {
+    let ballots = ballots.view()?;
+    Ok(py.detach(|| ballots.linked_groups()).into_pyarray(py))
+}
+
 /// The judgements' positions by ballot and then by value, and the ballots' offsets.
 #[pyfunction]
 pub fn sort_judgements<'py>(

@@ -77,10 +77,33 @@ impl Journal {
     }
 }
 
+#[derive(FromPyObject)]
+pub enum Wins<'py> {
+    Whole(PyReadonlyArray2<'py, Cost>),
+    Real(PyReadonlyArray2<'py, f64>),
+}
+
+/// The items by their shrunk share of wins, and how many of them are in any comparison.
+#[pyfunction]
+pub fn by_share_of_wins(py: Python<'_>, wins: Wins<'_>) -> PyResult<(Vec<Item>, usize)> {
+    Ok(match &wins {
+        Wins::Whole(wins) => {
+            let (n, wins) = (wins.shape()[0], row_major(wins)?);
+            py.detach(|| stagewise_search::by_share_of_wins(n, wins, |count| count as f64))
+        }
+        Wins::Real(wins) => {
+            let (n, wins) = (wins.shape()[0], row_major(wins)?);
+            py.detach(|| stagewise_search::by_share_of_wins(n, wins, |weight| weight))
+        }
+    })
+}
+
 /// What was found, and the exception that stopped the search, if one did.
 #[pyfunction]
+#[expect(clippy::too_many_arguments, reason = "they are the fields of `Settings`, and its inputs")]
 pub fn solve(
     wins: PyReadonlyArray2<'_, Cost>,
+    favoured: Vec<Item>,
     ballots: PyReadonlyArray2<'_, Item>,
     method: &str,
     request: Request,
@@ -97,7 +120,8 @@ pub fn solve(
         other => return Err(PyValueError::new_err(format!("unknown method {other}"))),
     };
     let (ballots, journal) = (row_major(&ballots)?, journal.as_ref().map(|journal| &journal.0));
-    let settings = Settings { method, seed: request.seed, tolerance, ballots, journal };
+    let (seed, favoured) = (request.seed, &favoured[..]);
+    let settings = Settings { method, seed, tolerance, ballots, favoured, journal };
     let (py, n, wins) = (wins.py(), wins.shape()[0], row_major(&wins)?);
     let stop = request.stop();
     let (progress, known_floor) = (Progress::default(), OnceLock::new());

@@ -9,6 +9,7 @@ mod codes;
 mod consensus;
 mod errors;
 mod likelihoods;
+mod locks;
 mod matching;
 mod optima;
 mod search;
@@ -21,26 +22,29 @@ mod workers;
 mod _core {
     #[pymodule_export]
     use crate::ballots::{
-        count_wins, count_wins_by_place, first_equals, first_repeat, sort_judgements,
+        count_wins, count_wins_by_place, first_equals, first_repeat, linked_groups, sort_judgements,
     };
     #[pymodule_export]
     use crate::cells::{sheet_cells, sheets_with_cells, split_cells};
     #[pymodule_export]
     use crate::codes::{decode, encode, kendall_distance, sample, sample_endless};
     #[pymodule_export]
-    use crate::consensus::{Journal, solve};
+    use crate::consensus::{Journal, by_share_of_wins, solve};
     #[pymodule_export]
     use crate::errors::MatchingFailure;
     #[pymodule_export]
     use crate::likelihoods::{
         kernel_sums, mallows_marginals, pair_model, sample_pair_model, score_by_items,
+        solve_laplacian,
     };
+    #[pymodule_export]
+    use crate::locks::FileLock;
     #[pymodule_export]
     use crate::matching::{
         bethe_bounds, edge_marginals, huber_law_bounds, log_permanents, sample_matchings,
     };
     #[pymodule_export]
-    use crate::optima::{cheapest_rival, list_optima, optimal_places};
+    use crate::optima::{cheapest_rival, list_optima, optimal_places, other_winners};
     #[pymodule_export]
     use crate::search::{Search, work_off};
     #[pymodule_export]
@@ -49,6 +53,8 @@ mod _core {
     use crate::text::decode_text;
     #[pymodule_export]
     use crate::uncertainty::{posterior_chains, resample};
+    #[pymodule_export]
+    use crate::workers::available_cores;
     #[pymodule_export]
     const MAX_CELLS: usize = stagewise_cells::MAX_CELLS;
     #[pymodule_export]

@@ -1,14 +1,14 @@
 //! Scores, gradients and samples of the models without a stagewise closed form.
 
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
-use pyo3::exceptions::{PyTimeoutError, PyValueError};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use stagewise_codes::Unranked;
-use stagewise_likelihoods::{Marginal, PairModel, Weighted};
+use stagewise_likelihoods::{Laplacian, Marginal, PairModel, Weighted};
 
 use crate::arrays::row_major;
 use crate::ballots::BallotArrays;
-use crate::workers::{self, Finished, Request};
+use crate::workers::{self, Request};
 
 type Floats<'py> = Bound<'py, PyArray1<f64>>;
 
@@ -32,11 +32,23 @@ pub fn score_by_items<'py>(
         other => return Err(PyValueError::new_err(format!("unknown model {other}"))),
     };
     let (py, values) = (values.py(), row_major(&values)?);
-    let stop = request.stop();
-    let work = || score(&data, values, &stop);
-    let Finished { value, raised } = workers::run(py, request.threads, &stop, |_| Ok(()), work)?;
-    let scored = raised.map_or(value.map_err(|_| PyTimeoutError::new_err(())), Err)?;
+    let scored = workers::finish_in_time(py, &request, |stop| score(&data, values, stop))?;
     Ok((scored.scores.into_pyarray(py), scored.gradient.into_pyarray(py)))
+}
+
+/// The solution for each row of `sides`, end to end. Raises `TimeoutError` at the time limit.
+#[pyfunction]
+pub fn solve_laplacian<'py>(
+    ends: (PyReadonlyArray1<'py, u32>, PyReadonlyArray1<'py, u32>),
+    weights: PyReadonlyArray1<'py, f64>,
+    ridge: f64,
+    sides: PyReadonlyArray2<'py, f64>,
+    request: Request,
+) -> PyResult<Floats<'py>> {
+    let (firsts, seconds) = (row_major(&ends.0)?, row_major(&ends.1)?);
+    let matrix = Laplacian { firsts, seconds, weights: row_major(&weights)?, ridge };
+    let (py, n, sides) = (sides.py(), sides.shape()[1], row_major(&sides)?);
+    Ok(workers::finish_in_time(py, &request, |stop| matrix.solve(n, sides, stop))?.into_pyarray(py))
 }
 
 /// Babington Smith's `ln Z` and, row by row, the chance that each item precedes each other.
@@ -81,17 +93,17 @@ pub fn kernel_sums<'py>(
 }
 
 /// For each centre and then each ballot over a subset: its score, that score's variance and its steps.
+/// Raises `TimeoutError` at the time limit.
 #[pyfunction]
 pub fn mallows_marginals<'py>(
     ballots: BallotArrays<'py>,
     places: PyReadonlyArray2<'py, u32>,
     theta: f64,
-    seed: u64,
-    threads: usize,
+    request: Request,
 ) -> PyResult<Floats<'py>> {
     let (py, ballots, places) = (places.py(), ballots.view()?, row_major(&places)?);
-    let found = workers::finish(py, threads, |stop| {
-        stagewise_likelihoods::mallows_marginals(&ballots, places, theta, seed, stop)
+    let found = workers::finish_in_time(py, &request, |stop| {
+        stagewise_likelihoods::mallows_marginals(&ballots, places, theta, request.seed, stop)
     })?;
     let figures = |Marginal { score, variance, steps }| [score, variance, steps];
     Ok(found.into_iter().flat_map(figures).collect::<Vec<_>>().into_pyarray(py))

@@ -67,3 +67,13 @@ pub fn cheapest_rival(
         (rival.order, rival.extra, rival.proved)
     })
 }
+
+/// Some items that start other optima, or `None` if it is not settled whether any does.
+#[pyfunction]
+pub fn other_winners(
+    wins: PyReadonlyArray2<'_, Cost>,
+    request: Request,
+    tick: Py<PyAny>,
+) -> Answer<Option<Vec<Item>>> {
+    study(&wins, &request, &tick, optima::other_winners)
+}

@@ -5,7 +5,7 @@ use std::time::Duration;
 use numpy::{PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use stagewise_codes::Stop;
-use stagewise_search::{Cost, Margins, Progress, Settings, Ticket};
+use stagewise_search::{Cost, Item, Margins, Progress, Settings, Ticket, TieBreak};
 
 use crate::arrays::row_major;
 use crate::consensus::{Figures, Solved, figures};
@@ -17,6 +17,7 @@ pub struct Search {
     margins: Margins,
     floor: Cost,
     tolerance: f64,
+    tie_break: TieBreak,
     search: stagewise_search::Search,
     progress: Progress,
 }
@@ -31,21 +32,23 @@ impl Search {
     #[staticmethod]
     fn begin(
         wins: PyReadonlyArray2<'_, Cost>,
+        favoured: Vec<Item>,
         tolerance: f64,
         stored: Option<&[u8]>,
         request: Request,
     ) -> PyResult<(Self, Option<PyErr>)> {
         let (py, n, wins) = (wins.py(), wins.shape()[0], row_major(&wins)?);
         let (stop, progress) = (request.stop(), Progress::default());
+        let tie_break = TieBreak::new(&favoured);
         let begin = || {
             let (margins, floor) = Margins::from_wins(n, wins).map_err(bad_input)?;
             let search = match stored {
                 Some(bytes) => {
                     stagewise_search::Search::load(&margins, bytes).map_err(bad_input)?
                 }
-                None => stagewise_search::Search::new(&margins, request.seed, &stop),
+                None => stagewise_search::Search::new(&margins, request.seed, &tie_break, &stop),
             };
-            PyResult::Ok(Self { margins, floor, tolerance, search, progress })
+            PyResult::Ok(Self { margins, floor, tolerance, tie_break, search, progress })
         };
         let Finished { value, raised } =
             workers::run(py, request.threads, &stop, |_| Ok(()), begin)?;
@@ -81,9 +84,15 @@ impl Search {
         figures(self.floor, self.search.solution().standing)
     }
 
-    fn solved(&self) -> Solved {
-        let Self { margins, floor, tolerance, search, progress } = self;
-        Solved::new(margins, *floor, search.solution(), *tolerance, progress)
+    fn solved(&self, py: Python<'_>, request: Request) -> Solved {
+        let Self { margins, floor, tolerance, tie_break, search, progress } = self;
+        py.detach(|| {
+            let mut best = search.solution();
+            // A search that is already finished gives the same answer under any time limit.
+            let stop = if search.is_open() { request.stop() } else { Stop::default() };
+            tie_break.settle(margins, &mut best.order, &stop);
+            Solved::new(margins, *floor, best, *tolerance, progress)
+        })
     }
 
     fn save(&self, py: Python<'_>) -> Vec<u8> {

@@ -67,7 +67,7 @@ pub fn resample<'py>(
 /// A chain's centres, end to end, its thetas and its costs.
 type Chain<'py> = (Array<'py, u16>, Array<'py, f64>, Array<'py, f64>);
 
-/// The chains, and the exception that stopped them, if one did.
+/// The chains, whether their warm-up was hurried, and the exception that stopped them, if one did.
 #[pyfunction]
 pub fn posterior_chains<'py>(
     margins: PyReadonlyArray2<'py, f64>,
@@ -77,7 +77,7 @@ pub fn posterior_chains<'py>(
     sizes: (u64, usize, usize),
     request: Request,
     report: Bound<'py, PyAny>,
-) -> PyResult<(Vec<Chain<'py>>, Option<PyErr>)> {
+) -> PyResult<(Vec<Chain<'py>>, bool, Option<PyErr>)> {
     let ((rate, theta, spread), (chains, warm_up, draws)) = (about_theta, sizes);
     let posterior = MallowsPosterior {
         margins: row_major(&margins)?,
@@ -97,5 +97,6 @@ pub fn posterior_chains<'py>(
             chain.costs.into_pyarray(py),
         )
     };
-    Ok((finished.value.into_iter().map(arrays).collect(), finished.raised))
+    let (chains, is_hurried) = finished.value;
+    Ok((chains.into_iter().map(arrays).collect(), is_hurried, finished.raised))
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
-use pyo3::exceptions::PyRuntimeError;
+use pyo3::exceptions::{PyRuntimeError, PyTimeoutError};
 use pyo3::prelude::*;
 use stagewise_codes::{Stop, Stopped};
 
@@ -45,6 +45,17 @@ pub fn finish<T: Send>(
     let stop = Stop::default();
     let Finished { value, raised } = run(py, threads, &stop, |_| Ok(()), || work(&stop))?;
     raised.map_or_else(|| value.map_err(|error| PyRuntimeError::new_err(error.to_string())), Err)
+}
+
+/// [`finish`] that raises `TimeoutError` at the request's time limit.
+pub fn finish_in_time<T: Send>(
+    py: Python<'_>,
+    request: &Request,
+    work: impl FnOnce(&Stop) -> Result<T, Stopped> + Send,
+) -> PyResult<T> {
+    let stop = request.stop();
+    let Finished { value, raised } = run(py, request.threads, &stop, |_| Ok(()), || work(&stop))?;
+    raised.map_or(value.map_err(|_| PyTimeoutError::new_err(())), Err)
 }
 
 /// Runs `work` on `threads` threads, calling `poll` at intervals. An exception from `poll` or from
@@ -89,4 +100,10 @@ pub fn run<T: Send>(
         PyRuntimeError::new_err("stagewise failed internally; please report this")
     })?;
     Ok(Finished { value, raised })
+}
+
+/// The cores that the process may use, within its affinity and any container's quota.
+#[pyfunction]
+pub fn available_cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
 }

@@ -21,7 +21,8 @@ UPDATE = "run: python tests/interface.py"
 
 # A module imports from its own layer and the earlier ones.
 LAYERS = [
-    "_core _phrases _errors _files _progress _options _theta _text _cluster _registry",
+    "_core _phrases _errors _files _progress _options _theta _text _cluster _registry "
+    "_outputs _settings",
     "_data _saving codes",
     "_readers",
     "_writers _consensus _matching matching metrics",

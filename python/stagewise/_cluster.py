@@ -8,7 +8,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Hashable, Iterator
 from concurrent.futures import Future, wait
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from functools import partial
 from typing import Any, Generic, TypeVar, cast
 
@@ -16,6 +16,7 @@ from stagewise import _core
 from stagewise._errors import InputError, notify
 from stagewise._options import Request
 from stagewise._phrases import quoted
+from stagewise._settings import SharedSetting
 
 Key = TypeVar("Key", bound=Hashable)
 Piece = TypeVar("Piece")
@@ -41,6 +42,7 @@ class Cluster:
 
     def __init__(self, client: Any) -> None:
         self.client, self.has_failed = client, False
+        self._demand: Any = None
         self._threads, self._counted = self._count(_CONNECT_SECONDS), time.monotonic()
         self._silences = 0
         if not self._threads:
@@ -66,10 +68,20 @@ class Cluster:
             notify(f"the cluster failed, so the rest of the work is done here: {cause}")
         self.has_failed = True
 
+    def withdraw_demand(self) -> None:
+        if self._demand is not None:
+            self._demand.release()
+            self._demand = None
+
     def _count(self, seconds: float) -> int:
         if self.client.status != "running":
             raise OSError("its client is not connected")
         threads: int = sum(self.client.nthreads(callback_timeout=seconds).values())
+        if threads:
+            self.withdraw_demand()
+        elif self._demand is None or self._demand.done():
+            # An adaptive cluster starts a worker only when some task is waiting for one.
+            self._demand = self.client.submit(int, pure=False)
         return threads
 
 
@@ -95,6 +107,7 @@ def connected(cluster: object) -> Iterator[Cluster | None]:
                 connect = partial(Client, cluster, timeout=_CONNECT_SECONDS, set_as_default=False)
                 stack.callback(_close, client := _unless_silent(connect))
             connection = Cluster(client)
+            stack.callback(connection.withdraw_demand)
         except Exception as error:
             where = f" at {quoted(address)}" if isinstance(address, str) else ""
             raise InputError(f"cannot reach a Dask scheduler{where}: {error}") from None
@@ -117,15 +130,31 @@ def _unless_silent(connect: Callable[[], Result]) -> Result:
     return answer.result()
 
 
-def _close(client: Any) -> None:
-    """A scheduler that is gone must not hold back the result, or bury it in Dask's traceback."""
+@contextmanager
+def _without_client_log() -> Iterator[None]:
     log = logging.getLogger("distributed.client")
     was_disabled, log.disabled = log.disabled, True
     try:
-        with suppress(TimeoutError):
-            client.close(timeout=_COUNT_SECONDS)
+        yield
     finally:
         log.disabled = was_disabled
+
+
+def _without_size_warning() -> AbstractContextManager[object]:
+    """The advice in Dask's warning is to scatter, but scattered data dies with its worker."""
+    import dask
+
+    return dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"})
+
+
+_QUIET_CLIENT = SharedSetting(_without_client_log)
+_ANY_SIZE = SharedSetting(_without_size_warning)
+
+
+def _close(client: Any) -> None:
+    """A scheduler that is gone must not hold back the result, or bury it in Dask's traceback."""
+    with _QUIET_CLIENT, suppress(TimeoutError):
+        client.close(timeout=_COUNT_SECONDS)
 
 
 class Tasks(Generic[Key, Piece, Result]):
@@ -195,10 +224,7 @@ class Tasks(Generic[Key, Piece, Result]):
         self._keys, self._sent_at, self._sent_common = {}, {}, None
 
     def _send(self, function: Callable[..., bytes], *arguments: object) -> Any:
-        import dask
-
-        # The advice in Dask's warning is to scatter, but scattered data dies with its worker.
-        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
+        with _ANY_SIZE:
             return self._cluster.client.submit(function, *arguments, pure=False)
 
 

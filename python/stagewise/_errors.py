@@ -41,6 +41,12 @@ class Interrupted(KeyboardInterrupt):
         return "the best answer so far is this exception's `result`"
 
 
+class NotSaved(OSError):
+    """The work is done, but its file could not be written. ``result`` holds the answer."""
+
+    result: Any
+
+
 _collected: ContextVar[list[Notice] | None] = ContextVar("notices", default=None)
 
 

@@ -4,9 +4,13 @@ import errno
 import os
 import shutil
 import tempfile
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from stagewise import _core
+from stagewise._errors import notify
 
 
 @contextmanager
@@ -30,6 +34,34 @@ def check_writable(path: str | os.PathLike[str]) -> None:
     """Raises now what writing would raise after the work, as far as that can be known."""
     with _draft_for(path):
         pass
+
+
+def holds_data(path: str | os.PathLike[str]) -> bool:
+    """Whether writing here would lose anything. An empty file, as from mktemp, has nothing."""
+    return os.path.exists(path) and not _is_device(path) and os.path.getsize(path) > 0
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[bool]:
+    """Whether this block, and no other in any process, has the path.
+
+    Each save replaces the file, so the lock is on another one beside it.
+    """
+    target = Path(os.path.realpath(path))
+    marker = target.with_name(f".stagewise-{zlib.crc32(os.fsencode(target.name)):08x}.lock")
+    try:
+        lock = _core.FileLock.acquire(marker)
+    except OSError as error:
+        # Some clusters' file systems have no locks, and that is where checkpoints are needed most.
+        notify(f"{path} cannot be locked, so give no other run this file: {error}")
+        yield True
+        return
+    try:
+        yield lock is not None
+    finally:
+        if lock is not None:
+            marker.unlink(missing_ok=True)
+            lock.release()
 
 
 def _is_device(path: str | os.PathLike[str]) -> bool:

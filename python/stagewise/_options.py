@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from stagewise import _core
 from stagewise._errors import InputError
 from stagewise._phrases import quoted
 
@@ -33,8 +34,13 @@ def thread_count(n_jobs: int | None) -> int:
     """The size of the Rust thread pool; 0 lets it use every core that the process may."""
     if n_jobs is None:
         return 0
-    if not isinstance(n_jobs, numbers.Integral) or not (n_jobs >= 1 or n_jobs == -1):
-        raise InputError(f"the number of jobs must be 1 or more, not {quoted(n_jobs)}")
+    if not isinstance(n_jobs, numbers.Integral) or n_jobs == 0:
+        raise InputError(
+            f"the number of jobs must be 1 or more, or -1 for every core, not {quoted(n_jobs)}"
+        )
+    if n_jobs < -1:
+        # As in joblib, -2 leaves one core free.
+        return max(_core.available_cores() + 1 + int(n_jobs), 1)
     return 0 if n_jobs == -1 else min(int(n_jobs), max(os.cpu_count() or 1, _MOST_SPARE_THREADS))
 
 
@@ -77,6 +83,12 @@ class Request:
         part, left = copy.copy(self), self.seconds_left
         part.time_limit = None if left is None else left * fraction
         part._start, part._kept_back = time.perf_counter(), 0.0
+        return part
+
+    def within(self, seconds: float) -> "Request":
+        """The same options for one step of the work, which may take no longer than this."""
+        part = self.share(1)
+        part.time_limit = seconds if part.time_limit is None else min(part.time_limit, seconds)
         return part
 
     def less(self, seconds: float) -> "Request":

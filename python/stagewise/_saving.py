@@ -12,6 +12,7 @@ from stagewise._data.labels import Unseen, plain
 from stagewise._errors import InputError
 from stagewise._files import write_whole
 from stagewise._options import check_choice
+from stagewise._outputs import MODEL, check_output
 from stagewise._phrases import quoted
 from stagewise._registry import SAVED, saved_class
 from stagewise._text import parse_json, read_text
@@ -23,7 +24,8 @@ Document = dict[str, Any]
 Estimator = TypeVar("Estimator")
 
 
-def write_model(path: str | os.PathLike[str], name: str, document: Document) -> None:
+def write_model(path: str | os.PathLike[str], name: str, document: Document, force: bool) -> None:
+    check_output(path, MODEL, force)
     whole = {"format": FORMAT, "version": VERSION, "model": name, **document}
     write_whole(path, [json.dumps(whole, indent=1, allow_nan=False), "\n"])
 

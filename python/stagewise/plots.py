@@ -41,6 +41,9 @@ __all__ = [
 
 _MOST_NUMBERED_CELLS = 12
 
+# The items of a group that never met the rest lie nearer than this, and those that ran off further.
+_FAR = 3.0
+
 
 def pairwise(
     data: Data,
@@ -117,11 +120,23 @@ def theta(model: Any, *, ax: "Axes | None" = None) -> "Axes":
 
 
 def worths(model: Any, *, ax: "Axes | None" = None) -> "Axes":
-    """Each item's log worth or mean utility, in a model that has one."""
+    """Each item's log worth or mean utility, in a model that has one.
+
+    An item without a finite value is a ring, or a triangle at the edge if it is far from the rest.
+    """
     for name, label in [("log_worth", "Log worth"), ("mean_utility", "Mean utility")]:
         if hasattr(model, f"{name}_"):
             values = np.asarray(model._columns()[name])
-            ax = _dots_with_errors(ax, model.center_, values, np.full(len(values), np.nan))
+            unbounded = set(getattr(model, "unbounded_items_", ()))
+            is_unbounded = np.array([item in unbounded for item in model.center_])
+            beyond = values - values.clip(values[~is_unbounded].min(), values[~is_unbounded].max())
+            values = np.where(np.abs(beyond) > _FAR, np.copysign(np.inf, beyond), values)
+            is_ring = is_unbounded & np.isfinite(values)
+            errors = np.full(len(values), np.nan)
+            ax = _dots_with_errors(ax, model.center_, np.where(is_ring, np.nan, values), errors)
+            if is_ring.any():
+                rings = values[is_ring], np.flatnonzero(is_ring)
+                ax.plot(*rings, "o", color="C3", fillstyle="none", ms=_dot(len(values)))
             ax.set_xlabel(label)
             return ax
     raise InputError("expected a fitted model with worths or utilities")

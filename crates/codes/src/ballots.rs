@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use crate::DisjointSets;
+
 /// Why arrays do not describe ballots. Ballots are numbered from 0.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum BallotError {
@@ -117,6 +119,15 @@ impl<'a> Ballots<'a> {
         let mut first = HashMap::new();
         let find = |at| *first.entry((self.listed(at), self.ties(at))).or_insert(at);
         (0..self.len()).map(find).collect()
+    }
+
+    /// For each item, the least one that a chain of shared ballots leads to.
+    pub fn linked_groups(&self) -> Vec<u32> {
+        let mut groups = DisjointSets::new(self.n_items);
+        for pair in (0..self.len()).flat_map(|ballot| self.listed(ballot).windows(2)) {
+            groups.join(pair[0], pair[1]);
+        }
+        groups.labels()
     }
 
     fn span(&self, ballot: usize) -> Range<usize> {

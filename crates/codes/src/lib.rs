@@ -6,6 +6,7 @@
 mod ballots;
 mod codes;
 mod counts;
+mod disjoint_sets;
 mod judgements;
 pub mod random;
 mod rank_set;
@@ -15,6 +16,7 @@ mod stop;
 pub use ballots::{BallotError, Ballots};
 pub use codes::{Code, Coder, encode_ballots, kendall_distance};
 pub use counts::{Unranked, Weight, count_wins, count_wins_by_place};
+pub use disjoint_sets::DisjointSets;
 pub use judgements::sort_judgements;
 pub use sampling::{draw_rows, sample, sample_endless};
 pub use stop::{Stop, Stopped};

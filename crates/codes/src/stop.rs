@@ -35,6 +35,11 @@ impl Stop {
             || self.deadline.is_some_and(|end| Instant::now() >= end)
     }
 
+    /// Until the time limit, if there is one.
+    pub fn time_left(&self) -> Option<Duration> {
+        self.deadline.map(|end| end.saturating_duration_since(Instant::now()))
+    }
+
     /// [`Self::is_due`] for use with `?`.
     pub fn check(&self) -> Result<(), Stopped> {
         if self.is_due() { Err(Stopped) } else { Ok(()) }

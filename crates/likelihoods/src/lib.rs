@@ -7,6 +7,7 @@
 mod babington_smith;
 mod bradley_terry;
 mod kernel;
+mod laplacian;
 mod luce;
 mod luce_ties;
 mod posterior;
@@ -17,6 +18,7 @@ mod thurstone;
 pub use babington_smith::{MAX_PAIR_MODEL_ITEMS, PairModel};
 pub use bradley_terry::bradley_terry;
 pub use kernel::kernel_sums;
+pub use laplacian::Laplacian;
 pub use luce::plackett_luce;
 pub use posterior::{Draws, MallowsPosterior, Plan};
 pub use scoring::{Scored, Weighted};

@@ -1,6 +1,7 @@
 //! A Markov chain over the centre and theta of a Mallows model.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Instant;
 
 use rand::RngExt;
 use rand::seq::SliceRandom;
@@ -8,7 +9,12 @@ use rayon::prelude::*;
 use stagewise_codes::Stop;
 use stagewise_codes::random::{Generator, stream};
 
+/// A turn has this many sweeps, or fewer if they would visit more pairs than this.
 const SWEEPS_PER_TURN: usize = 16;
+const PAIRS_PER_TURN: usize = 1 << 22;
+/// A warm-up may take this share of the time, and fall behind that pace by this share.
+const WARM_UP_SHARE: f64 = 0.45;
+const GRACE: f64 = 0.1;
 const THETA_MOVES_PER_SWEEP: usize = 6;
 
 /// Warming up starts at this share of the fitted theta.
@@ -69,7 +75,9 @@ struct Chain {
 impl MallowsPosterior<'_> {
     /// Runs chains from random centres, for `warm_up` sweeps and then `draws` more, or until
     /// stopped. A sweep draws each item's place given the others, then theta. O(n²) a sweep.
-    pub fn sample(&self, plan: Plan, stop: &Stop, sweeps: &AtomicUsize) -> Vec<Draws> {
+    ///
+    /// A warm-up that would leave no time for draws skips sweeps, and the result says if it did.
+    pub fn sample(&self, plan: Plan, stop: &Stop, sweeps: &AtomicUsize) -> (Vec<Draws>, bool) {
         let start = |number| {
             let mut rng = stream(plan.seed, number);
             let mut center: Vec<u16> = (0..self.reach.len() as u16).collect();
@@ -78,15 +86,23 @@ impl MallowsPosterior<'_> {
         };
         let mut chains: Vec<Chain> = (0..plan.chains).map(start).collect();
         let end = plan.warm_up + plan.draws;
+        let per_turn = (PAIRS_PER_TURN / self.margins.len()).clamp(1, SWEEPS_PER_TURN);
+        let (began, allowed) = (Instant::now(), stop.time_left());
+        let (mut first, mut is_hurried) = (0, false);
         // The chains advance in step, so that a time limit leaves them all with draws.
-        for first in (0..end).step_by(SWEEPS_PER_TURN).take_while(|_| !stop.is_due()) {
+        while first < end && !stop.is_due() {
+            let spent = allowed.map_or(0.0, |allowed| began.elapsed().div_duration_f64(allowed));
+            let due = (((spent - GRACE) / WARM_UP_SHARE).min(1.0) * plan.warm_up as f64) as usize;
+            is_hurried |= due > first;
+            first = first.max(due);
             chains.par_iter_mut().for_each(|chain| {
-                let turn = first..end.min(first + SWEEPS_PER_TURN);
+                let turn = first..end.min(first + per_turn);
                 turn.take_while(|_| !stop.is_due()).for_each(|at| self.sweep(chain, at, plan));
             });
+            first = end.min(first + per_turn);
             sweeps.store(first, Ordering::Relaxed);
         }
-        chains.into_iter().map(|chain| chain.kept).collect()
+        (chains.into_iter().map(|chain| chain.kept).collect(), is_hurried)
     }
 
     fn sweep(&self, Chain { center, theta, rng, kept }: &mut Chain, number: usize, plan: Plan) {

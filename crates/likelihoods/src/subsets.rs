@@ -45,12 +45,13 @@ pub fn mallows_marginals(
     let (n, count) = (ballots.n_items(), ballots.len());
     let powers = Powers::new(theta, n);
     let score = |known: &mut HashMap<Pattern, Marginal>, at: usize| {
-        stop.check()?;
         let pattern = Pattern::new(ballots, at % count, &places[at / count * n..][..n]);
         if let Some(&marginal) = known.get(&pattern) {
-            return Ok(marginal);
+            return stop.check().map(|()| marginal);
         }
-        let marginal = pattern.marginal(&powers, &mut stream(seed, (at % count) as u64));
+        let marginal = pattern.marginal(&powers, &mut stream(seed, (at % count) as u64), stop);
+        // A sum that was stopped part of the way is no answer.
+        stop.check()?;
         if marginal.variance == 0.0 && known.len() < MOST_REMEMBERED {
             known.insert(pattern, marginal);
         }
@@ -128,7 +129,7 @@ impl Pattern {
         Self { listed, choices }
     }
 
-    fn marginal(&self, powers: &Powers, rng: &mut Generator) -> Marginal {
+    fn marginal(&self, powers: &Powers, rng: &mut Generator, stop: &Stop) -> Marginal {
         let m = self.listed.len();
         if self.choices.first().is_none_or(|&tied| tied as usize == m) {
             return Marginal::default();
@@ -153,13 +154,13 @@ impl Pattern {
         let states = (1..unranked.len()).map(|k| (m + 1 + k) as f64 / k as f64).product::<f64>();
         let steps = orders * states * (m + 1) as f64;
         if steps <= MOST_EXACT_STEPS {
-            let sum = insert_all(&self.all_orders(powers), &unranked, powers, None);
+            let sum = insert_all(&self.all_orders(powers), &unranked, powers, None, stop);
             return Marginal { score: (base + sum).min(0.0), variance: 0.0, steps };
         }
         let runs: [f64; RUNS] = std::array::from_fn(|_| {
             let count = if orders > 1.0 { STATES } else { 1 };
             let drawn = (0..count).map(|_| (self.drawn_order(powers, rng), 1.0 / count as f64));
-            insert_all(&drawn.collect::<Vec<_>>(), &unranked, powers, Some(rng))
+            insert_all(&drawn.collect::<Vec<_>>(), &unranked, powers, Some(rng), stop)
         });
         let peak = runs.into_iter().fold(f64::MIN, f64::max);
         let values = runs.map(|run| (run - peak).exp());
@@ -218,6 +219,7 @@ fn insert_all(
     unranked: &[u32],
     powers: &Powers,
     mut rng: Option<&mut Generator>,
+    stop: &Stop,
 ) -> f64 {
     let (gaps, mut keys) = (orders[0].0.len() + 1, stream(0, 0));
     let mut new_key = || u128::from(keys.next_u64()) << 64 | u128::from(keys.next_u64());
@@ -230,7 +232,7 @@ fn insert_all(
     };
     let mut states: Vec<State> = orders.iter().enumerate().map(start).collect();
     let (mut ln_total, mut children) = (0.0, Vec::new());
-    for (placed, &item) in unranked.iter().enumerate() {
+    for (placed, &item) in unranked.iter().enumerate().take_while(|_| !stop.is_due()) {
         let ahead = orders[0].0.iter().filter(|&&listed| listed < item).count();
         children.clear();
         for (parent, state) in (0..).zip(&states) {

@@ -18,6 +18,7 @@ mod resampling;
 mod search;
 mod solve;
 pub mod stages;
+mod tie_break;
 mod twins;
 mod vectors;
 
@@ -29,3 +30,4 @@ pub use progress::{Moment, Progress, Standing};
 pub use resampling::{Voters, resampled_consensus};
 pub use search::{Misfit, Search};
 pub use solve::{Method, Settings, Solution, solve};
+pub use tie_break::{TieBreak, by_share_of_wins};

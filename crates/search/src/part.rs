@@ -3,7 +3,7 @@
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 use stagewise_codes::Stop;
-use stagewise_codes::random::stream;
+use stagewise_codes::random::Generator;
 
 use crate::heuristics::net_margins;
 use crate::memetic::Memetic;
@@ -55,8 +55,7 @@ pub struct PackedPart {
 
 impl Part {
     /// Finds a first ordering of `component` by a short local search.
-    pub fn new(all: &Margins, component: &[Item], seed: u64, stop: &Stop) -> Self {
-        let mut rng = stream(seed, component[0].into());
+    pub fn new(all: &Margins, component: &[Item], mut rng: Generator, stop: &Stop) -> Self {
         let mut net = net_margins(all, component);
         net.sort_by_key(|&(_, net)| std::cmp::Reverse(net));
         let (items, net): (Vec<Item>, Vec<Cost>) = net.into_iter().unzip();

@@ -4,9 +4,10 @@ use std::sync::Mutex;
 
 use rayon::prelude::*;
 use stagewise_codes::Stop;
+use stagewise_codes::random::stream;
 
 use crate::part::{PackedPart, Part};
-use crate::{Item, Margins, Progress, Settings, Solution, Standing, components};
+use crate::{Item, Margins, Progress, Settings, Solution, Standing, TieBreak, components};
 
 /// Stored or sent bytes are not those of this search.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -26,10 +27,14 @@ pub struct Search {
 
 impl Search {
     /// Finds a first ordering.
-    pub fn new(margins: &Margins, seed: u64, stop: &Stop) -> Self {
+    pub fn new(margins: &Margins, seed: u64, tie_break: &TieBreak, stop: &Stop) -> Self {
         let components = components(margins);
         let cyclic: Vec<_> = components.iter().filter(|items| items.len() > 1).collect();
-        let parts = cyclic.par_iter().map(|items| Part::new(margins, items, seed, stop)).collect();
+        let part = |items: &&Vec<Item>| {
+            let items = tie_break.sorted(items);
+            Part::new(margins, &items, stream(seed, tie_break.place(items[0]).into()), stop)
+        };
+        let parts = cyclic.par_iter().map(part).collect();
         Self { components, parts, loans: 0 }
     }
 

@@ -6,7 +6,7 @@ use stagewise_codes::random::stream;
 
 use crate::packing::cycle_packing;
 use crate::pairs::Journal;
-use crate::{Item, Margins, Progress, Search, Standing, components, heuristics};
+use crate::{Item, Margins, Progress, Search, Standing, TieBreak, components, heuristics};
 
 /// How to look for the consensus.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -35,6 +35,8 @@ pub struct Settings<'a> {
     pub tolerance: f64,
     /// Orderings of all the items, end to end, for [`Method::Pivot`] to choose from.
     pub ballots: &'a [Item],
+    /// Equally good orderings are settled towards this one. If it is empty, they are not settled.
+    pub favoured: &'a [Item],
     /// Records the proof of [`Method::Exact`] or [`Method::Local`]. The search stays the same.
     pub journal: Option<&'a Journal>,
 }
@@ -64,29 +66,41 @@ pub struct Solution {
 /// assert_eq!((floor + best.standing.excess, floor + best.standing.bound), (2, 2));
 /// ```
 pub fn solve(margins: &Margins, settings: &Settings, stop: &Stop, progress: &Progress) -> Solution {
-    let by_components = |sort: &mut dyn FnMut(&[Item]) -> Vec<Item>| -> Vec<Item> {
-        components(margins).iter().flat_map(|component| sort(component)).collect()
+    let tie_break = TieBreak::new(settings.favoured);
+    let by_components = |sort: &dyn Fn(&[Item]) -> Vec<Item>| {
+        let parts = components(margins).into_iter();
+        let mut order: Vec<_> = parts.flat_map(|items| sort(&tie_break.sorted(&items))).collect();
+        tie_break.interleave(margins, &mut order);
+        order
     };
     let order = match settings.method {
-        Method::Exact | Method::Local => return search(margins, settings, stop, progress),
-        Method::Borda => heuristics::borda(margins, &margins.items().collect::<Vec<_>>()),
-        Method::Greedy => by_components(&mut |items| heuristics::greedy(margins, items)),
+        Method::Exact | Method::Local => {
+            let mut search = Search::new(margins, settings.seed, &tie_break, stop);
+            search.run(settings, stop, &Stop::default(), progress);
+            let mut best = search.solution();
+            tie_break.settle(margins, &mut best.order, stop);
+            return best;
+        }
+        Method::Borda => {
+            heuristics::borda(margins, &tie_break.sorted(&margins.items().collect::<Vec<_>>()))
+        }
+        Method::Greedy => by_components(&|items| heuristics::greedy(margins, items)),
         Method::Pivot => {
-            let mut rng = stream(settings.seed, 0);
-            let sorted = by_components(&mut |items| heuristics::pivot(margins, items, &mut rng));
+            let sorted = by_components(&|items| {
+                let mut rng = stream(settings.seed, tie_break.place(items[0]).into());
+                heuristics::pivot(margins, items, &mut rng)
+            });
             let ballots = settings.ballots.par_chunks_exact(margins.n().max(1));
             let candidates =
                 rayon::iter::once(&sorted[..]).chain(ballots.filter(|_| !stop.is_due()));
-            let best = candidates.map(|order| (margins.excess(order), order)).min();
+            let places = |order: &'_ [Item]| -> Vec<Item> {
+                order.iter().map(|&item| tie_break.place(item)).collect()
+            };
+            let best = (candidates.map(|order| (margins.excess(order), order)))
+                .min_by(|a, b| a.0.cmp(&b.0).then_with(|| places(a.1).cmp(&places(b.1))));
             best.map(|(_, order)| order.to_vec()).unwrap_or_default()
         }
     };
     let (excess, bound) = (margins.excess(&order), cycle_packing(margins, &order, stop));
     Solution { order, standing: Standing { excess, bound, nodes: 0 } }
-}
-
-fn search(margins: &Margins, settings: &Settings, stop: &Stop, progress: &Progress) -> Solution {
-    let mut search = Search::new(margins, settings.seed, stop);
-    search.run(settings, stop, &Stop::default(), progress);
-    search.solution()
 }

@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use common::tournament;
 use stagewise_codes::Stop;
-use stagewise_search::{Margins, Misfit, Progress, Search, Settings, Standing, solve, work_off};
+use stagewise_search::{
+    Margins, Misfit, Progress, Search, Settings, Standing, TieBreak, solve, work_off,
+};
 
 fn at_once() -> Stop {
     Stop::after(Some(Duration::ZERO))
@@ -22,7 +24,7 @@ fn plainly(margins: &Margins) -> Standing {
 }
 
 fn started(margins: &Margins) -> Search {
-    Search::new(margins, 0, &Stop::default())
+    Search::new(margins, 0, &TieBreak::default(), &Stop::default())
 }
 
 #[test]

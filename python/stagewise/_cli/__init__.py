@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from stagewise import _core
-from stagewise._cli import compare, consensus, files, match, models, options, rank, trust
+from stagewise._cli import compare, consensus, files, match, models, options, rank, report, trust
 from stagewise._cli.output import complain, print_lines
 from stagewise._errors import InputError, Notice
 
@@ -24,7 +24,7 @@ for _name, _command in {
     "verify": trust.verify,
     "bootstrap": trust.bootstrap,
     "posterior": trust.posterior,
-    "report": trust.report,
+    "report": report.command,
     "fit": models.fit,
     "compare": compare.command,
     "sample": models.sample,

@@ -5,7 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 from stagewise._cli.output import finite_or_null, fixed, print_json, print_lines, texts
 from stagewise._consensus.solver import Consensus
-from stagewise._display.wording import margin_sentence, optima_sentence, span, verdict
+from stagewise._display.wording import (
+    appearance_column,
+    margin_sentence,
+    optima_sentence,
+    span,
+    verdict,
+)
 from stagewise._phrases import counted, shown, table
 from stagewise._readers.reading import Reading
 
@@ -22,14 +28,17 @@ class Answers:
     margins: "dict[tuple[int, bool], Margin]" = field(default_factory=dict)
     """By the size of the top, and whether its order counts."""
     interrupted: bool = False
+    not_saved: OSError | None = None
 
 
 def print_answers(answers: Answers, reading: Reading, json: bool) -> None:
     means = reading.mean_ranks(answers.best.order)
+    appearances = reading.appearances(answers.best.order)
     if json:
-        print_json(_figures(answers, means))
+        print_json(_figures(answers, means) | {"appearances": appearances})
     else:
-        print_lines([*_ranks(answers, means), "", *_sentences(answers), *_orders(answers.optima)])
+        ranks = _ranks(answers, means, appearances)
+        print_lines([*ranks, "", *_sentences(answers), *_orders(answers.optima)])
 
 
 def _figures(answers: Answers, means: list[float] | None) -> dict[str, object]:
@@ -37,6 +46,7 @@ def _figures(answers: Answers, means: list[float] | None) -> dict[str, object]:
     figures: dict[str, object] = {"order": texts(best.order)}
     for name in ("cost", "lower_bound", "optimal", "unique", "nodes", "seconds"):
         figures[name] = getattr(best, name)
+    figures["tied_winners"] = texts(best.tied_winners)
     figures["mean_rank"] = means and list(map(finite_or_null, means))
     if what_if := answers.what_if:
         figures |= {
@@ -66,7 +76,7 @@ def _figures(answers: Answers, means: list[float] | None) -> dict[str, object]:
     return figures
 
 
-def _ranks(answers: Answers, means: list[float] | None) -> list[str]:
+def _ranks(answers: Answers, means: list[float] | None, appearances: list[float]) -> list[str]:
     order = answers.best.order
     columns: dict[str, Any] = {"Rank": range(1, len(order) + 1)}
     if answers.ranks and answers.ranks.ranges:
@@ -74,6 +84,7 @@ def _ranks(answers: Answers, means: list[float] | None) -> list[str]:
         columns[title] = map(span, answers.ranks.ranges.values())
     if means:
         columns["Mean rank"] = map(fixed, means)
+    columns |= appearance_column(appearances)
     return table([*columns, "Item"], zip(*columns.values(), order, strict=True))
 
 
@@ -91,7 +102,8 @@ def _sentences(answers: Answers) -> list[str]:
     if answers.optima:
         lines.append(optima_sentence(answers.optima))
     elif best.unique is False:
-        lines.append("This is one of several optimal orderings; --all lists them")
+        winner = ", and the winner is tied" if best.tied_winners else ""
+        lines.append(f"This is one of several optimal orderings{winner}; --all lists them")
     return lines
 
 

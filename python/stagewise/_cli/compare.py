@@ -12,6 +12,7 @@ from stagewise._cli.plotting import check_plot, save_plot
 from stagewise._cli.reading import announce, with_input_flags
 from stagewise._errors import Interrupted
 from stagewise._options import Request
+from stagewise._outputs import PLOT
 from stagewise._readers import read_file
 from stagewise._readers.choices import Choices
 from stagewise._text import naming
@@ -37,6 +38,7 @@ def command(
     time_limit: options.TimeLimit = 60,
     jobs: options.Jobs = None,
     seed: options.Seed = 0,
+    force: options.Force = False,
     json: options.Json = False,
 ) -> None:
     """Find which model predicts held-out ballots best.
@@ -48,7 +50,7 @@ def command(
     Request(time_limit, jobs, seed)
     check_folds(folds)
     check_plot(plot)
-    options.check_outputs([file], plot)
+    options.check_outputs([file], force, (plot, PLOT))
     reading = read_file(file, choices)
     from stagewise._models.comparison import check_models, compare
 

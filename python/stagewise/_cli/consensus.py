@@ -14,11 +14,11 @@ from stagewise._cli.reading import read_aloud, with_input_flags
 from stagewise._consensus.ordering import consensus
 from stagewise._consensus.searching import check_long_run, long_run
 from stagewise._consensus.solver import Method
-from stagewise._data.rankings import Rankings, check_matrix_size
+from stagewise._data.rankings import Rankings, check_matrix_size, require_voters
 from stagewise._data.weights import summable
-from stagewise._display.wording import NO_BALLOTS
-from stagewise._errors import InputError, Interrupted
+from stagewise._errors import InputError, Interrupted, NotSaved
 from stagewise._options import Request, check_count
+from stagewise._outputs import CERTIFICATE, CHECKPOINT, DISTANCES, PLOT
 from stagewise._readers.choices import Choices
 from stagewise._text import naming
 
@@ -72,6 +72,7 @@ def command(
     time_limit: options.TimeLimit = 60,
     jobs: options.Jobs = None,
     seed: options.Seed = 0,
+    force: options.Force = False,
     json: options.Json = False,
 ) -> None:
     """Find the ordering that disagrees least with the ballots, and prove it.
@@ -92,7 +93,15 @@ def command(
         flag = "--certificate" if certificate else "--margin"
         raise InputError(f"{flag} is about the free optimum, and takes no constraints")
     check_long_run(method, certificate, checkpoint, cluster)
-    options.check_outputs([file], certificate, checkpoint, distances, plot, plot_progress)
+    options.check_outputs(
+        [file],
+        force,
+        (certificate, CERTIFICATE),
+        (checkpoint, CHECKPOINT),
+        (distances, DISTANCES),
+        (plot, PLOT),
+        (plot_progress, PLOT),
+    )
     check_plot(plot)
     check_plot(plot_progress)
     if checkpoint:
@@ -103,13 +112,13 @@ def command(
         reading = read_aloud(file, choices)
         data = reading.data
         stack.enter_context(naming(file))
-        if distances and reading.layout == "matrix":
-            raise InputError(NO_BALLOTS)
+        if distances:
+            require_voters(data)
         if is_inquiry:
             request = Request(time_limit, jobs, seed)
             if checkpoint or workers:
                 wins = summable(data.pairwise(n_jobs=jobs))
-                stack.enter_context(long_run(request, wins, checkpoint, workers))
+                stack.enter_context(long_run(request, wins, checkpoint, workers, force))
             answers = _inquire(
                 data,
                 request,
@@ -131,10 +140,13 @@ def command(
                         certificate=certificate,
                         checkpoint=checkpoint,
                         cluster=workers,
+                        force=force,
                     )
                 )
             except Interrupted as interruption:
                 answers = Answers(interruption.result, interrupted=True)
+            except NotSaved as failure:
+                answers = Answers(failure.result, not_saved=failure)
     # The result is printed even if a file cannot be written, and saved even if the pipe is closed.
     with ExitStack() as afterwards:
         if not answers.interrupted:
@@ -142,6 +154,8 @@ def command(
             afterwards.callback(save_plot, plot, "pairwise", data, answers.best.order)
             afterwards.callback(_write_distances, distances, data, answers)
         print_answers(answers, reading, json)
+    if answers.not_saved:
+        raise answers.not_saved
     if answers.interrupted:
         raise typer.Exit(130)
 
@@ -174,10 +188,13 @@ def _inquire(
         for asked in tops:
             margins[asked] = inquiry.margin(*asked)
         ranges = inquiry.rank_ranges() if rank_ranges else None
+        inquiry.explain()
     except KeyboardInterrupt:
         inquiry.interrupted = True
     what_if = None if required is None else inquiry.what_if()
-    return Answers(inquiry.best, what_if, optima, ranges, margins, inquiry.interrupted)
+    return Answers(
+        inquiry.best, what_if, optima, ranges, margins, inquiry.interrupted, inquiry.not_saved
+    )
 
 
 def _write_distances(path: Path | None, data: Rankings, answers: Answers) -> None:

@@ -11,7 +11,6 @@ from stagewise._cli.output import finite_or_null, fixed, print_json, print_lines
 from stagewise._cli.reading import read_aloud, with_input_flags
 from stagewise._data.judgements import tie_spans
 from stagewise._data.rankings import is_partial
-from stagewise._errors import notify
 from stagewise._phrases import counted, shown, table
 from stagewise._readers import read_file
 from stagewise._readers.choices import Choices, Layout
@@ -107,22 +106,19 @@ def convert(
     to: Annotated[
         Layout | None,
         typer.Option(
-            help="A table's layout: orderings by default, or ranks if those cannot hold the data.",
+            help="A table's layout; by default pairs for matches, or else orderings or ranks.",
             case_sensitive=False,
         ),
     ] = None,
+    force: options.Force = False,
 ) -> None:
     """Write the ballots in another format or layout, unless that would lose anything.
 
     Example: stagewise convert survey.csv votes.soc
     """
-    from stagewise._writers import format_of, write
+    from stagewise._writers import format_of, write_ballots
 
     with naming(output):
         format_of(output, to)
-    options.check_outputs([file], output)
-    data = read_aloud(file, choices).data
-    write(data, output, layout=to)
-    default = "ignore" if to in ("scores", "pairs", "matrix") else "last"
-    if data.unranked != default and is_partial(data).any():
-        notify(f"no file stores what unranked means; read this one with --unranked {data.unranked}")
+    options.check_outputs([file], force, (output, None))
+    write_ballots(read_aloud(file, choices).data, output, to, force)

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from stagewise._cli.output import print_json, print_lines, texts
+from stagewise._display.wording import appearance_column
 from stagewise._phrases import counted, table
+from stagewise._readers.reading import Reading
 
 # The attributes that --json gives, for the models that have them.
 _LABELS = ("center", "stage_order", "stage_groups", "unbounded_items")
@@ -22,6 +24,7 @@ _NUMBERS = (
     "log_likelihood_standard_error",
     "leave_one_out",
     "optimal",
+    "unique",
     "converged",
     "identified",
     "nodes",
@@ -31,14 +34,20 @@ _RECORDS = ("rivals", "selection")
 
 
 def print_fit(
-    model: Any, total_weight: float, seconds: float, json: bool, interrupted: bool = False
+    model: Any, reading: Reading, seconds: float, json: bool, interrupted: bool = False
 ) -> None:
-    bic = None if model._name == "kde" else model._bic(model.log_likelihood_, total_weight)
+    bic = extended = None
+    if model._name != "kde":
+        bic = model._bic(model.log_likelihood_, reading.data.total_weight)
+        extended = bic + 2 * model._log_choices()
+    # A signed item is listed under either sign, by every ballot.
+    appearances = [] if model._name == "signed" else reading.appearances(model.center_)
     if json:
-        figures = _figures(model) | _numbers({"bic": bic, "seconds": seconds})
-        print_json(figures)
+        figures = _figures(model) | _numbers({"bic": bic, "extended_bic": extended})
+        print_json(figures | {"appearances": appearances or None, "seconds": seconds})
         return
-    sections = [*_parameters(model), _summary(model, bic, seconds, interrupted)]
+    by_item = dict(zip(model.center_, appearances, strict=False))
+    sections = [*_parameters(model, by_item), _summary(model, bic, extended, seconds, interrupted)]
     print_lines([line for section in sections for line in ("", *section)][1:])
 
 
@@ -66,13 +75,13 @@ def _figures(model: Any) -> dict[str, Any]:
     return figures
 
 
-def _parameters(model: Any) -> list[list[str]]:
+def _parameters(model: Any, appearances: dict[Any, float]) -> list[list[str]]:
     """Each section's lines."""
     if model._name == "mixture":
-        return _components(model)
+        return _components(model, appearances)
     if model._name == "kde":
         return [[f"{counted(len(model.weights_), 'kernel')} with theta {model.theta_:.4f}"]]
-    sections = [_by_item(model)]
+    sections = [_by_item(model, appearances)]
     if _has_stages_apart(model):
         sections.append(_by_position(model))
     if hasattr(model, "pair_weights_"):
@@ -99,14 +108,14 @@ def _uncapped(mixture: Any) -> list[Any]:
     ]
 
 
-def _components(mixture: Any) -> list[list[str]]:
+def _components(mixture: Any, appearances: dict[Any, float]) -> list[list[str]]:
     sections = [_selection(mixture.selection_)] if mixture.selection_ else []
     for at, each in enumerate(_uncapped(mixture)):
         theta = (
             f", theta {_theta_cells(each, each.theta_, 0)[0]}" if mixture.model == "mallows" else ""
         )
         title = f"Component {at + 1}: weight {mixture.weights_[at]:.4f}{theta}"
-        sections.append([title, *_by_item(each)])
+        sections.append([title, *_by_item(each, appearances)])
     return sections
 
 
@@ -143,7 +152,7 @@ def _theta_cells(model: Any, theta: float, error: float) -> list[str]:
     return ["unbounded", "none"] if math.isinf(theta) else [f"{theta:.4f}", f"{error:.4f}"]
 
 
-def _by_item(model: Any) -> list[str]:
+def _by_item(model: Any, appearances: dict[Any, float]) -> list[str]:
     columns = model._columns()
     shown = {"Rank": columns["rank"]}
     if "stage" in columns:
@@ -156,6 +165,7 @@ def _by_item(model: Any) -> list[str]:
     for name, title in [("log_worth", "Log worth"), ("mean_utility", "Mean utility")]:
         if name in columns:
             shown[title] = [f"{value:z.4f}" for value in columns[name]]
+    shown |= appearance_column([appearances.get(item, 0) for item in columns["item"]])
     return table([*shown, "Item"], zip(*shown.values(), columns["item"], strict=True))
 
 
@@ -163,12 +173,13 @@ def _selection(records: list[dict[str, Any]]) -> list[str]:
     titles = {
         "n_components": ("Components", "d"),
         "log_likelihood": ("Log-likelihood", ".3f"),
-        "bic": ("BIC", ".3f"),
+        "extended_bic": ("Extended BIC", ".3f"),
         "held_out": ("Held out", ".4f"),
         "held_out_standard_error": ("Standard error", ".4f"),
     }
-    rows = ([*(format(value, titles[key][1]) for key, value in at.items()), ""] for at in records)
-    return table([*(titles[key][0] for key in records[0]), ""], rows)
+    keys = [key for key in titles if key in records[0]]
+    rows = ([*(format(record[key], titles[key][1]) for key in keys), ""] for record in records)
+    return table([*(titles[key][0] for key in keys), ""], rows)
 
 
 def _identification(model: Any) -> list[str]:
@@ -187,7 +198,9 @@ def _identification(model: Any) -> list[str]:
     return lines
 
 
-def _summary(model: Any, bic: float | None, seconds: float, interrupted: bool) -> list[str]:
+def _summary(
+    model: Any, bic: float | None, extended: float | None, seconds: float, interrupted: bool
+) -> list[str]:
     work = [counted(model.nodes_, "node")] if hasattr(model, "nodes_") else []
     work += [counted(model.n_iter_, "iteration")] if hasattr(model, "n_iter_") else []
     figure = f"{model.log_likelihood_:.3f}"
@@ -195,8 +208,11 @@ def _summary(model: Any, bic: float | None, seconds: float, interrupted: bool) -
         figure += f", estimated with standard error {error:.2g}"
     work.append(f"{seconds:.2f} s")
     lines = [f"Log-likelihood {figure}: {_verdict(model, interrupted)} ({', '.join(work)})"]
+    if model.unique_ is False:
+        lines.append("This is one of several centres that fit equally well")
     if bic is not None:
-        return [*lines, f"BIC {bic:.3f}"]
+        free = f"; choose by the extended BIC, {extended:.3f}, which also charges for centres"
+        return [*lines, f"BIC {bic:.3f}{free * (extended != bic)}"]
     if model.leave_one_out_ is not None:
         lines.append(f"Leaving each voter out: {model.leave_one_out_:.4f} a ballot")
     return lines

@@ -1,5 +1,6 @@
 """``stagewise match``."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,6 +11,7 @@ from stagewise._cli import learning, options
 from stagewise._cli.output import print_json, print_lines
 from stagewise._cli.plotting import check_plot, save_plot
 from stagewise._errors import InputError
+from stagewise._outputs import MODEL, PLOT
 from stagewise._phrases import listed, quoted, table
 from stagewise._text import naming
 
@@ -48,6 +50,7 @@ def train(
     time_limit: options.TimeLimit = 600,
     jobs: options.Jobs = None,
     seed: options.Seed = 0,
+    force: options.Force = False,
     json: options.Json = False,
 ) -> None:
     """Learn which features make a matching right.
@@ -56,7 +59,7 @@ def train(
     """
     from stagewise._matching.edge_files import read_edges
 
-    options.check_outputs([file], save)
+    options.check_outputs([file], force, (save, MODEL))
     edges = read_edges(file, needs_matches=True)
     from stagewise._matching.matcher import Matcher
 
@@ -73,8 +76,9 @@ def train(
     with naming(file):
         model.fit(edges.features, edges.matches)
     model.feature_names_ = edges.feature_names
-    model.save(save)
-    learning.print_model(model, edges.feature_names, json)
+    with ExitStack() as afterwards:
+        afterwards.callback(model.save, save, force=force)
+        learning.print_model(model, edges.feature_names, json)
 
 
 @options.listed_whole(app)
@@ -86,6 +90,7 @@ def predict(
         str | None, typer.Option(metavar="NAME", help="The one to plot; the first by default.")
     ] = None,
     jobs: options.Jobs = None,
+    force: options.Force = False,
     json: options.Json = False,
 ) -> None:
     """Give each example's best matching, and each pair's probability.
@@ -93,7 +98,7 @@ def predict(
     Example: stagewise match predict matcher.json new-pairs.csv
     """
     check_plot(plot)
-    options.check_outputs([file, saved], plot)
+    options.check_outputs([file, saved], force, (plot, PLOT))
     if example is not None and not plot:
         raise InputError("--example needs --plot")
     model, edges = _model_and_edges(saved, file, needs_matches=False)

@@ -17,7 +17,8 @@ from stagewise._cli.reading import announce, with_input_flags
 from stagewise._data.rankings import Rankings
 from stagewise._errors import InputError, Interrupted, notify
 from stagewise._options import Request, check_count
-from stagewise._phrases import quoted
+from stagewise._outputs import MEMBERSHIPS, MODEL, PLOT, SAMPLE
+from stagewise._phrases import escaper, quoted
 from stagewise._readers import read_file
 from stagewise._readers.choices import Choices
 from stagewise._registry import MODELS, OF_BALLOTS, READ_AS, check_model, model_class, split_title
@@ -90,6 +91,7 @@ def fit(
     time_limit: options.TimeLimit = 60,
     jobs: options.Jobs = None,
     seed: options.Seed = 0,
+    force: options.Force = False,
     json: options.Json = False,
 ) -> None:
     """Fit a ranking model by maximum likelihood.
@@ -115,7 +117,7 @@ def fit(
         "alpha": alpha,
     }
     shared = {"time_limit": time_limit, "n_jobs": jobs, "random_state": seed}
-    options.check_outputs([file], save, memberships, plot)
+    options.check_outputs([file], force, (save, MODEL), (memberships, MEMBERSHIPS), (plot, PLOT))
     check_plot(plot)
     implied = {key: getattr(choices, key) or at for key, at in READ_AS.get(name, {}).items()}
     try:
@@ -129,7 +131,7 @@ def fit(
             with naming(file):
                 estimator.fit(data, **({"cluster": workers} if workers else {}))
     except Interrupted:
-        print_fit(estimator, data.total_weight, time.perf_counter() - start, json, interrupted=True)
+        print_fit(estimator, reading, time.perf_counter() - start, json, interrupted=True)
         if save or memberships or plot:
             notify("the fit was not finished, so no file was written")
         raise typer.Exit(130) from None
@@ -139,8 +141,8 @@ def fit(
         if memberships:
             afterwards.callback(_write_memberships, memberships, estimator, data)
         if save:
-            afterwards.callback(estimator.save, save)
-        print_fit(estimator, data.total_weight, time.perf_counter() - start, json)
+            afterwards.callback(estimator.save, save, force=force)
+        print_fit(estimator, reading, time.perf_counter() - start, json)
 
 
 def _name_and_count(title: str, components: str | None) -> tuple[str, str]:
@@ -217,15 +219,17 @@ def sample(
     ] = None,
     jobs: options.Jobs = None,
     seed: options.Seed = 0,
+    force: options.Force = False,
 ) -> None:
     """Draw ballots from a model, and write them, by default as a PrefLib file.
 
     Example: stagewise sample mallows --center a,b,c --theta 0.5 --size 1000 -o votes.soc
     """
     from stagewise._files import write_whole
-    from stagewise._writers import TABLES, preflib, write
+    from stagewise._writers import TABLES, preflib, write_ballots
 
-    options.check_outputs([Path(model)], output)
+    is_table = output is not None and output.suffix[1:].lower() in TABLES
+    options.check_outputs([Path(model)], force, (output, None if is_table else SAMPLE))
     names, numbers = _names(center), _numbers(theta)
     if names is not None and numbers is not None:
         source = _from_flags(model.lower(), names, numbers, _names(stage_order))
@@ -238,17 +242,17 @@ def sample(
             "give a saved model alone, or a model's name with both --center and --theta"
         )
     source.n_jobs = jobs
-    fields = {"TITLE": f"Sample of {source._name}", "MODIFICATION TYPE": "synthetic"}
     drawn = source.sample(size, seed, length=length)
-    if drawn.unranked == "ignore":
-        notify("these ballots are matches, so read them with --unranked ignore")
-    lines = preflib.lines(drawn, fields)
-    if output and output.suffix[1:].lower() in TABLES:
-        write(drawn, output)
+    lines = preflib.lines(drawn, output, sample_of=source._name)
+    if output and is_table:
+        write_ballots(drawn, output, None, force)
     elif output:
         write_whole(output, lines)
     else:
-        sys.stdout.buffer.writelines(line.encode() for line in lines)
+        printable = escaper()
+        if any(printable(name) != name for name in map(str, drawn.items)):
+            notify("control characters in names are spelled out here; --output keeps them")
+        sys.stdout.buffer.writelines(f"{printable(line[:-1])}\n".encode() for line in lines)
         sys.stdout.buffer.flush()
 
 

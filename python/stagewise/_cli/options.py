@@ -10,7 +10,7 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 from stagewise._errors import InputError
-from stagewise._files import check_writable
+from stagewise._outputs import Kind, check_output
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -22,13 +22,17 @@ def listed_whole(app: typer.Typer, name: str | None = None) -> Callable[[Command
     )
 
 
-def check_outputs(sources: Iterable[Path], *outputs: Path | None) -> None:
-    """Refuses, before the work, files that cannot be written or would overwrite another of ours."""
+def check_outputs(
+    sources: Iterable[Path], force: bool, *outputs: tuple[Path | None, Kind | None]
+) -> None:
+    """Refuses, before the work, files that cannot be written or would overwrite another."""
     present, taken = [source for source in sources if os.path.exists(source)], set()
-    for output in filter(None, outputs):
-        check_writable(output)
-        if output.exists() and any(map(output.samefile, present)):
+    for output, kind in outputs:
+        if output is None:
+            continue
+        if os.path.exists(output) and any(map(output.samefile, present)):
             raise InputError(f"{output}: writing here would overwrite the input")
+        check_output(output, kind, force)
         if (place := os.path.realpath(output)) in taken:
             raise InputError(f"{output}: two outputs name the same file")
         taken.add(place)
@@ -77,5 +81,9 @@ Cluster = Annotated[
 Seed = Annotated[int, typer.Option(metavar="N", help="Seeds every random choice.")]
 Plot = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Draw the result, as .png, .svg or .pdf.")
+]
+Resamples = Annotated[int, typer.Option(metavar="N", help="How many times to redraw the voters.")]
+Force = Annotated[
+    bool, typer.Option("--force", help="Replace a file that would otherwise be kept.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of a table.")]

@@ -1,5 +1,6 @@
 """``stagewise rank``."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,6 +11,7 @@ from stagewise import metrics
 from stagewise._cli import learning, options
 from stagewise._cli.output import print_json, print_lines
 from stagewise._errors import InputError, notify
+from stagewise._outputs import MODEL
 from stagewise._phrases import table
 from stagewise._progress import status_line
 from stagewise._text import naming
@@ -63,6 +65,7 @@ def train(
     time_limit: options.TimeLimit = 600,
     jobs: options.Jobs = None,
     seed: options.Seed = 0,
+    force: options.Force = False,
     json: options.Json = False,
 ) -> None:
     """Learn a score that puts each query's best documents first.
@@ -71,7 +74,7 @@ def train(
     """
     if validation is None and len(alpha or []) > 1:
         raise InputError("choosing among several values of alpha needs --validation")
-    options.check_outputs([*files, *filter(None, [validation])], save)
+    options.check_outputs([*files, *filter(None, [validation])], force, (save, MODEL))
     settings = {
         "kernel": kernel,
         "inference": inference,
@@ -80,8 +83,10 @@ def train(
         "random_state": seed,
     }
     model, tried = _best_model(files, [validation] if validation else [], alpha, settings)
-    model.save(save)
-    learning.print_model(model, [str(at + 1) for at in range(model.n_features_in_)], json, tried)
+    with ExitStack() as afterwards:
+        afterwards.callback(model.save, save, force=force)
+        names = [str(at + 1) for at in range(model.n_features_in_)]
+        learning.print_model(model, names, json, tried)
     if len(tried) > 1 and model.alpha in (min(tried), max(tried)):
         notify(
             f"the best alpha, {model.alpha:g}, is at an end of those tried; --alpha tries others"

@@ -1,9 +1,8 @@
-"""``stagewise verify``, ``bootstrap``, ``posterior`` and ``report``."""
+"""``stagewise verify``, ``bootstrap`` and ``posterior``."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
@@ -13,10 +12,11 @@ from stagewise._cli import options
 from stagewise._cli.output import complain, finite_or_null, print_json, print_lines, texts
 from stagewise._cli.plotting import check_plot, save_plot
 from stagewise._cli.reading import read_aloud, with_input_flags
-from stagewise._data.rankings import Rankings, Unranked, is_partial
-from stagewise._display.wording import NO_BALLOTS, percent, span
-from stagewise._errors import InputError, Interrupted, VerificationError, collected_notices, notify
+from stagewise._data.rankings import Rankings, is_partial, require_voters
+from stagewise._display.wording import percent, span
+from stagewise._errors import Interrupted, VerificationError, notify
 from stagewise._options import Request, check_count
+from stagewise._outputs import PLOT
 from stagewise._phrases import counted, shown, table
 from stagewise._readers.choices import Choices
 from stagewise._text import naming
@@ -33,7 +33,6 @@ Summary = tuple[dict[str, object], list[str]]
 _MEANINGS = {"last": "count as last", "ignore": "are not compared"}
 
 Level = Annotated[float, typer.Option(metavar="P", help="Of the intervals.")]
-Resamples = Annotated[int, typer.Option(metavar="N", help="How many times to redraw the voters.")]
 
 
 @with_input_flags
@@ -45,27 +44,16 @@ def verify(
     choices: Choices,
     json: options.Json = False,
 ) -> None:
-    """Recount the ballots and check a proof. The exit status is 1 if it does not hold.
+    """Recount the ballots and check a proof.
 
-    Give the input flags that the proof was made with; --unranked is part of its claim.
+    The exit status is 0 if the ordering is proved optimal, 3 if only a bound is proved, and 1 if
+    the proof does not hold. Give the input flags that the proof was made with.
 
     Example: stagewise verify votes.soc proof.jsonl
     """
     from stagewise._consensus.certificates import verify_reading
 
-    counting: dict[str, str] = {}
-
-    def read(claimed: Unranked) -> Rankings:
-        reading = read_aloud(file, replace(choices, unranked=choices.unranked or claimed))
-        counting["unranked"] = meaning = reading.data.unranked
-        if reading.layout != "matrix" and is_partial(reading.data).any():
-            counting["note"] = f"items missing from a ballot {_MEANINGS[meaning]}"
-            if choices.unranked is None:
-                notify(
-                    f"{counting['note']}, as the certificate says; --unranked insists on a meaning"
-                )
-        return reading.data
-
+    read = cache(lambda: read_aloud(file, choices).data)
     try:
         proof = verify_reading(read, certificate, True)
     except VerificationError as error:
@@ -74,27 +62,32 @@ def verify(
             unknown = {"cost": None, "lower_bound": None, "optimal": False}
             print_json({"verified": False, **unknown, "reason": str(error)})
         raise typer.Exit(1) from None
+    data = read()
     if json:
-        print_json({"verified": True, **vars(proof), "unranked": counting["unranked"]})
-        return
-    bound = f"no ordering costs less than {shown(proof.lower_bound)}"
-    verdict = "optimal" if proof.optimal else f"not proved optimal, but {bound}"
-    ranks = table(["Rank", "Item"], enumerate(proof.order, 1))
-    scope = f", if {counting['note']}" if "note" in counting else ""
-    print_lines([*ranks, "", f"Verified: cost {shown(proof.cost)}, {verdict}{scope}"])
+        print_json({"verified": True, **vars(proof), "unranked": data.unranked})
+    else:
+        bound = f"no ordering costs less than {shown(proof.lower_bound)}"
+        verdict = "optimal" if proof.optimal else f"not proved optimal, but {bound}"
+        if not data._is_matrix and is_partial(data).any():
+            verdict += f", if items missing from a ballot {_MEANINGS[data.unranked]}"
+        ranks = table(["Rank", "Item"], enumerate(proof.order, 1))
+        print_lines([*ranks, "", f"Verified: cost {shown(proof.cost)}, {verdict}"])
+    if not proof.optimal:
+        raise typer.Exit(3)
 
 
 @with_input_flags
 def bootstrap(
     file: options.File,
     choices: Choices,
-    resamples: Resamples = 1000,
+    resamples: options.Resamples = 1000,
     level: Level = 0.95,
     plot: options.Plot = None,
     cluster: options.Cluster = None,
     time_limit: options.TimeLimit = 60,
     jobs: options.Jobs = None,
     seed: options.Seed = 0,
+    force: options.Force = False,
     json: options.Json = False,
 ) -> None:
     """Find how the consensus would vary with another sample of voters.
@@ -105,7 +98,8 @@ def bootstrap(
 
     def summary(result: "Bootstrap") -> Summary:
         share, count = percent(result.order_probability), counted(result.resamples, "resample")
-        return {"resamples": result.resamples}, [f"This is the consensus of {share} of {count}"]
+        lines = [] if result._shortfall(level) else [f"This is the consensus of {share} of {count}"]
+        return {"resamples": result.resamples}, lines
 
     Request(time_limit, jobs, seed)
     check_count("--resamples", resamples)
@@ -113,7 +107,7 @@ def bootstrap(
         bootstrap, resamples=resamples, time_limit=time_limit, n_jobs=jobs, random_state=seed
     )
     with options.connecting(cluster) as workers:
-        data = _ballots(file, choices, level, plot)
+        data = _ballots(file, choices, level, plot, force)
         _run(file, partial(work, data, cluster=workers), summary, level, plot, json)
 
 
@@ -135,6 +129,7 @@ def posterior(
     time_limit: options.TimeLimit = 60,
     jobs: options.Jobs = None,
     seed: options.Seed = 0,
+    force: options.Force = False,
     json: options.Json = False,
 ) -> None:
     """Find how sure the Mallows model's centre and theta are.
@@ -142,7 +137,7 @@ def posterior(
     Example: stagewise posterior votes.soc
     """
     Request(time_limit, jobs, seed)
-    data = _ballots(file, choices, level, plot)
+    data = _ballots(file, choices, level, plot, force)
     from stagewise._models.posterior import check_options, posterior
 
     check_options(method, prior_mean, draws, chains)
@@ -154,36 +149,41 @@ def posterior(
 
 
 def _posterior_summary(result: "Posterior", level: float) -> Summary:
-    low, high = result.theta_interval(level)
+    interval = None if result._shortfall(level) else result.theta_interval(level)
     how = "exact"
     if result.draws:
         how = f"MCMC, {'' if result.converged else 'not '}converged: R-hat {result.r_hat:.3f}, "
         how += f"{result.effective_draws:.0f} effective draws of {result.draws}"
     figures: dict[str, object] = {
         "theta": result.theta,
-        "theta_interval": [low, high],
+        "theta_interval": interval,
         "method": result.method,
         "converged": result.converged,
         "draws": result.draws,
         "r_hat": result.r_hat and finite_or_null(result.r_hat),
         "effective_draws": result.effective_draws,
     }
+    if interval is None:
+        return figures, [f"Theta {result.theta:.4g} ({how})"]
+    low, high = interval
     return figures, [
         f"This is the centre with probability {percent(result.order_probability)} ({how})",
         f"Theta {result.theta:.4g}, {100 * level:g}% interval {low:.4g} to {high:.4g}",
     ]
 
 
-def _ballots(file: Path, choices: Choices, level: float, plot: Path | None) -> Rankings:
+def _ballots(
+    file: Path, choices: Choices, level: float, plot: Path | None, force: bool
+) -> Rankings:
     from stagewise._consensus.uncertainty import check_level
 
     check_level(level)
     check_plot(plot)
-    options.check_outputs([file], plot)
-    reading = read_aloud(file, choices)
-    if reading.layout == "matrix":
-        raise InputError(f"{file}: {NO_BALLOTS}")
-    return reading.data
+    options.check_outputs([file], force, (plot, PLOT))
+    data = read_aloud(file, choices).data
+    with naming(file):
+        require_voters(data)
+    return data
 
 
 def _run(
@@ -201,12 +201,16 @@ def _run(
         _print(stopped.result, summary(stopped.result), level, json)
         raise typer.Exit(130) from None
     with ExitStack() as afterwards:
-        afterwards.callback(save_plot, plot, "rank_intervals", result, level)
+        if not result._shortfall(level):
+            afterwards.callback(save_plot, plot, "rank_intervals", result, level)
+        elif plot:
+            notify(f"there are no intervals to draw, so {plot} is not written")
         _print(result, summary(result), level, json)
 
 
 def _print(result: "Uncertainty", summary: Summary, level: float, json: bool) -> None:
-    intervals, places = list(result.rank_intervals(level).values()), result.rank_probabilities
+    places, shortfall = result.rank_probabilities, result._shortfall(level)
+    intervals = None if shortfall else list(result.rank_intervals(level).values())
     if json:
         figures = {
             "order": texts(result.order),
@@ -217,6 +221,12 @@ def _print(result: "Uncertainty", summary: Summary, level: float, json: bool) ->
             "pair_probabilities": result.pair_probabilities.tolist(),
         }
         print_json(figures | summary[0])
+        if shortfall:
+            notify(f"there are no intervals: {shortfall}")
+        return
+    if intervals is None:
+        ranks = table(["Rank", "Item"], enumerate(result.order, 1))
+        print_lines([*ranks, "", f"Too few to say how sure this is: {shortfall}", *summary[1]])
         return
     columns = {
         "Rank": range(1, len(intervals) + 1),
@@ -227,43 +237,3 @@ def _print(result: "Uncertainty", summary: Summary, level: float, json: bool) ->
         "Item": result.order,
     }
     print_lines([*table(list(columns), zip(*columns.values(), strict=True)), "", *summary[1]])
-
-
-@with_input_flags
-def report(
-    file: options.File,
-    choices: Choices,
-    output: Annotated[
-        Path | None,
-        typer.Option(
-            "--output", "-o", metavar="OUT", help="By default NAME-report.html, in this folder."
-        ),
-    ] = None,
-    resamples: Resamples = 1000,
-    compare: Annotated[bool, typer.Option("--compare", help="Compare the models too.")] = False,
-    time_limit: options.TimeLimit = 60,
-    jobs: options.Jobs = None,
-    seed: options.Seed = 0,
-) -> None:
-    """Write one HTML page with the consensus, its ties, its uncertainty and plots.
-
-    Example: stagewise report votes.soc -o votes.html
-    """
-    from stagewise._display.report import write_report
-
-    Request(time_limit, jobs, seed)
-    check_count("--resamples", resamples)
-    output = output or Path(f"{file.stem}-report.html")
-    options.check_outputs([file], output)
-    with collected_notices() as notices:
-        reading = read_aloud(file, choices)
-    for notice in notices:
-        notify(str(notice))
-    request = Request(time_limit, jobs, seed)
-    try:
-        with naming(file):
-            write_report(reading, output, file.name, resamples, compare, request, True, notices)
-    except Interrupted:
-        print_lines([f"Wrote {output}, as far as the work had come"])
-        raise typer.Exit(130) from None
-    print_lines([f"Wrote {output}"])

@@ -16,8 +16,9 @@ from stagewise._consensus.searching import TOO_WIDE, long_run, watched
 from stagewise._consensus.solver import solve
 from stagewise._consensus.uncertainty import Uncertainty, check_sample_size, shares
 from stagewise._data.ballots import Ballots
+from stagewise._data.coverage import explain_coverage
 from stagewise._data.merging import for_holding_out
-from stagewise._data.rankings import Data, Rankings, as_rankings, trusted_rankings
+from stagewise._data.rankings import Data, Rankings, as_rankings, require_voters, trusted_rankings
 from stagewise._data.weights import Weights, summable
 from stagewise._errors import Interrupted, LimitError, NotProvedWarning, notify, was_interrupted
 from stagewise._options import RandomState, Request, check_count
@@ -39,6 +40,10 @@ class Bootstrap(Uncertainty):
     """Their consensus orderings, one ballot each."""
 
     __repr__ = short_repr
+
+    @property
+    def _sample(self) -> tuple[float, str]:
+        return self.resamples, "resample"
 
 
 @dataclass(frozen=True)
@@ -73,10 +78,12 @@ def bootstrap(
     {'a': (1, 1), 'b': (2, 3), 'c': (2, 3)}
     """
     request, data = Request(time_limit, n_jobs, random_state), as_rankings(data)
+    require_voters(data)
     check_sample_size(check_count("the number of resamples", resamples), len(data.items))
     wins = summable(data.pairwise(n_jobs=n_jobs))
     with long_run(request, wins, None, cluster):
         order = consensus_order(wins, request, progress)
+        explain_coverage(data)
         return resample(data, order, int(resamples), request, progress)
 
 
@@ -93,6 +100,7 @@ def consensus_order(wins: Weights, request: Request, progress: bool) -> list[int
 def resample(
     data: Rankings, order: list[int], size: int, request: Request, progress: bool
 ) -> Bootstrap:
+    require_voters(data)
     population = _population(data)
     with status_line(progress) as show:
         work = _resample_on_cluster if request.cluster else _core.resample

@@ -23,7 +23,7 @@ from stagewise._data.rankings import (
     check_matrix_size,
     is_partial,
 )
-from stagewise._errors import InputError, VerificationError
+from stagewise._errors import InputError, NotSaved, VerificationError
 from stagewise._files import drafted
 from stagewise._phrases import quoted, short_repr
 from stagewise._progress import Show, status_line
@@ -56,31 +56,39 @@ def certify(
     progress: Progress,
     path: FilePath,
     for_ties: bool = False,
-) -> tuple[Consensus, bool]:
-    """:meth:`WholeProblem.search`, with its proof written to a file."""
+) -> tuple[Consensus, bool, NotSaved | None]:
+    """:meth:`WholeProblem.search`, and what kept its proof from the file, if anything did."""
     if method not in ("exact", "local"):
         raise InputError(f"a certificate needs the method exact or local, not {method}")
-    names = _names(problem.data)
-    # A place that cannot be written to is found before the search.
-    with drafted(path) as draft:
-        journal = _core.Journal(draft.parent)
-        best, interrupted = problem.search(method, progress, journal=journal, for_ties=for_ties)
-        # The unit is a float over a count. Without its odd divisor, it is a float again.
-        odd = problem.unit.denominator // (problem.unit.denominator & -problem.unit.denominator)
-        claim = {
-            "format": FORMAT,
-            "version": VERSION,
-            "cost": best.cost,
-            "lower_bound": best.lower_bound,
-            "optimal": best.optimal,
-            "unranked": problem.data.unranked,
-            "weight": checker.plain(problem.unit * odd),
-            "units_in_weight": odd,
-            "order": [names[at] for at in best.order],
-            "items": names,
-        }
-        journal.write(draft, json.dumps(claim), json.dumps({"step": "end"}))
-    return best, interrupted
+    names, best = _names(problem.data), None
+    try:
+        with drafted(path) as draft:
+            journal = _core.Journal(draft.parent)
+            best, interrupted = problem.search(method, progress, journal=journal, for_ties=for_ties)
+            claim = json.dumps(_claim_of(problem, best, names))
+            journal.write(draft, claim, json.dumps({"step": "end"}))
+    except OSError as error:
+        if best is None:
+            raise
+        return best, interrupted, NotSaved(error.errno, error.strerror, error.filename)
+    return best, interrupted, None
+
+
+def _claim_of(problem: WholeProblem, best: Consensus, names: list[str]) -> dict[str, object]:
+    # The unit is a float over a count. Without its odd divisor, it is a float again.
+    odd = problem.unit.denominator // (problem.unit.denominator & -problem.unit.denominator)
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "cost": best.cost,
+        "lower_bound": best.lower_bound,
+        "optimal": best.optimal,
+        "unranked": problem.data.unranked,
+        "weight": checker.plain(problem.unit * odd),
+        "units_in_weight": odd,
+        "order": [names[at] for at in best.order],
+        "items": names,
+    }
 
 
 def verify(data: Data, certificate: FilePath, *, progress: bool = True) -> Verification:
@@ -93,24 +101,24 @@ def verify(data: Data, certificate: FilePath, *, progress: bool = True) -> Verif
         InputError: If the file is not a whole certificate, or is from a newer release.
     """
     data = as_rankings(data)
-    return verify_reading(lambda _: data, Path(certificate), progress)
+    return verify_reading(lambda: data, Path(certificate), progress)
 
 
-def verify_reading(
-    read: Callable[[Unranked], Rankings], path: Path, progress: bool
-) -> Verification:
-    """``read`` gives the ballots, once it is told what the claim takes a missing item to mean."""
+def verify_reading(read: Callable[[], Rankings], path: Path, progress: bool) -> Verification:
+    """``read`` gives the ballots, once the file is known to be a certificate."""
     lines = _Lines(path)
     with closing(lines):
         with _blaming(path, lines):
             claim = _claim(lines)
-        data = read(claim["unranked"])
+        data = read()
         check_matrix_size(len(data.items))
         names = _names(data)
         with status_line(progress) as lines.show, _blaming(path, lines):
-            if is_partial(data).any() and claim["unranked"] != data.unranked:
+            if claim["unranked"] != data.unranked and data._weights[is_partial(data)].any():
                 raise checker.Refuted(
-                    f"it has unranked {claim['unranked']!r}, not {data.unranked!r}"
+                    f"it has unranked {claim['unranked']!r}, not {data.unranked!r}; "
+                    f"if that is what a missing item means, read them with --unranked "
+                    f"{claim['unranked']}"
                 )
             ballots, steps = _ballots(data, lines.show), itertools.chain([claim], lines)
             cost, bound, optimal = checker.check(names, ballots, data.unranked, steps)

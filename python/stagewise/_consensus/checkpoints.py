@@ -3,6 +3,8 @@
 import hashlib
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stagewise._errors import InputError
-from stagewise._files import drafted
+from stagewise._files import check_writable, drafted, locked
+from stagewise._outputs import kept
 
 FORMAT = "stagewise-checkpoint"
 VERSION = 1
 
 _OPENING = json.dumps({"format": FORMAT})[:-1].encode()
 _DIGEST_BYTES = hashlib.sha256().digest_size
-_DAMAGED = "the checkpoint is damaged or cut short; name a new file to start afresh"
+_DAMAGED = kept("the checkpoint is damaged or cut short")
 
 
 def fingerprint(wins: NDArray[Any], tolerance: float = 0.0) -> str:
@@ -27,20 +30,37 @@ def fingerprint(wins: NDArray[Any], tolerance: float = 0.0) -> str:
     return digest.hexdigest()
 
 
+@contextmanager
+def opened(path: str | os.PathLike[str], wins: NDArray[Any], force: bool) -> Iterator["Checkpoint"]:
+    """The checkpoint, which no other run can open until the block ends."""
+    if not os.path.exists(path):
+        check_writable(path)
+    with locked(file := Path(path)) as is_ours:
+        if not is_ours:
+            raise InputError(
+                f"{file}: another run is using this checkpoint; wait for it, or name another file"
+            )
+        yield Checkpoint(file, wins, force)
+
+
 class Checkpoint:
     """The stored searches of one matrix of wins, by the fingerprints of their own matrices.
 
     Real weights and constraints can each need a second search.
     """
 
-    def __init__(self, path: str | os.PathLike[str], wins: NDArray[Any]) -> None:
-        self.path, self._data = Path(path), fingerprint(wins)
+    def __init__(self, path: Path, wins: NDArray[Any], force: bool) -> None:
+        self.path, self._data = path, fingerprint(wins)
         self.searches: dict[str, bytes] = {}
         try:
             if self.path.exists():
                 self._read()
         except OSError as error:
             raise self.refusal(f"cannot read the checkpoint: {error.strerror}") from error
+        except InputError:
+            if not (force and self.path.is_file()):
+                raise
+            self.searches = {}
 
     def refusal(self, cause: str) -> InputError:
         return InputError(f"{self.path}: {cause}")
@@ -64,7 +84,7 @@ class Checkpoint:
             if not (opening := file.read(len(_OPENING))):
                 return
             if opening != _OPENING:
-                raise self.refusal("this is not a stagewise checkpoint; name a new file")
+                raise self.refusal(kept("this is not a stagewise checkpoint"))
             line = opening + file.readline()
             rest = memoryview(file.read())
         body, digest = rest[:-_DIGEST_BYTES], hashlib.sha256(line)
@@ -88,5 +108,5 @@ class Checkpoint:
             raise self.refusal(_DAMAGED)
         if not is_of_this_data:
             raise self.refusal(
-                "the checkpoint is of other data, or of these read another way; name a new file"
+                kept("the checkpoint is of other data, or of these read another way")
             )

@@ -14,6 +14,8 @@ from stagewise._consensus.constraints import Relation, obeying
 from stagewise._consensus.problem import WholeProblem
 from stagewise._consensus.searching import TOO_WIDE, labelled
 from stagewise._consensus.solver import Consensus
+from stagewise._consensus.winners import explain_winner, with_tied_winners
+from stagewise._data.coverage import explain_coverage
 from stagewise._data.frames import Library, to_frame
 from stagewise._data.rankings import Rankings
 from stagewise._errors import (
@@ -21,6 +23,7 @@ from stagewise._errors import (
     Interrupted,
     LimitError,
     NotProvedWarning,
+    NotSaved,
     notify,
     was_interrupted,
 )
@@ -119,14 +122,17 @@ class Inquiry:
         required: Relation | None = None,
         certificate: str | os.PathLike[str] | None = None,
     ) -> None:
-        self._items, self._progress = data.items, progress
+        self._items, self._progress, self._is_free = data.items, progress, required is None
         self._problem = WholeProblem(data, request, 0 if required is None else int(required.sum()))
         self._warned: set[str] = set()
         self.interrupted = False
+        self.not_saved: NotSaved | None = None
         if certificate is not None:
             from stagewise._consensus.certificates import certify
 
-            self._take(certify(self._problem, "exact", progress, certificate, for_ties=True))
+            self._found, self.interrupted, self.not_saved = certify(
+                self._problem, "exact", progress, certificate, for_ties=True
+            )
         elif required is None:
             self._take(self._problem.search("exact", progress, for_ties=True))
         self._free = self._found if required is None else self._constrain(required)
@@ -139,6 +145,21 @@ class Inquiry:
         if self.interrupted:
             raise Interrupted(result)
         return result
+
+    def explain(self) -> None:
+        """Gives the notices that :func:`consensus` does. The winner is that of a free optimum."""
+        problem = self._problem
+        if self._is_free and not self.interrupted:
+            with status_line(self._progress) as show:
+                self._take(
+                    with_tied_winners(
+                        self._found, problem.data, problem.real_wins, problem.request, show
+                    )
+                )
+        if not self.interrupted:
+            explain_coverage(problem.data)
+            if self._is_free:
+                explain_winner(self.best)
 
     def what_if(self) -> WhatIf:
         best, free = self.best, labelled(self._free, self._items)
@@ -172,6 +193,8 @@ class Inquiry:
         places, extra, proved = self._ask("finding the margin", _core.cheapest_rival, top, ordered)
         rival = [self._found.order[at] for at in places]
         self._learn(is_tied=extra == 0, is_settled=False)
+        if proved and extra and top == 1:
+            self._found = replace(self._found, tied_winners=[])
         if not proved:
             self._warn("the margin may be smaller")
         if self._problem.is_real and extra:

@@ -34,13 +34,14 @@ _BYTES_A_PAIR, _MOST_GUESSED_BYTES = 50, 50e6
 
 def solve_in_stretches(
     wins: NDArray[np.int64],
+    favoured: list[int],
     request: Request,
     tolerance: float,
     report: Callable[[int, int, int], None],
 ) -> "tuple[_core.Solved, BaseException | None]":
     """As ``_core.solve``, with the request's checkpoint and cluster."""
     saver = _Saver(request.checkpoint, wins, tolerance)
-    search, raised = saver.begin(request)
+    search, raised = saver.begin(favoured, request)
     with ExitStack() as stack:
         loans, cluster = None, request.cluster
         if cluster is not None:
@@ -73,7 +74,7 @@ def solve_in_stretches(
             # A search that failed inside may have lost nodes, and would resume to a false proof.
             saver.is_stale = False
             raise
-    return search.solved(), raised
+    return search.solved(request), raised
 
 
 def loan_seconds(search: _core.Search, capacity: int) -> float:
@@ -118,10 +119,12 @@ class _Saver:
         guess = min(_BYTES_A_PAIR * self._wins.size, _MOST_GUESSED_BYTES) / _BYTES_SAVED_A_SECOND
         return max(2 * self._seconds_taken, guess) if self._checkpoint else 0.0
 
-    def begin(self, request: Request) -> tuple[_core.Search, BaseException | None]:
+    def begin(
+        self, favoured: list[int], request: Request
+    ) -> tuple[_core.Search, BaseException | None]:
         stored, self._stored = self._stored, None
         try:
-            return _core.Search.begin(self._wins, self._tolerance, stored, request)
+            return _core.Search.begin(self._wins, favoured, self._tolerance, stored, request)
         except InputError as error:
             if self._checkpoint is None or stored is None:
                 raise

@@ -7,12 +7,17 @@ from typing import Any, get_args
 
 from numpy.typing import ArrayLike
 
+from stagewise._consensus.problem import WholeProblem
 from stagewise._consensus.searching import Progress, check_long_run, labelled, long_run, watched
 from stagewise._consensus.solver import Consensus, Method, solve
+from stagewise._consensus.winners import explain_winner, with_tied_winners
+from stagewise._data.coverage import explain_coverage
 from stagewise._data.rankings import Data, Rankings, as_rankings, checked_matrix, matrix_rankings
-from stagewise._data.weights import summable
-from stagewise._errors import Interrupted
+from stagewise._data.weights import Weights, summable
+from stagewise._errors import Interrupted, NotSaved
 from stagewise._options import RandomState, Request, check_choice
+from stagewise._outputs import CERTIFICATE, check_output
+from stagewise._progress import status_line
 
 
 def consensus(
@@ -26,8 +31,12 @@ def consensus(
     certificate: str | os.PathLike[str] | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
     cluster: object = None,
+    force: bool = False,
 ) -> Consensus:
     """The ordering that disagrees least with the ballots: their Kemeny consensus.
+
+    Equally good orderings are settled towards the order by share of wins. Notices tell of a tied
+    winner, of groups that never met, and of items that nobody ranked.
 
     Args:
         data: The rankings, or orderings as :meth:`Rankings.from_orderings` takes them.
@@ -44,9 +53,11 @@ def consensus(
         checkpoint: A file that holds the search: it is resumed from there, and saved at intervals,
             at the end and on Ctrl-C.
         cluster: A Dask client, or a scheduler's address, whose workers share the search.
+        force: Whether the certificate or the checkpoint may replace a file of another kind.
 
     Raises:
         Interrupted: On Ctrl-C. It is a ``KeyboardInterrupt`` whose ``result`` is the best so far.
+        OSError: If the certificate cannot be written. After the search, it too has a ``result``.
 
     >>> best = consensus([["a", "b", "c"], ["b", "c", "a"], ["a", "c", "b"]])
     >>> best.order, best.cost, best.optimal
@@ -57,12 +68,22 @@ def consensus(
     request = Request(time_limit, n_jobs, random_state)
     data = as_rankings(data)
     if certificate is not None:
-        return _certified(data, method, request, progress, certificate)
-    wins = summable(data.pairwise(n_jobs=n_jobs))
-    ballots = data._ballots.complete_rows() if method == "pivot" else None
-    search = partial(solve, wins, method, request, ballots=ballots)
-    with long_run(request, wins, checkpoint, cluster):
-        return _answer(*watched(search, wins, method, request, progress), data.items)
+        wins, best, interrupted, failure = _certified(
+            data, method, request, progress, certificate, force
+        )
+    else:
+        wins, failure = summable(data.pairwise(n_jobs=n_jobs)), None
+        ballots = data._ballots.complete_rows() if method == "pivot" else None
+        search = partial(solve, wins, method, request, ballots=ballots)
+        with long_run(request, wins, checkpoint, cluster, force):
+            best, interrupted = watched(search, wins, method, request, progress)
+    if not interrupted:
+        with status_line(progress is True) as show:
+            best, interrupted = with_tied_winners(best, data, wins, request, show)
+    if not interrupted:
+        explain_coverage(data)
+        explain_winner(labelled(best, data.items))
+    return _answer(best, interrupted, failure, data.items)
 
 
 def linear_ordering(
@@ -76,6 +97,7 @@ def linear_ordering(
     certificate: str | os.PathLike[str] | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
     cluster: object = None,
+    force: bool = False,
 ) -> Consensus:
     """The ordering of a square matrix's rows that leaves the least weight below the diagonal.
 
@@ -92,10 +114,12 @@ def linear_ordering(
     matrix = checked_matrix(wins)
     if certificate is not None:
         data = matrix_rankings(tuple(range(len(matrix))), matrix)
-        return _certified(data, method, request, progress, certificate)
+        outcome = _certified(data, method, request, progress, certificate, force)
+        return _answer(*outcome[1:], data.items)
     search = partial(solve, matrix, method, request)
-    with long_run(request, matrix, checkpoint, cluster):
-        return _answer(*watched(search, matrix, method, request, progress), range(len(matrix)))
+    with long_run(request, matrix, checkpoint, cluster, force):
+        best, interrupted = watched(search, matrix, method, request, progress)
+    return _answer(best, interrupted, None, range(len(matrix)))
 
 
 def _certified(
@@ -104,14 +128,21 @@ def _certified(
     request: Request,
     progress: Progress,
     path: str | os.PathLike[str],
-) -> Consensus:
+    force: bool,
+) -> tuple[Weights, Consensus, bool, NotSaved | None]:
     from stagewise._consensus.certificates import certify
-    from stagewise._consensus.problem import WholeProblem
 
-    return _answer(*certify(WholeProblem(data, request), method, progress, path), data.items)
+    check_output(path, CERTIFICATE, force)
+    problem = WholeProblem(data, request)
+    return problem.real_wins, *certify(problem, method, progress, path)
 
 
-def _answer(found: Consensus, interrupted: bool, items: Sequence[Any]) -> Consensus:
+def _answer(
+    found: Consensus, interrupted: bool, failure: NotSaved | None, items: Sequence[Any]
+) -> Consensus:
+    if failure is not None:
+        failure.result = labelled(found, items)
+        raise failure
     if interrupted:
         raise Interrupted(labelled(found, items))
     return labelled(found, items)

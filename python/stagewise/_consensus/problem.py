@@ -17,6 +17,7 @@ from stagewise._consensus.solver import (
     Consensus,
     Method,
     Report,
+    by_evidence,
     cost_of,
     in_real_weights,
     solve_whole,
@@ -95,9 +96,8 @@ class WholeProblem:
         Ties are counted in the integers, so ``for_ties`` leaves no gap there.
         """
         tolerance = TOLERANCE / 2 if self._losses.any() and not for_ties else 0.0
-        whole = partial(
-            solve_whole, self.wins, method, self.request, tolerance=tolerance, journal=journal
-        )
+        whole = partial(solve_whole, self.wins, by_evidence(self.real_wins), method, self.request)
+        whole = partial(whole, tolerance=tolerance, journal=journal)
 
         def real(report: Report) -> tuple[Consensus, bool]:
             best, interrupted = in_real_weights(whole, self._real_bound, self.real_wins, report)

@@ -1,8 +1,8 @@
 """A consensus search as its user sees it: with progress, labels and a notice if it ends early."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -36,19 +36,22 @@ def check_long_run(
 
 @contextmanager
 def long_run(
-    request: Request, wins: Weights, checkpoint: str | os.PathLike[str] | None, cluster: object
+    request: Request,
+    wins: Weights,
+    checkpoint: str | os.PathLike[str] | None,
+    cluster: object,
+    force: bool = False,
 ) -> Iterator[None]:
     """Gives the request its checkpoint, which must be of ``wins``, and its cluster."""
-    if checkpoint is not None:
-        from stagewise._consensus.checkpoints import Checkpoint
+    with ExitStack() as stack:
+        if checkpoint is not None:
+            from stagewise._consensus.checkpoints import opened
 
-        request.checkpoint = Checkpoint(checkpoint, wins)
-    if cluster is None:
-        yield
-        return
-    from stagewise._cluster import connected
+            request.checkpoint = stack.enter_context(opened(checkpoint, wins, force))
+        if cluster is not None:
+            from stagewise._cluster import connected
 
-    with connected(cluster) as request.cluster:
+            request.cluster = stack.enter_context(connected(cluster))
         yield
 
 
@@ -79,8 +82,9 @@ def watched(
     return replace(best, order=_uncompared_last(best.order, wins)), interrupted
 
 
-def labelled(found: Consensus, items: Sequence[Any]) -> Consensus:
-    return replace(found, order=[items[at] for at in found.order])
+def labelled(found: Consensus, items: Sequence[Any] | Mapping[int, Any]) -> Consensus:
+    tied = found.tied_winners and [items[at] for at in found.tied_winners]
+    return replace(found, order=[items[at] for at in found.order], tied_winners=tied)
 
 
 def _uncompared_last(order: list[int], wins: Weights) -> list[int]:

@@ -41,6 +41,8 @@ class Consensus:
     """``False`` if another ordering is known to be as good, ``True`` if none is, else ``None``."""
     history: list[tuple[float, float, float]] = field(default_factory=list, repr=False)
     """The seconds, the cost and the lower bound at some moments of the search, and at its end."""
+    tied_winners: list[Any] | None = field(default=None, repr=False)
+    """Some other items that come first in an optimum: empty if none does, ``None`` if unknown."""
 
     __repr__ = short_repr
 
@@ -62,9 +64,13 @@ def solve(
 
     ``ballots`` holds the orderings that ``pivot`` may choose from, one a row.
     """
-    if wins.dtype.kind == "f":
-        return _solve_real(cast("NDArray[np.float64]", wins), method, request, report, ballots)
-    return solve_whole(cast("NDArray[np.int64]", wins), method, request, report, ballots)
+    search = _solve_real if wins.dtype.kind == "f" else solve_whole
+    return search(cast("Any", wins), by_evidence(wins), method, request, report, ballots)
+
+
+def by_evidence(wins: Weights) -> list[int]:
+    """The order by shrunk share of wins, towards which equally good orderings are settled."""
+    return _core.by_share_of_wins(cast("Weights", np.ascontiguousarray(wins)))[0]
 
 
 def solve_quietly(wins: Weights, method: Method, request: Request) -> Consensus:
@@ -77,6 +83,7 @@ def solve_quietly(wins: Weights, method: Method, request: Request) -> Consensus:
 
 def solve_whole(
     wins: NDArray[np.int64],
+    favoured: list[int],
     method: Method,
     request: Request,
     report: Report,
@@ -89,9 +96,11 @@ def solve_whole(
     if request.checkpoint or request.cluster:
         from stagewise._consensus.long_search import solve_in_stretches
 
-        found, raised = solve_in_stretches(wins, request, tolerance, report)
+        found, raised = solve_in_stretches(wins, favoured, request, tolerance, report)
     else:
-        found, raised = _core.solve(wins, candidates, method, request, tolerance, report, journal)
+        found, raised = _core.solve(
+            wins, favoured, candidates, method, request, tolerance, report, journal
+        )
     (cost, bound, nodes), seconds = found["figures"], request.elapsed
     history: list[tuple[float, float, float]] = [
         (start + then, *figures[:2]) for then, figures in found["history"]
@@ -125,6 +134,7 @@ def in_real_weights(
 
 def _solve_real(
     wins: NDArray[np.float64],
+    favoured: list[int],
     method: Method,
     request: Request,
     report: Report,
@@ -134,7 +144,13 @@ def _solve_real(
 
     def on_grid(grid: Grid) -> tuple[Consensus, bool]:
         search = partial(
-            solve_whole, grid.wins, method, request, ballots=ballots, tolerance=grid.tolerance
+            solve_whole,
+            grid.wins,
+            favoured,
+            method,
+            request,
+            ballots=ballots,
+            tolerance=grid.tolerance,
         )
         return in_real_weights(search, lambda cost: grid.offset + cost * grid.unit, wins, report)
 

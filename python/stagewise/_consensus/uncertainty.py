@@ -1,5 +1,6 @@
 """What a distribution over orderings says about each item."""
 
+import math
 import numbers
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,7 +12,7 @@ from stagewise import _core
 from stagewise._data.ballots import Ballots
 from stagewise._data.frames import Library, to_frame
 from stagewise._errors import InputError, LimitError
-from stagewise._phrases import quoted
+from stagewise._phrases import counted, quoted
 from stagewise._theta import Floats
 
 MAX_DRAWN = 100_000_000
@@ -19,6 +20,9 @@ MAX_DRAWN = 100_000_000
 
 # A share such as 25 in 1,000 must count as the 2.5% that it is.
 _ROUNDING = 1e-9
+
+# At the usual level of 0.95, this many draws put one in each tail.
+_FEWEST_DRAWS = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +37,12 @@ class Uncertainty:
     """``[a, b]``: the chance that item a comes before item b."""
 
     def rank_intervals(self, level: float = 0.95) -> dict[Any, tuple[int, int]]:
-        """Each item's best and worst place, without the least likely ones at each end."""
-        tail = (1 - check_level(level)) / 2
+        """Each item's best and worst place, without the least likely ones at each end.
+
+        Raises:
+            LimitError: If there are fewer than 40 draws, or too few to put one in each tail.
+        """
+        tail = self._tail(level)
         up_to = self.rank_probabilities.cumsum(axis=1)
         best = (up_to <= tail + _ROUNDING).sum(axis=1) + 1
         worst = (up_to[:, :-1] < 1 - tail - _ROUNDING).sum(axis=1) + 1
@@ -47,6 +55,24 @@ class Uncertainty:
         ranks, chances = np.arange(1, len(self.order) + 1), self.rank_probabilities.diagonal()
         columns = {"rank": ranks, "item": self.order, "best": best, "worst": worst}
         return to_frame([*columns.items(), ("probability", chances)], library)
+
+    @property
+    def _sample(self) -> tuple[float, str]:
+        """How many independent draws the probabilities rest on, and what they are called."""
+        return math.inf, "draw"
+
+    def _shortfall(self, level: float) -> str | None:
+        """Why there is no interval at this level, if there is none."""
+        needed = max(math.ceil(2 / (1 - check_level(level)) - 1e-6), _FEWEST_DRAWS)
+        size, noun = self._sample
+        if size >= needed:
+            return None
+        return f"a {100 * level:g}% interval needs {counted(needed, noun)}, not {int(size)}"
+
+    def _tail(self, level: float) -> float:
+        if shortfall := self._shortfall(level):
+            raise LimitError(shortfall)
+        return (1 - float(level)) / 2
 
 
 def check_level(level: float) -> float:

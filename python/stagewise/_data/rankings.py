@@ -1,7 +1,7 @@
 """The one data type."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from typing import Any, Literal, get_args, overload
+from typing import Any, Literal, cast, get_args, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -59,6 +59,8 @@ class Rankings:
     _weights: Weights
     _unranked: Unranked
     _reading: str | None = None
+    _is_matrix = False
+    """Whether the ballots only stand for the entries of a matrix, and so are no voters."""
 
     def __init__(self, *_: object, **__: object) -> None:
         raise TypeError("make Rankings with Rankings.from_orderings() or stagewise.read()")
@@ -233,6 +235,20 @@ class Rankings:
         """
         return mean_ranks(self._ballots, self._weights, self._unranked == "last")
 
+    def appearances(self) -> Weights:
+        """The weight of the ballots that list each item, in the order of :attr:`items`.
+
+        >>> Rankings.from_pairs([("a", "b"), ("a", "c")], weights=[3, 2]).appearances().tolist()
+        [5, 3, 2]
+        """
+        totals: Any = np.zeros(len(self._items), self._weights.dtype)
+        ballots = self._ballots
+        if is_partial(self).any():
+            np.add.at(totals, ballots.entries, self._weights.repeat(ballots.lengths))
+        else:
+            totals += self._weights.sum()
+        return cast("Weights", totals)
+
     def to_frame(self, library: frames.Library | None = None) -> Any:
         """The ranks as :meth:`from_ranks` takes them, with a ``count`` column if weights differ.
 
@@ -266,8 +282,12 @@ class Rankings:
         if self._ballots.lengths @ self._weights.astype(np.float64) > MAX_ENTRIES:
             raise InputError(f"a ballot a voter would pass the limit of {MAX_ENTRIES:,} entries")
         voters = np.repeat(np.arange(len(self)), self._weights.astype(np.int64))
-        ones = np.ones(len(voters), np.int64)
-        return trusted_rankings(self._items, self._ballots.take(voters), ones, self._unranked)
+        return self._taken(voters, np.ones(len(voters), np.int64))
+
+    def _taken(self, chosen: NDArray[np.intp], weights: Weights) -> "Rankings":
+        data = trusted_rankings(self._items, self._ballots.take(chosen), weights, self._unranked)
+        data._is_matrix = self._is_matrix
+        return data
 
     @property
     def shape(self) -> tuple[int]:
@@ -290,7 +310,7 @@ class Rankings:
         chosen = np.arange(len(self))[key].ravel()
         if not (weights := self._weights[chosen]).any():
             raise InputError("none of the chosen ballots has any weight")
-        return trusted_rankings(self._items, self._ballots.take(chosen), weights, self._unranked)
+        return self._taken(chosen, weights)
 
     def __iter__(self) -> Iterator[list[Hashable]]:
         return (self[ballot] for ballot in range(len(self)))
@@ -306,6 +326,12 @@ Data = Rankings | Iterable[Iterable[Any]]
 def is_partial(data: Rankings) -> NDArray[np.bool_]:
     """For each ballot, whether it leaves out an item."""
     return data._ballots.lengths < len(data.items)
+
+
+def count_voters(data: Rankings) -> float:
+    """Whole weights count voters. With other weights, each ballot is one."""
+    is_real = data._weights.dtype.kind == "f"
+    return int(np.count_nonzero(data._weights)) if is_real else data.total_weight
 
 
 def describe(data: Rankings) -> str:
@@ -364,7 +390,14 @@ def checked_matrix(wins: ArrayLike) -> Weights:
 def matrix_rankings(items: Items, wins: Weights) -> Rankings:
     """Each entry becomes a weighted ballot over two items."""
     ballots = Ballots.from_rows(len(items), np.argwhere(wins))
-    return trusted_rankings(items, ballots, wins[wins > 0], "ignore")
+    data = trusted_rankings(items, ballots, wins[wins > 0], "ignore")
+    data._is_matrix = True
+    return data
+
+
+def require_voters(data: Rankings) -> None:
+    if data._is_matrix:
+        raise InputError("a matrix has no ballots, only their pairs")
 
 
 def build_rankings(

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from stagewise import _core
 from stagewise._errors import InputError
@@ -81,3 +81,16 @@ def _from_objects(values: NDArray[Any], where: Callable[[int], str]) -> NDArray[
             raise overflow(where(at))
     whole = all(isinstance(value, numbers.Integral) for value in listed)
     return np.array(listed, np.int64 if whole else np.float64).reshape(values.shape)
+
+
+def sample_weights(given: ArrayLike, count: int, unit: str) -> NDArray[np.float64]:
+    """scikit-learn's ``sample_weight``, with a number for each of ``count`` units."""
+    weights = as_array(given, "sample_weight")
+    if weights.shape != (count,):
+        raise InputError(
+            f"sample_weight must hold one number for each {unit}: {count}, "
+            f"not shape {weights.shape}"
+        )
+    if not (weights := checked_weights(weights, lambda at: f"{unit} {at + 1}")).any():
+        raise InputError(f"every {unit} has weight 0")
+    return weights.astype(np.float64)

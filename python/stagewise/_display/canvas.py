@@ -2,17 +2,22 @@
 
 import io
 import math
+import threading
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, Literal
 
 from stagewise._errors import NEEDS_MATPLOTLIB, notify
+from stagewise._outputs import CREATOR
 from stagewise._phrases import escaper
 
 try:
     import matplotlib
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from matplotlib.font_manager import FontProperties, findfont, get_font
+    from matplotlib.text import Text
     from matplotlib.ticker import MaxNLocator
 except ImportError as error:
     raise ImportError(NEEDS_MATPLOTLIB) from error
@@ -21,6 +26,12 @@ Draw = Callable[[Axes], object]
 
 _NAME_LENGTHS = (40, 70, 100)
 _FONT_SIZES = (5.0, 10.0)
+_SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "stagewise", "text.usetex": False}
+_METADATA: dict[str, Any] = {
+    "png": {"Software": CREATOR},
+    "svg": {"Creator": CREATOR, "Date": None},
+    "pdf": {"Creator": CREATOR, "CreationDate": None},
+}
 # XML, and so SVG, cannot hold these either.
 _printable = escaper("\ud800-\udfff\ufffe\uffff")
 
@@ -98,16 +109,40 @@ def count_along_x(ax: Axes, most: int, label: str) -> None:
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
 
 
+@contextmanager
+def _file_settings() -> Iterator[None]:
+    """Unlike ``rc_context``, this puts back no setting that another thread changes meanwhile."""
+    params: Any = matplotlib.rcParams
+    before = {name: params[name] for name in _SETTINGS}
+    params.update(_SETTINGS)
+    try:
+        yield
+    finally:
+        params.update(before)
+
+
+# The settings are the whole process's, and matplotlib's parsers are not safe in threads.
+_DRAWING = threading.Lock()
+
+
 def rendered(draw: Draw, format: str) -> bytes:
     """One plot as a file's content, without touching pyplot's state."""
     figure, content = _OwnFigure(layout="constrained"), io.BytesIO()
-    settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "stagewise", "text.usetex": False}
-    undated: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
-    with matplotlib.rc_context(settings), warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
+    with _DRAWING, _file_settings():
         draw(figure.add_subplot())
-        figure.savefig(content, format=format, dpi=150, metadata=undated.get(format))
+        if lacks_glyphs := _lacks_glyphs(figure):
+            # Catching warnings would swallow other threads' too. This filter hides only ours.
+            warnings.filterwarnings("ignore", "Glyph |Matplotlib currently", module=__name__)
+        figure.savefig(content, format=format, dpi=150, metadata=_METADATA[format])
     # An SVG keeps text as text, for the viewer's own fonts.
-    if format != "svg" and any("Glyph" in str(warning.message) for warning in caught):
+    if format != "svg" and lacks_glyphs:
         notify("the plot's font lacks some of the names' characters; an .svg file shows them")
     return content.getvalue()
+
+
+def _lacks_glyphs(figure: Figure) -> bool:
+    needed = {ord(sign) for text in figure.findobj(Text) for sign in text.get_text()}
+    needed = {code for code in needed if code > 127}
+    for family in FontProperties().get_family() if needed else []:
+        needed -= get_font(findfont(FontProperties(family=[family]))).get_charmap().keys()
+    return bool(needed)

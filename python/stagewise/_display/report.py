@@ -3,6 +3,7 @@
 import importlib.util
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,13 +11,13 @@ import numpy as np
 
 from stagewise import _core
 from stagewise._consensus.bootstrap import Bootstrap, resample
-from stagewise._consensus.distances import indices_of, voter_distances
+from stagewise._consensus.distances import VoterDistances, indices_of, voter_distances
 from stagewise._consensus.inquiry import Inquiry
 from stagewise._consensus.uncertainty import check_sample_size
 from stagewise._data.rankings import Data, as_rankings, describe
 from stagewise._display import markup
 from stagewise._display.wording import (
-    NO_BALLOTS,
+    appearance_column,
     margin_sentence,
     optima_sentence,
     percent,
@@ -33,6 +34,7 @@ from stagewise._errors import (
 )
 from stagewise._files import drafted, write_text
 from stagewise._options import RandomState, Request, check_count
+from stagewise._outputs import REPORT, check_output
 from stagewise._phrases import counted, shown
 from stagewise._readers.reading import Reading
 
@@ -42,6 +44,16 @@ if TYPE_CHECKING:
 _MOST_OPTIMA = 20
 _MOST_VOTERS = 10
 _TOP = 3
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What the page is to hold."""
+
+    title: str
+    resamples: int
+    with_models: bool
+    with_ballots: bool
 
 
 def report(
@@ -55,6 +67,8 @@ def report(
     n_jobs: int | None = None,
     random_state: RandomState = 0,
     progress: bool = True,
+    ballots: bool = False,
+    force: bool = False,
 ) -> None:
     """Write one self-contained HTML page: the consensus, its ties, its uncertainty and plots.
 
@@ -64,6 +78,8 @@ def report(
         title: What they are; the heading is "Consensus of" and this.
         resamples: For the bootstrap.
         compare: Whether to compare the ranking models too.
+        ballots: Whether to show the single ballots that agree least, which may tell who cast them.
+        force: Whether to replace a file that is not an earlier report.
 
     The other options are those of :func:`consensus`. The steps share the time limit, and the page
     says what it cut short. Ctrl-C writes the page as far as the work has come, and then raises.
@@ -72,26 +88,26 @@ def report(
         Request(time_limit, n_jobs, random_state),
         Reading(as_rankings(data), "orderings"),
     )
-    write_report(reading, Path(path), title, resamples, compare, request, progress)
+    contents = Contents(title, check_count("the number of resamples", resamples), compare, ballots)
+    check_output(path, REPORT, force)
+    write_report(reading, Path(path), contents, request, progress)
 
 
 def write_report(
     reading: Reading,
     path: Path,
-    title: str,
-    resamples: int,
-    with_models: bool,
+    contents: Contents,
     request: Request,
     progress: bool,
     earlier: Sequence[Notice] = (),
 ) -> None:
-    check_sample_size(check_count("the number of resamples", resamples), len(reading.data.items))
+    check_sample_size(contents.resamples, len(reading.data.items))
     with drafted(path) as draft:
         with collected_notices() as notices:
-            findings = _Findings(reading, request, progress)
-            findings.gather(int(resamples), with_models)
+            findings = _Findings(reading, contents, request, progress)
+            findings.gather()
         remarks = dict.fromkeys(map(str, [*earlier, *notices]))
-        write_text(draft, markup.page(f"Consensus of {title}", findings.sections(remarks)))
+        write_text(draft, markup.page(f"Consensus of {contents.title}", findings.sections(remarks)))
     for notice in notices:
         notify(str(notice), type(notice))
     if findings.interrupted:
@@ -99,31 +115,34 @@ def write_report(
 
 
 class _Findings:
-    def __init__(self, reading: Reading, request: Request, progress: bool) -> None:
-        self.reading, self.data = reading, reading.data
+    def __init__(
+        self, reading: Reading, contents: Contents, request: Request, progress: bool
+    ) -> None:
+        self.reading, self.data, self.contents = reading, reading.data, contents
         self.request, self.progress = request, progress
         self.bootstrap: Bootstrap | None = None
         self.comparison: Comparison | None = None
         self.can_plot = importlib.util.find_spec("matplotlib") is not None
 
-    def gather(self, resamples: int, with_models: bool) -> None:
+    def gather(self) -> None:
         inquiry = Inquiry(self.data, self.request.share(0.5), self.progress)
         n = len(self.data.items)
         self.optima = inquiry.optima(_MOST_OPTIMA)
         self.margins = {top: inquiry.margin(top, False) for top in (1, _TOP) if top < n}
         self.ranks = inquiry.rank_ranges()
+        inquiry.explain()
         self.best, self.interrupted = inquiry.best, inquiry.interrupted
         if not self.can_plot:
             notify(NEEDS_MATPLOTLIB)
-        if self.reading.layout == "matrix":
-            notify(f"there is no bootstrap, since {NO_BALLOTS}")
-        else:
-            share, order = 0.5 if with_models else 1, indices_of(self.data, self.best.order)
-            request = self.request.share(share)
-            self.bootstrap = self._attempt(
-                "bootstrap", resample, order, resamples, request, self.progress
-            )
-        if with_models:
+        share = self.request.share(0.5 if self.contents.with_models else 1)
+        order = indices_of(self.data, self.best.order)
+        self.bootstrap = self._attempt(
+            "bootstrap", resample, order, self.contents.resamples, share, self.progress
+        )
+        if self.bootstrap and (shortfall := self.bootstrap._shortfall(0.95)):
+            notify(f"there is no bootstrap: {shortfall}")
+            self.bootstrap = None
+        if self.contents.with_models:
             from stagewise._models.comparison import compare
 
             self.comparison = self._attempt(
@@ -172,6 +191,7 @@ class _Findings:
         columns["Item"] = best.order
         if means := self.reading.mean_ranks(best.order):
             columns["Mean rank"] = ("" if np.isnan(mean) else f"{mean:.2f}" for mean in means)
+        columns |= appearance_column(self.reading.appearances(best.order))
         if best.unique is False:
             yield markup.sentence("It is one of several optimal orderings")
             title = "Tied ranks" if self.ranks.complete else "Tied ranks so far"
@@ -203,23 +223,27 @@ class _Findings:
     def _agreement(self) -> Iterator[str]:
         caption = "Red above the diagonal is a majority that the consensus goes against."
         yield self._plot(f"{caption} Grey is not compared.", "pairwise", self.data, self.best.order)
+        if self.data._is_matrix:
+            return
         found = voter_distances(self.data, self.best.order)
         if found.pairs.max(initial=0) > 1:
             caption = "The voters, by their distance from the consensus. At random it would be 0.5."
             yield self._plot(caption, "distances", self.data, self.best.order)
-            is_voter = (found.pairs > 0) & (self.data.weights > 0)
-            far = np.lexsort((-found.distance, -found.share))
-            far = far[is_voter[far]][:_MOST_VOTERS]
-            columns: dict[str, Iterable[object]] = {
-                "Ballot": far + 1,
-                "Weight": map(shown, self.data.weights[far].tolist()),
-                "Pairs against": found.distance[far],
-                "Of": found.pairs[far],
-                "Starts with": (self._opening(at) for at in far),
-            }
-            yield markup.folded(
-                "The ballots that agree least", markup.table(columns, "Starts with")
-            )
+        if self.contents.with_ballots:
+            yield markup.folded("The ballots that agree least", self._dissenters(found))
+
+    def _dissenters(self, found: VoterDistances) -> str:
+        is_voter = (found.pairs > 0) & (self.data.weights > 0)
+        far = np.lexsort((-found.distance, -found.share))
+        far = far[is_voter[far]][:_MOST_VOTERS]
+        columns: dict[str, Iterable[object]] = {
+            "Ballot": far + 1,
+            "Weight": map(shown, self.data.weights[far].tolist()),
+            "Pairs against": found.distance[far],
+            "Of": found.pairs[far],
+            "Starts with": (self._opening(at) for at in far),
+        }
+        return markup.table(columns, "Starts with")
 
     def _opening(self, ballot: int) -> str:
         groups = self.data._ballots.groups(ballot)[:_TOP]
@@ -232,7 +256,7 @@ class _Findings:
         columns = {
             "Model": [row.model + " (not proved)" * (row.optimal is False) for row in found.models],
             "Log-likelihood": [f"{row.log_likelihood:.3f}" for row in found.models],
-            "BIC": [f"{row.bic:.3f}" for row in found.models],
+            "Extended BIC": [f"{row.extended_bic:.3f}" for row in found.models],
             "Held out": [f"{row.held_out:.4f}" for row in found.models],
         }
         yield markup.table(columns, "Model")

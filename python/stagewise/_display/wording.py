@@ -8,13 +8,17 @@ from stagewise._phrases import counted, listed, shown
 if TYPE_CHECKING:
     from stagewise._consensus.inquiry import Margin, Optima
 
-NO_BALLOTS = "a matrix has no ballots, only their pairs"
-
 
 def verdict(best: Consensus) -> str:
     if best.optimal:
         return "proved optimal"
     return f"not proved; no ordering costs less than {shown(best.lower_bound)}"
+
+
+def appearance_column(appearances: list[float]) -> dict[str, list[str]]:
+    """Nothing if they are all the same."""
+    cells = list(map(shown, appearances))
+    return {"Appearances": cells} if len(set(cells)) > 1 else {}
 
 
 def span(places: tuple[int, int]) -> str:

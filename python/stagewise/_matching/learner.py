@@ -16,6 +16,7 @@ from stagewise._matching.arrays import as_floats
 from stagewise._matching.estimates import METHODS
 from stagewise._matching.training import Task, Trainer
 from stagewise._options import RandomState, Request, check_choice, check_count, check_weight
+from stagewise._phrases import counted
 from stagewise._progress import status_line
 from stagewise._saving import (
     Document,
@@ -64,13 +65,19 @@ class Learner(BaseEstimator):
     _fitted_kernel: tuple[str, float | None]
     """``kernel`` and ``gamma`` as they were at the fit, whatever is set afterwards."""
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write JSON for :func:`stagewise.load`. A failure leaves an earlier file whole."""
+    def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Write JSON for :func:`stagewise.load`. A failure leaves an earlier file whole.
+
+        It replaces only a saved model, unless ``force`` is given.
+        """
         check_is_fitted(self, "coef_")
         learned = {name: np.asarray(getattr(self, f"{name}_")).tolist() for name in self._learned()}
         kernel, gamma = self._fitted_kernel
         options = options_to_json(self) | {"kernel": kernel, "gamma": unbounded_as_null(gamma)}
-        write_model(path, self._name, {"options": options, **learned})
+        write_model(path, self._name, {"options": options, **learned}, force)
+        if self.landmarks_ is not None:
+            rows = counted(len(self.landmarks_), "row")
+            notify(f"a saved kernel model holds {rows} of its training data, so share it as such")
 
     @classmethod
     def _learned(cls) -> dict[str, Any]:

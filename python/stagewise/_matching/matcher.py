@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 from sklearn.utils.validation import check_is_fitted
 
+from stagewise._data.weights import sample_weights
 from stagewise._errors import InputError, notify
 from stagewise._matching.batch import Batch, Integers
 from stagewise._matching.estimates import PILOT_STEPS, estimate_edges
@@ -162,14 +163,24 @@ class Matcher(Learner):
             )
         return chances
 
-    def score(self, features: Any, matches: Any, allowed: Any = None) -> float:
-        """The share of all rows that get their true column, or rightly none."""
+    def score(
+        self, features: Any, matches: Any, allowed: Any = None, *, sample_weight: Any = None
+    ) -> float:
+        """The share of all rows that get their true column, or rightly none.
+
+        ``sample_weight`` has a number for each example, which each of its rows then weighs.
+        """
         examples = checked_examples(features, allowed)
         pairs = zip(examples, _checked_matches(examples, matches), strict=True)
         is_right = [self._best_matching(example) == target for example, target in pairs]
         if not sum(map(len, is_right)):
             raise InputError("there are no rows to score")
-        return float(np.concatenate(is_right).mean())
+        if sample_weight is None:
+            return float(np.concatenate(is_right).mean())
+        weights = sample_weights(sample_weight, len(examples), "example")
+        if not (by_row := weights.repeat([len(rows) for rows in is_right])).any():
+            raise InputError("there are no rows to score")
+        return float(np.average(np.concatenate(is_right), weights=by_row))
 
     @classmethod
     def _learned(cls) -> dict[str, Any]:

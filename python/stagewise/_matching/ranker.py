@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from stagewise._data.weights import sample_weights
 from stagewise._errors import InputError
 from stagewise._matching.arrays import as_floats
 from stagewise._matching.batch import Batch, Integers, Names
@@ -142,9 +143,15 @@ class MatchRanker(Learner):
             X = X[known]
         return self._score(_checked_features(X), "")
 
-    def score(self, X: Any, y: Any, qid: Any = None) -> float:
-        """The standard NDCG at 10."""
-        return ndcg(y, self.predict(X), qid)
+    def score(self, X: Any, y: Any, qid: Any = None, *, sample_weight: Any = None) -> float:
+        """The standard NDCG at 10. A query weighs the mean ``sample_weight`` of its documents."""
+        scores = self.predict(X)
+        if sample_weight is None:
+            return ndcg(y, scores, qid)
+        grades, queries = checked_grades(y, len(scores)), rows_by_query(qid, len(scores))
+        weights = sample_weights(sample_weight, len(scores), "document")
+        each = [ndcg(grades[rows], scores[rows], np.zeros(len(rows))) for rows in queries]
+        return float(np.average(each, weights=[weights[rows].mean() for rows in queries]))
 
     def _draw_lists(self, queries: list[Any], grades: Floats, seed: int) -> Integers:
         """One list a row, of places in the joined queries. Each has at least two grades."""

@@ -10,13 +10,14 @@ from scipy.optimize import Bounds, minimize
 from threadpoolctl import ThreadpoolController
 
 from stagewise._options import Request
+from stagewise._settings import SharedSetting
 from stagewise._theta import Floats
 
 Objective = Callable[[Floats], tuple[float, Floats]]
 """Gives a mean a ballot, and its gradient."""
 
 # Slopes are in units in which the curvature is about 1, so half their square is left to gain.
-_AIMED_SLOPE, _CONVERGED_SLOPE = 1e-8, 1e-5
+_AIMED_SLOPE = 1e-8
 
 # Stands in for a likelihood of 0, from which a line search could not back off.
 _WORST = -1e10
@@ -26,6 +27,7 @@ _WORST = -1e10
 class Peak:
     point: Floats
     value: float
+    gradient: Floats | None = None
     converged: bool = False
     iterations: int = 0
     interrupted: bool = False
@@ -34,6 +36,10 @@ class Peak:
 @cache
 def _thread_pools() -> Any:
     return ThreadpoolController()
+
+
+# BLAS's idle threads spin, which halves the speed of the core's.
+ONE_BLAS_THREAD = SharedSetting(lambda: _thread_pools().limit(limits=1, user_api="blas"))
 
 
 def climb(
@@ -47,7 +53,7 @@ def climb(
     limits: tuple[Any, Any] = (-np.inf, np.inf),
     report: Callable[[float], None] = lambda _: None,
 ) -> Peak:
-    """The best point seen, which is never worse than the start.
+    """The best point seen, which is never worse than the start. It is not tested for convergence.
 
     ``scale`` is about the inverse root of each coordinate's curvature. If the value ``at_start`` is
     known, the objective may raise ``TimeoutError``.
@@ -62,8 +68,7 @@ def climb(
         value, gradient = objective(point := scaled * scale)
         # At the peak, rounding can make a later, flatter point look a little lower.
         if not seen or value >= seen[0].value - 1e-14 * abs(seen[0].value):
-            step = np.clip(scaled + gradient * scale, low, high) - scaled
-            seen[:] = [Peak(point, value, bool(np.abs(step).max() <= _CONVERGED_SLOPE))]
+            seen[:] = [Peak(point, value, gradient)]
             report(value)
         return -max(value, _WORST), -gradient * scale
 
@@ -78,8 +83,7 @@ def climb(
     if np.isfinite([low, high]).any():
         arguments["bounds"] = Bounds(low, high)
     try:
-        # BLAS's idle threads spin, which halves the speed of the core's.
-        with _thread_pools().limit(limits=1, user_api="blas"):
+        with ONE_BLAS_THREAD:
             minimize(loss, start / scale, method="L-BFGS-B", **arguments)
     except TimeoutError:
         pass

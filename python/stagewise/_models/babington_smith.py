@@ -13,7 +13,9 @@ from stagewise._data.labels import Items
 from stagewise._data.rankings import Data, Rankings, as_rankings
 from stagewise._errors import InputError
 from stagewise._models import existence, preparing
+from stagewise._models.newton import Hessian
 from stagewise._models.smooth import Likelihood, SmoothModel
+from stagewise._models.uniqueness import has_twin_center
 from stagewise._options import Request
 from stagewise._theta import Floats, finite_array
 
@@ -61,7 +63,7 @@ class BabingtonSmith(SmoothModel):
     def _usable(self, data: Rankings) -> Rankings:
         return preparing.completed(data, self._name)
 
-    def _likelihood(self, data: Rankings, request: Request) -> Likelihood:
+    def _likelihood(self, data: Rankings, alpha: float, request: Request) -> Likelihood:
         n, shares = len(data.items), self._shares(data)
         basis = _basis(n)
 
@@ -71,10 +73,18 @@ class BabingtonSmith(SmoothModel):
             slopes = (excess - excess.T)[np.triu_indices(n, 1)]
             return float((weights * shares).sum()) - ln_z, slopes @ basis
 
-        return Likelihood(at, np.where(np.arange(len(basis)) < n - 1, n + 1, 1) / 3)
+        def why_unbounded(point: Floats) -> existence.Cause | None:
+            return existence.for_pair_weights(shares, 2 * _weights(basis @ point, n), data.items)
 
-    def _set_point(self, items: Items, point: Floats) -> None:
+        variances = (4 * shares * shares.T)[np.triu_indices(n, 1)]
+        curvature = np.where(np.arange(len(basis)) < n - 1, n + 1, 1) / 3
+        return Likelihood(at, curvature, _ByPair(variances + alpha, basis), why_unbounded)
+
+    def _set_point(self, items: Items, point: Floats, hessian: Hessian) -> None:
         self._set_weights(items, _weights(_basis(len(items)) @ point, len(items)))
+
+    def _is_unique(self, data: Rankings, request: Request) -> bool | None:
+        return False if has_twin_center(self, data, request) else None
 
     def _set_weights(self, items: Items, weights: Floats) -> None:
         """The given order of the items stays if none is more probable."""
@@ -85,10 +95,6 @@ class BabingtonSmith(SmoothModel):
         self.center_ = [items[at] for at in order]
         self.pair_weights_ = weights[np.ix_(order, order)]
 
-    def _why_unbounded(self, data: Rankings, point: Floats, threads: int) -> existence.Cause | None:
-        weights = _weights(_basis(n := len(data.items)) @ point, n)
-        return existence.for_pair_weights(self._shares(data), 2 * weights, data.items)
-
     def _shares(self, data: Rankings) -> Floats:
         return data.pairwise(n_jobs=self.n_jobs) / float(data.total_weight)
 
@@ -97,6 +103,20 @@ class BabingtonSmith(SmoothModel):
 
     def _free_parameters(self) -> int:
         return len(self.center_) * (len(self.center_) - 1) // 2
+
+
+class _ByPair(Hessian):
+    """Each pair's own variance, which is small where nearly all ballots agree on it."""
+
+    def __init__(self, variances: Floats, basis: Floats) -> None:
+        super().__init__(variances)
+        self._basis = basis
+
+    def step(self, point: Floats, gradient: Floats) -> Floats:
+        return super().step(point, self._basis @ gradient) @ self._basis
+
+    def noise(self, point: Floats) -> float:
+        return float(4 * np.finfo(float).eps / self.diagonal.min())
 
 
 def _weights(by_pair: Floats, n: int) -> Floats:

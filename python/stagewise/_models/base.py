@@ -7,11 +7,12 @@ from collections.abc import Hashable
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from stagewise._data.frames import Library, to_frame
+from stagewise._data.merging import reweighted
 from stagewise._data.rankings import (
     MAX_ENTRIES,
     Data,
@@ -20,6 +21,7 @@ from stagewise._data.rankings import (
     as_rankings,
     unweighted_rankings,
 )
+from stagewise._data.weights import sample_weights
 from stagewise._errors import InputError
 from stagewise._models import entries
 from stagewise._options import RandomState, check_count, seed_from, thread_count
@@ -29,7 +31,7 @@ from stagewise._theta import Floats
 
 Columns = dict[Hashable, Any]
 
-SEARCH_FINDINGS = ("log_likelihood", "log_likelihood_bound", "optimal", "nodes")
+SEARCH_FINDINGS = ("log_likelihood", "log_likelihood_bound", "optimal", "unique", "nodes")
 """What a fit by an exact search sets."""
 
 
@@ -55,6 +57,8 @@ class RankingModel(BaseEstimator, ABC):
     center_: list[Any]
     """The items, best first."""
     log_likelihood_: float
+    unique_: bool | None = None
+    """``False`` if another centre is known to fit as well, ``True`` if none is, else ``None``."""
 
     @abstractmethod
     def fit(self, data: Data, y: None = None) -> Self:
@@ -64,15 +68,27 @@ class RankingModel(BaseEstimator, ABC):
     def score_samples(self, data: Data) -> Floats:
         """Each ballot's log-probability, whatever its weight."""
 
-    def score(self, data: Data, y: None = None) -> float:
-        """The weighted mean log-likelihood a ballot."""
+    def score(self, data: Data, y: None = None, *, sample_weight: ArrayLike | None = None) -> float:
+        """The weighted mean log-likelihood a ballot. ``sample_weight`` multiplies the weights."""
         data = as_rankings(data, self._unranked)
+        if sample_weight is not None:
+            weights = sample_weights(sample_weight, len(data), "ballot") * data.weights
+            if not weights.any():
+                raise InputError("every ballot has weight 0")
+            data = reweighted(data, weights)
         return self._log_likelihood(data) / data.total_weight
 
     def bic(self, data: Data) -> float:
-        """``k ln N - 2 ln L``, for k free continuous parameters and total weight N."""
+        """``k ln N - 2 ln L``, for k free continuous parameters and total weight N.
+
+        It charges nothing for a centre, so choose between models by :meth:`extended_bic`.
+        """
         data = as_rankings(data, self._unranked)
         return self._bic(self._log_likelihood(data), data.total_weight)
+
+    def extended_bic(self, data: Data) -> float:
+        """:meth:`bic` plus ``2 ln M``, if the fit chose among M centres and stage orders."""
+        return self.bic(data) + 2 * self._log_choices()
 
     def sample(
         self, size: int = 1, random_state: RandomState = None, *, length: int | None = None
@@ -102,10 +118,13 @@ class RankingModel(BaseEstimator, ABC):
         check_is_fitted(self, "center_")
         return to_frame(list(self._columns().items()), library)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write JSON for :func:`stagewise.load`. A failure leaves an earlier file whole."""
+    def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Write JSON for :func:`stagewise.load`. A failure leaves an earlier file whole.
+
+        It replaces only a saved model, unless ``force`` is given.
+        """
         check_is_fitted(self)
-        write_model(path, self._name, self._to_document())
+        write_model(path, self._name, self._to_document(), force)
 
     @property
     def _title(self) -> str:
@@ -129,6 +148,10 @@ class RankingModel(BaseEstimator, ABC):
 
     @abstractmethod
     def _free_parameters(self) -> int: ...
+
+    def _log_choices(self) -> float:
+        """The logarithm of the number of values that the discrete parameters were chosen from."""
+        return 0.0
 
     def _usual_length(self) -> int:
         return len(self.center_)

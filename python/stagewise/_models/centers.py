@@ -8,7 +8,9 @@ from functools import partial
 import numpy as np
 
 from stagewise import _core
-from stagewise._consensus.solver import Report, solve
+from stagewise._consensus.solver import Consensus, Report, by_evidence, solve
+from stagewise._consensus.winners import with_tied_winners
+from stagewise._data.rankings import Rankings, trusted_rankings
 from stagewise._data.weights import Weights, summable
 from stagewise._errors import LimitError, was_interrupted
 from stagewise._models import geometric
@@ -45,6 +47,8 @@ class Found:
     """No centre has a greater log-likelihood; ``None`` if no bound is known."""
     nodes: int = 0
     interrupted: bool = False
+    consensus: Consensus | None = None
+    """If the centre is one, and its winner has been tested for ties."""
 
     def bound_above(self, log_likelihood: float) -> float | None:
         """The bound, which rounding must not put below what was reached."""
@@ -89,11 +93,13 @@ def check_stage_size(model: str, n: int, most: int = _core.MAX_STAGE_ITEMS) -> N
 def with_shared_theta(problem: Problem) -> Found:
     """The likelihood falls as the total distance grows, so the centre is the consensus."""
     theta = None if problem.theta is None else float(problem.theta[0])
+    lists = problem.lists
     return by_consensus(
-        problem.lists.wins(problem.request.threads),
+        lists.wins(problem.request.threads),
         partial(geometric.shared_log_likelihood, problem.choices, problem.reach, theta),
         problem.request,
         problem.show,
+        trusted_rankings(lists.items, lists.ballots, lists.weights, "last"),
     )
 
 
@@ -101,12 +107,14 @@ def with_theta_by_item(problem: Problem, model: str, is_reversed: bool = False) 
     """The generalized Mallows centre, by the search over the sets of items left."""
     check_stage_size(model, len(problem.lists.items))
     total = float(problem.lists.reach[0])
-    q = problem.lists.wins(problem.request.threads) / total
-    q = np.ascontiguousarray(q.T) if is_reversed else q
+    wins = problem.lists.wins(problem.request.threads)
+    # The search settles ties by the items' numbers, so those follow the evidence.
+    items = by_evidence(wins)[:: -1 if is_reversed else 1]
+    q = (wins.T if is_reversed else wins)[np.ix_(items, items)].astype(np.float64, "C") / total
     start = np.argsort(q.sum(axis=0), kind="stable").tolist()
     search = partial(_core.search_stages, "gmm", q, theta=problem.theta)
     found = over_stages(search, start, total, problem.request, problem.show)
-    return replace(found, order=found.order[::-1]) if is_reversed else found
+    return replace(found, order=[items[at] for at in found.order][:: -1 if is_reversed else 1])
 
 
 def with_theta_by_position(problem: Problem, starts: int) -> Found:
@@ -143,17 +151,25 @@ def _is_proof(cost: float, bound: float) -> bool:
 
 
 def by_consensus(
-    wins: Weights, log_likelihood: Callable[[float], float], request: Request, show: Show
+    wins: Weights,
+    log_likelihood: Callable[[float], float],
+    request: Request,
+    show: Show,
+    data: Rankings | None = None,
 ) -> Found:
-    """The centre of a model whose likelihood falls as the consensus's cost grows."""
+    """The centre of a model whose likelihood falls as the consensus's cost grows.
+
+    If the wins are those of ``data``, the winner is tested for ties.
+    """
 
     def report(cost: float, bound: float, nodes: int) -> None:
         show(_standing(log_likelihood(cost), log_likelihood(bound), nodes))
 
     best, interrupted = solve(wins, "exact", request, report)
-    return Found(
-        best.order, best.optimal, log_likelihood(best.lower_bound), best.nodes, interrupted
-    )
+    if data is not None and not interrupted:
+        best, interrupted = with_tied_winners(best, data, wins, request, show)
+    bound, tested = log_likelihood(best.lower_bound), None if data is None else best
+    return Found(best.order, best.optimal, bound, best.nodes, interrupted, tested)
 
 
 def _alternate(problem: Problem, starts: int) -> Found:

@@ -14,7 +14,7 @@ from stagewise import _core
 from stagewise._consensus.solver import solve_quietly
 from stagewise._data.rankings import Rankings, check_matrix_size
 from stagewise._errors import InputError
-from stagewise._models import geometric, preparing
+from stagewise._models import existence, geometric, preparing
 from stagewise._models.ascent import climb
 from stagewise._models.base import RankingModel
 from stagewise._models.centers import check_stage_size, over_stages
@@ -235,7 +235,9 @@ class LuceComponent(Component):
         return replace(self, free=peak.point)
 
     def model(self) -> RankingModel:
-        return PlackettLuce.from_parameters(self.data.items, self.free - self.free.mean())
+        falling = np.sort(self.free)[::-1]
+        middle = falling[existence.bounded_run(falling)].mean()
+        return PlackettLuce.from_parameters(self.data.items, self.free - middle)
 
     @property
     def _unhurried(self) -> Request:

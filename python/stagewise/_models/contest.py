@@ -131,18 +131,28 @@ class Contest:
 
         total, base = float(uniform @ folds.data.weights), means[BASELINE]
         rows = [
-            Standing(BASELINE, total, 0, -2 * total, base.value, base.standard_error, optimal=True)
+            Standing(
+                BASELINE,
+                total,
+                0,
+                -2 * total,
+                base.value,
+                base.standard_error,
+                optimal=True,
+                extended_bic=-2 * total,
+            )
         ]
         rows += [
             Standing(
                 name,
                 entry.whole.log_likelihood_,
                 entry.whole._free_parameters(),
-                entry.whole._bic(entry.whole.log_likelihood_, self._data.total_weight),
+                bic := entry.whole._bic(entry.whole.log_likelihood_, self._data.total_weight),
                 means[name].value,
                 means[name].standard_error,
                 optimal=getattr(entry.whole, "optimal_", None),
                 seconds=entry.seconds,
+                extended_bic=bic + 2 * entry.whole._log_choices(),
                 notes=entry.notes + [_impossible_note(impossible[name])] * bool(impossible[name]),
             )
             for name, entry in self._entries.items()

@@ -87,6 +87,7 @@ _ENTRIES = {
     "theta": _Entry(_NUMBER.kind | list, unbounded_as_null, null_as_unbounded),
     "theta_standard_error": _Entry(_NUMBER.kind | list, unbounded_as_null, _standard_errors),
     "unbounded_items": _LABELS,
+    "unique": _Entry(bool | None),
     "weights": _NUMBERS,
 }
 
@@ -112,6 +113,8 @@ def from_document(kind: Any, document: Document) -> Any:
     model.set_params(**{name: value for name, value in parameters.items() if name in held})
     model._note_held()
     if (fit := field(document, "fit", dict | None)) is not None:
+        # Not every file of version 1 says whether its centre is unique.
+        fit = {"unique": None} | fit
         for name in kind._findings:
             setattr(model, f"{name}_", restored(fit, name))
         # Beside an impossible ballot, a null bound is -inf and not an unknown one.

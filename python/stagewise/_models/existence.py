@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array, csr_array
-from scipy.sparse.csgraph import breadth_first_order, connected_components
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import breadth_first_order
+from scipy.special import logit
 
 from stagewise._data.labels import Items
-from stagewise._data.rankings import Rankings, is_partial
 from stagewise._errors import notify
 from stagewise._phrases import counted, listed, quoted
 from stagewise._theta import Floats
@@ -19,6 +19,8 @@ _MOST_NAMED = 12
 
 # Odds of e^12 to 1 between neighbours are no estimate but a run to infinity.
 _RUNAWAY_WEIGHT = 12.0
+
+_PRIOR_VARIANCE = 10.0
 
 
 @dataclass(frozen=True)
@@ -29,42 +31,26 @@ class Cause:
     text: str
 
 
-def explain(cause: Cause) -> None:
+def explain(cause: Cause, voters: float) -> None:
     notify(
         f"the likelihood has no finite maximum: {cause.text}. Their values show only how far the "
-        "optimiser went; for a finite fit, add a prior with alpha (--alpha), such as 0.01"
+        f"optimiser went; for a finite fit, add {advised_prior(voters)}"
     )
 
 
-def wins_of(data: Rankings, threads: int) -> csr_array:
-    """:meth:`Rankings.pairwise` as a sparse matrix, which short ballots over many items need."""
-    ballots, n = data._ballots, len(data.items)
-    has_rest = data.unranked == "last" and is_partial(data).any()
-    if has_rest or (ballots.lengths**2).sum() > n * n:
-        return csr_array(data.pairwise(n_jobs=threads or None).astype(np.float64))
-    owners = np.repeat(np.arange(len(ballots)), ballots.lengths)
-    groups = np.cumsum(~ballots.tied) if ballots.tied.size else np.arange(len(owners))
-    first = np.arange(len(owners))
-    firsts, seconds = [], []
-    for gap in range(1, int(ballots.lengths.max()) + 1):
-        first = first[first + gap < ballots.offsets[owners[first] + 1]]
-        firsts.append(strict := first[groups[first] != groups[first + gap]])
-        seconds.append(strict + gap)
-    winners, losers = np.concatenate(firsts), np.concatenate(seconds)
-    weights = data.weights[owners[winners]].astype(np.float64)
-    return coo_array((weights, (ballots.entries[winners], ballots.entries[losers])), (n, n)).tocsr()
+def advised_prior(voters: float) -> str:
+    """Alpha is set against the mean log-likelihood, so a fixed prior is a constant over N."""
+    return f"a prior with alpha (--alpha), such as {1 / (_PRIOR_VARIANCE * voters):.1g}"
 
 
-def for_item_values(wins: csr_array, items: Items) -> Cause | None:
-    """With a value an item, the maximum exists if a chain of wins leads from each item to each."""
-    count, labels = connected_components(wins, connection="strong")
-    if count == 1:
+def for_item_values(wins: csr_array, labels: NDArray[np.integer], items: Items) -> Cause | None:
+    """From the items' strong components in a graph of wins, which may have further nodes."""
+    if (is_main := labels == np.bincount(labels).argmax()).all():
         return None
-    is_main = labels == np.bincount(labels).argmax()
 
     def reached(graph: Any) -> NDArray[np.bool_]:
         order = breadth_first_order(graph, int(is_main.argmax()), return_predecessors=False)
-        is_reached = np.zeros(len(items), bool)
+        order, is_reached = order[order < len(items)], np.zeros(len(items), bool)
         is_reached[order] = ~is_main[order]
         return is_reached
 
@@ -86,14 +72,23 @@ def for_item_values(wins: csr_array, items: Items) -> Cause | None:
     return Cause(list(itertools.compress(items, ~is_main)), "; ".join(texts))
 
 
+def bounded_run(log_worth: Floats) -> slice:
+    """The longest run of a component's falling values in which no neighbours have run apart."""
+    ends = np.concatenate([[0], np.flatnonzero(-np.diff(log_worth) > _RUNAWAY_WEIGHT) + 1])
+    lengths = np.diff(ends, append=len(log_worth))
+    return slice(first := int(ends[lengths.argmax()]), first + int(lengths.max()))
+
+
 def for_component(number: int, center: list[Any], log_worth: Floats) -> Cause | None:
     """A mixture's component can keep to the ballots that put some items above all the others."""
-    gaps = np.flatnonzero(-np.diff(log_worth) > _RUNAWAY_WEIGHT)
-    if not gaps.size:
-        return None
-    losers = center[gaps[0] + 1 :]
-    names = listed(losers, _MOST_NAMED)
-    return Cause(losers, f"{names} never beat the other items in component {number}")
+    run = bounded_run(log_worth)
+    winners, losers = center[: run.start], center[run.stop :]
+    texts = [
+        f"{listed(items, _MOST_NAMED)} {verb} the other items in component {number}"
+        for items, verb in [(losers, "never beat"), (winners, "never lost to")]
+        if items
+    ]
+    return Cause(losers + winners, "; ".join(texts)) if texts else None
 
 
 def for_pair_weights(shares: Floats, weights: Floats, items: Items) -> Cause | None:
@@ -110,7 +105,9 @@ def for_pair_weights(shares: Floats, weights: Floats, items: Items) -> Cause | N
     for a, b, c in [] if texts else itertools.permutations(range(len(items)), 3):
         if a < min(b, c) and turns[a, b, c] > 2 - 1e-12:
             texts[a, b, c] = f"{name[a]}, {name[b]} and {name[c]} take just three of their orders"
-    for a, b in [] if texts else np.argwhere(weights > _RUNAWAY_WEIGHT).tolist():
+    # Huge counts can justify a large weight, but not one far above the pair's own odds.
+    justified = np.maximum(_RUNAWAY_WEIGHT, logit(shares) + _RUNAWAY_WEIGHT / 2)
+    for a, b in [] if texts else np.argwhere(weights > justified).tolist():
         texts[a, b] = f"the weight of {name[a]} before {name[b]} grows without end"
     blamed = [items[at] for at in sorted(set(itertools.chain(*texts)))]
     return Cause(blamed, listed(list(texts.values()), 4, str)) if texts else None

@@ -1,5 +1,6 @@
 """What the Mallows family shares: a centre, and independent stages that each have a theta."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Hashable, Iterable
 from typing import Any, ClassVar, Literal, Self
@@ -9,6 +10,9 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from stagewise import _core
+from stagewise._consensus.searching import labelled
+from stagewise._consensus.winners import explain_winner
+from stagewise._data.coverage import explain_coverage
 from stagewise._data.labels import Items
 from stagewise._data.rankings import Data, Rankings, as_rankings
 from stagewise._errors import InputError, Interrupted
@@ -17,6 +21,7 @@ from stagewise._models.base import SEARCH_FINDINGS, Columns, RankingModel, padde
 from stagewise._models.centers import Found, Problem
 from stagewise._models.preparing import checked_center
 from stagewise._models.top_lists import TopLists
+from stagewise._models.uniqueness import has_twin_center
 from stagewise._options import RandomState, Request, check_count, thread_count
 from stagewise._progress import Show, status_line
 from stagewise._theta import Floats, weighted
@@ -91,9 +96,12 @@ class StagewiseModel(RankingModel):
             notices.explain_absent(center, data.items)
         self.log_likelihood_bound_ = found.bound_above(self.log_likelihood_)
         self.optimal_, self.nodes_ = found.optimal, found.nodes
+        self.unique_ = None
         self._note_held()
         if found.interrupted:
             raise Interrupted(self)
+        if center is None:
+            self._explain_ties(data, found, request)
         if self.theta is None and self._stage_count(len(self.center_), self.ballot_length_):
             stage_items = getattr(self, "stage_order_", None)
             notices.explain_theta(np.array(self.theta_), self._shares_theta, stage_items)
@@ -105,6 +113,18 @@ class StagewiseModel(RankingModel):
             )
         return self
 
+    def _explain_ties(self, data: Rankings, found: Found, request: Request) -> None:
+        are_apart = explain_coverage(data)
+        if (best := found.consensus) is not None:
+            explain_winner(labelled(best, dict(zip(best.order, self.center_, strict=True))))
+            self.unique_ = best.unique
+        elif not self.log_likelihood_standard_error_ and has_twin_center(self, data, request):
+            self.unique_ = False
+        if len(self.center_) == 1:
+            self.unique_ = True
+        elif not np.any(self.theta_) or (are_apart and found.optimal):
+            self.unique_ = False
+
     def _fit(self, data: Rankings, center: Items | None, request: Request, show: Show) -> Found:
         """Sets the parameters, the likelihood and the ballot length."""
         lists = self._top_lists(data, center).counting()
@@ -112,7 +132,7 @@ class StagewiseModel(RankingModel):
             lists = self._candidates(lists)
         n, length = len(lists.items), len(lists.reach)
         choices = self._choices(n, self._stage_count(n, length))
-        reach = lists.reach[: len(choices)]
+        reach = lists.known_reach[: len(choices)]
         held = None if self.theta is None else self._checked_theta(self.theta, n, len(choices))
         fixed = None if held is None else self._by_stage(held, len(choices))
 
@@ -143,12 +163,11 @@ class StagewiseModel(RankingModel):
         length = len(lists.reach)
         theta = self._by_stage(self.theta_, length)
         codes = _core.encode(lists.ballots, self._code, thread_count(self.n_jobs))
-        ln_z = np.cumsum(
-            np.append(0, geometric.ln_z(self._choices(len(self.center_), length), theta))
-        )
+        ln_z = geometric.ln_z(self._choices(len(self.center_), length), theta)
         distance = lists.ballot_sums(weighted(lists.per_entry(theta), codes))
-        scores: Floats = 0.0 - distance - ln_z[lists.ballots.lengths]
-        return scores
+        if lists.n_known is not None:
+            return 0.0 - distance - lists.ballot_sums(lists.per_entry(ln_z) * lists.is_known)
+        return np.asarray(0.0 - distance - np.cumsum(np.append(0, ln_z))[lists.ballots.lengths])
 
     def _columns(self) -> Columns:
         n, columns = len(self.center_), super()._columns()
@@ -219,6 +238,9 @@ class StagewiseModel(RankingModel):
 
     def _free_parameters(self) -> int:
         return int(np.size(self.theta_)) if "theta" not in self._held else 0
+
+    def _log_choices(self) -> float:
+        return 0.0 if "center" in self._held else math.lgamma(len(self.center_) + 1)
 
 
 class RestartingModel(StagewiseModel):

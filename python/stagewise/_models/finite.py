@@ -124,7 +124,7 @@ class Mallows(_FiniteModel):
         if not is_held:
             at_cost = partial(geometric.shared_log_likelihood, choices, reach, theta)
             wins = summable(data.pairwise(n_jobs=self.n_jobs))
-            found = centers.by_consensus(wins, at_cost, request, show)
+            found = centers.by_consensus(wins, at_cost, request, show, data)
         sums = np.zeros(len(choices))
         sums[0] = orders.distances(found.order, request.threads) @ data.weights
         self._fit_theta(choices, reach, sums, None if theta is None else np.array(theta))

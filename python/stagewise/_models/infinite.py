@@ -15,7 +15,6 @@ from stagewise._models import centers, geometric, preparing, probabilities
 from stagewise._models.centers import Found, Problem
 from stagewise._models.family import RestartingModel, StagewiseModel
 from stagewise._models.top_lists import TopLists
-from stagewise._phrases import counted
 from stagewise._theta import Floats, checked_theta, single_theta
 
 # Below this, sampled places would not fit 64 bits.
@@ -45,16 +44,25 @@ class _InfiniteModel(StagewiseModel):
         new_so_far = np.concatenate([[0], np.cumsum(is_new)])
         before_ballot = np.repeat(new_so_far[ballots.offsets[:-1]], ballots.lengths)
         entries[is_new] = len(center) + (new_so_far[:-1] - before_ballot)[is_new]
-        if affected := np.count_nonzero(np.diff(new_so_far[ballots.offsets])):
-            notify(
-                f"items not in the centre appear on {counted(int(affected), 'ballot')}; "
-                "they take the first places after it, which is the most favourable reading"
-            )
         extra = max(int(entries.max(initial=0)) + 1 - len(center), 0)
+        if new_weight := data._weights @ np.diff(new_so_far[ballots.offsets]).astype(np.float64):
+            share = new_weight / (data._weights @ ballots.lengths.astype(np.float64))
+            notify(
+                f"{100 * share:.3g}% of the entries are not in the centre; each is scored as "
+                "some unseen item, so compare these scores only with models of the same items"
+            )
         items = (*center, *map(Unseen, range(1, extra + 1)))
-        return TopLists(
-            items, Ballots.from_lengths(len(items), entries, ballots.lengths), data._weights
-        )
+        numbered = Ballots.from_lengths(len(items), entries, ballots.lengths)
+        return TopLists(items, numbered, data._weights, len(center) if extra else None)
+
+    def _estimate(self, choices: Floats, reach: Floats, sums: Floats) -> tuple[Floats, Floats]:
+        """A stage of unseen items alone would ask for a theta of 0, which no such model has."""
+        if self._shares_theta:
+            reach, sums = np.array(reach.sum()), np.array(sums.sum())
+        with np.errstate(divide="ignore", invalid="ignore"):
+            theta = np.where(sums > 0, np.logaddexp(0, np.log(reach) - np.log(sums)), np.inf)
+            theta = np.maximum(theta, _LEAST_THETA)
+            return theta, 1 / np.sqrt(reach * geometric.variance(choices[0], theta))
 
     def _candidates(self, lists: TopLists) -> TopLists:
         return lists.listed_only()
@@ -101,8 +109,8 @@ class InfiniteMallows(_InfiniteModel):
     """A Mallows model of top-t lists over endlessly many items, such as search results.
 
     The centre is the exact consensus of the items seen, and all unseen items follow it. In scoring,
-    a ballot's new items take the first places after the centre, which is the most favourable
-    reading. In samples they are :class:`Unseen`. The arguments are those of :class:`Mallows`.
+    a ballot's new item is the event "some unseen item", whatever its name. In samples such items
+    are :class:`Unseen`. The arguments are those of :class:`Mallows`.
 
     >>> model = InfiniteMallows().fit([["a", "b"], ["a", "c"], ["b", "a"]])
     >>> model.center_, round(model.theta_, 3)

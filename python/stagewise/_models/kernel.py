@@ -1,6 +1,7 @@
 """Density estimation with a Mallows kernel at every ballot (Lebanon and Mao)."""
 
 import math
+import os
 from collections.abc import Hashable, Iterable
 from typing import Any, Self
 
@@ -15,6 +16,7 @@ from stagewise._errors import InputError, Interrupted, LimitError, notify
 from stagewise._models import geometric, preparing
 from stagewise._models.base import RankingModel
 from stagewise._options import RandomState, Request, thread_count
+from stagewise._phrases import counted
 from stagewise._progress import Show, status_line
 from stagewise._theta import Floats, single_theta
 
@@ -121,6 +123,12 @@ class KernelDensity(RankingModel):
         rows = preparing.rows_of(preparing.completed(data, self._name))
         thetas = np.array([self.theta_])
         return self._sums(rows, np.zeros(len(rows)), self.weights_, thetas)[:, 0]
+
+    def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Write JSON for :func:`stagewise.load`. It holds the ballots, and a notice says so."""
+        super().save(path, force=force)
+        ballots = counted(len(self._rows), "different ballot")
+        notify(f"a saved kde holds its training data, {ballots}, so share it as such")
 
     def _usable(self, data: Rankings) -> Rankings:
         n = len(data.items)

@@ -1,7 +1,9 @@
 """Mixtures, for voters who fall into camps."""
 
+import math
 from collections.abc import Iterable
-from typing import Any, Literal, Self
+from dataclasses import dataclass
+from typing import Any, Literal, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,7 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from stagewise._cluster import Cluster, connected
 from stagewise._data import merging
-from stagewise._data.rankings import Data, Rankings, as_rankings
+from stagewise._data.coverage import explain_coverage
+from stagewise._data.rankings import Data, Rankings, as_rankings, count_voters
 from stagewise._errors import InputError, Interrupted, NotProvedWarning, notify
 from stagewise._models import em, existence, preparing
 from stagewise._models.base import Columns, RankingModel
@@ -20,11 +23,24 @@ from stagewise._options import RandomState, Request, check_choice, check_count, 
 from stagewise._phrases import counted
 from stagewise._progress import Show, status_line
 from stagewise._theta import Floats, finite_array
+from stagewise.codes import kendall_distance
 
 MAX_COMPONENTS = 100
 CRITERIA = ("bic", "held-out")
 
 _STARTS_A_COMPONENT = 20
+
+# EM stops by its gain, which leaves log worths about this far from the optimum at worst.
+_WORTHS_AT_REST = 0.01
+
+
+@dataclass(frozen=True)
+class _Record:
+    """What one number of components achieved."""
+
+    figures: dict[str, Any]
+    held_out: Floats
+    """``[fold, ballot]``; empty without folds."""
 
 
 class Mixture(RankingModel):
@@ -37,7 +53,8 @@ class Mixture(RankingModel):
         model: ``"mallows"``, ``"gmm"`` or ``"plackett-luce"``.
         n_components: Their number, or ``"auto"`` to choose it.
         max_components: The most that ``"auto"`` tries.
-        criterion: What it chooses by: ``"bic"``, or ``"held-out"`` likelihood.
+        criterion: What it chooses by: ``"bic"``, which is :meth:`extended_bic`; or ``"held-out"``,
+            the fewest components whose held-out likelihood is not clearly beaten.
         folds: For the latter.
         alpha: The prior of :class:`PlackettLuce`, on each component of that kind.
         n_init: The number of starts; by default 20 for each component after the first.
@@ -143,9 +160,9 @@ class Mixture(RankingModel):
         if is_auto and self.criterion == "held-out":
             folds = Folds(data, check_folds(self.folds), request.seed)
             folds.require_two()
-        data = merging.merged(data)
+        voters, data = count_voters(data), merging.merged(data)
         fits: list[Mixture] = []
-        records: list[dict[str, Any]] = []
+        records: list[_Record] = []
         try:
             with connected(cluster) as workers, status_line(self.progress) as show:
                 for count in counts:
@@ -157,13 +174,14 @@ class Mixture(RankingModel):
         except KeyboardInterrupt:
             if not fits:
                 raise
-            self._choose(fits, records, is_auto)
+            self._choose(fits, records, folds)
             self.converged_ = False
             raise Interrupted(self) from None
-        self._choose(fits, records, is_auto)
-        self._explain(
-            data, request, all(fit.converged_ for fit in fits) and len(fits) == len(counts)
-        )
+        self._choose(fits, records, folds)
+        explain_coverage(data)
+        self._explain(request, all(fit.converged_ for fit in fits) and len(fits) == len(counts))
+        if self.model == "plackett-luce":
+            self._check_worths(data, voters, request)
         return self
 
     def score_samples(self, data: Data) -> Floats:
@@ -210,7 +228,7 @@ class Mixture(RankingModel):
         cluster: Cluster | None,
         show: Show,
         fits: "list[Mixture]",
-        records: list[dict[str, Any]],
+        records: list[_Record],
     ) -> None:
         """Adds one number of components to the lists. After Ctrl-C, ``fits`` may hold one more."""
 
@@ -234,15 +252,16 @@ class Mixture(RankingModel):
         fit = fitted(data, 1 / (1 + len(folds or ())), "", fits)
         bic = fit._bic(fit.log_likelihood_, data.total_weight)
         record = {"n_components": count, "log_likelihood": fit.log_likelihood_, "bic": bic}
+        record["extended_bic"] = bic + 2 * fit._log_choices()
+        scores = np.zeros(folds.held.shape if folds else (0, 0))
         if folds:
-            scores = np.zeros(folds.held.shape)
             for fold, (training, is_held) in enumerate(folds):
                 other = fitted(training, 1 / (len(folds) - fold), f", fold {fold + 1}", [])
                 scores[fold, is_held] = other.score_samples(folds.data[is_held])
                 fit.converged_ &= other.converged_
             mean = folds.mean(scores)
             record |= {"held_out": mean.value, "held_out_standard_error": mean.standard_error}
-        records.append(record)
+        records.append(_Record(record, scores))
 
     def _from_state(self, state: em.State, data: Rankings, is_cut_short: bool) -> "Mixture":
         order, weights = np.argsort(-state.log_weights, kind="stable"), np.exp(state.log_weights)
@@ -255,17 +274,21 @@ class Mixture(RankingModel):
         fit.converged_ = state.converged and not is_cut_short
         return fit
 
-    def _choose(self, fits: "list[Mixture]", records: list[dict[str, Any]], is_auto: bool) -> None:
-        """The best by the criterion, and among equals the smallest."""
-        losses = [round(-at["held_out"] if "held_out" in at else at["bic"], 7) for at in records]
+    def _choose(self, fits: "list[Mixture]", records: list[_Record], folds: Folds | None) -> None:
+        """The fewest components that do as well as any, by the criterion."""
+        if folds and records:
+            top = max(records, key=lambda at: at.figures["held_out"])
+            losses = [_is_clearly_behind(at.held_out, top.held_out, folds) for at in records]
+        else:
+            losses = [round(at.figures["extended_bic"], 7) for at in records]
         best = fits[int(np.argmin(losses)) if losses else 0]
         self._set_parts(best.components_, best.weights_)
         self.log_likelihood_, self.history_ = best.log_likelihood_, best.history_
         self.optimal_, self.converged_ = False, best.converged_
         self.unbounded_items_ = []
-        self.selection_ = records if is_auto else []
+        self.selection_ = [at.figures for at in records] if self.n_components == "auto" else []
 
-    def _explain(self, data: Rankings, request: Request, is_finished: bool) -> None:
+    def _explain(self, request: Request, is_finished: bool) -> None:
         if not is_finished:
             limit = (
                 ""
@@ -279,16 +302,32 @@ class Mixture(RankingModel):
             )
         if self.selection_ and 1 < len(self.components_) == self.max_components:
             notify(f"the best number of components is the most tried, {self.max_components}")
-        if self.model == "plackett-luce" and not self.alpha:
-            causes = [
-                existence.for_item_values(existence.wins_of(data, request.threads), data.items)
-            ]
-            for number, each in enumerate(self.components_, 1):
-                assert isinstance(each, PlackettLuce)
-                causes.append(existence.for_component(number, each.center_, each.log_worth_))
-            if cause := next(filter(None, causes), None):
-                self.unbounded_items_, self.converged_ = cause.items, False
-                existence.explain(cause)
+
+    def _check_worths(self, data: Rankings, voters: float, request: Request) -> None:
+        """EM also comes to rest on a slope that never ends, or that is too gentle for it."""
+        alpha, worths = float(self.alpha), cast("list[PlackettLuce]", self.components_)
+        causes = (
+            [] if alpha else [worths[0]._likelihood(data, 0, request).why_unbounded(np.empty(0))]
+        )
+        for number, each in enumerate([] if alpha else worths, 1):
+            causes.append(existence.for_component(number, each.center_, each.log_worth_))
+        if cause := next(filter(None, causes), None):
+            self.unbounded_items_, self.converged_ = cause.items, False
+            existence.explain(cause, voters)
+            return
+        if not self.converged_:
+            return
+        shares = self.predict_proba(data).T * data.weights
+        for each, own in zip(worths, shares, strict=True):
+            prior = alpha * data.total_weight / own.sum()
+            if each._distance_left(merging.reweighted(data, own), prior) > _WORTHS_AT_REST:
+                self.converged_ = False
+                notify(
+                    "EM did not converge: it came to rest short of an optimum, as it can where "
+                    f"items are weakly linked; {existence.advised_prior(voters)}, makes it easier",
+                    NotProvedWarning,
+                )
+                return
 
     def _set_parts(self, components: list[RankingModel], weights: Floats) -> None:
         """The mixture's own centre is its heaviest component's."""
@@ -317,6 +356,21 @@ class Mixture(RankingModel):
     def _free_parameters(self) -> int:
         return sum(each._free_parameters() + 1 for each in self.components_) - 1
 
+    def _log_choices(self) -> float:
+        """Each centre is named outright, or by its code against an earlier one if that is shorter.
+
+        Two centres that differ in a swap were not picked out of all the orderings by luck.
+        """
+        total, n = 0.0, len(self.center_)
+        for at, component in enumerate(self.components_):
+            costs = [component._log_choices()]
+            for earlier in self.components_[: at if costs[0] else 0]:
+                swaps = kendall_distance(component.center_, earlier.center_)
+                codes = math.lgamma(n + swaps - 1) - math.lgamma(n - 1) - math.lgamma(swaps + 1)
+                costs.append(codes + math.log(math.comb(n, 2) + 1))
+            total += min(costs)
+        return total
+
     def _columns(self) -> Columns:
         """A row for each item of each component."""
         parts, n = [each._columns() for each in self.components_], len(self.center_)
@@ -329,6 +383,12 @@ class Mixture(RankingModel):
                 values = [value for part in parts for value in part[name]]
                 columns[name] = values if name == "item" else np.array(values)
         return columns
+
+
+def _is_clearly_behind(scores: Floats, best: Floats, folds: Folds) -> bool:
+    if np.isneginf(scores).any():
+        return not np.isneginf(best).any()
+    return folds.mean(best - scores).is_clearly_positive
 
 
 def mixture_of(model: str, count: str) -> Mixture:

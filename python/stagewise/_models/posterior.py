@@ -1,5 +1,6 @@
 """The posterior over the centre and theta of the Mallows model."""
 
+import math
 import numbers
 from dataclasses import dataclass, field
 from typing import Literal, get_args
@@ -8,8 +9,9 @@ import numpy as np
 
 from stagewise import _core
 from stagewise._consensus.bootstrap import consensus_order
-from stagewise._consensus.uncertainty import Uncertainty, check_level, check_sample_size, shares
-from stagewise._data.rankings import Data, Rankings, as_rankings
+from stagewise._consensus.uncertainty import Uncertainty, check_sample_size, shares
+from stagewise._data.coverage import explain_coverage
+from stagewise._data.rankings import Data, Rankings, as_rankings, require_voters
 from stagewise._data.weights import Weights, summable
 from stagewise._errors import (
     InputError,
@@ -33,6 +35,9 @@ _LARGEST_R_HAT = 1.05
 _FEWEST_EFFECTIVE_DRAWS = 100
 _FEWEST_DRAWS = 8
 _PRIOR_MEANS = (1e-6, 1000)
+
+# Counting and testing the draws must fit within the time limit too.
+_SAMPLING_SHARE, _SECONDS_A_PAIR = 0.85, 5e-8
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,13 +66,17 @@ class Posterior(Uncertainty):
         return self.r_hat < _LARGEST_R_HAT and self.effective_draws >= _FEWEST_EFFECTIVE_DRAWS
 
     @property
+    def _sample(self) -> tuple[float, str]:
+        return math.inf if self.effective_draws is None else self.effective_draws, "effective draw"
+
+    @property
     def theta(self) -> float:
         """The posterior mean."""
         return float(self.thetas @ self.theta_probabilities)
 
     def theta_interval(self, level: float = 0.95) -> tuple[float, float]:
-        """The equal-tailed credible interval."""
-        tail = (1 - check_level(level)) / 2
+        """The equal-tailed credible interval. Like the ranks', it needs enough effective draws."""
+        tail = self._tail(level)
         up_to = self.theta_probabilities.cumsum() - self.theta_probabilities / 2
         low, high = np.interp([tail, 1 - tail], up_to, self.thetas).tolist()
         return low, high
@@ -102,6 +111,7 @@ def posterior(
     """
     request, data = Request(time_limit, n_jobs, random_state), as_rankings(data)
     check_options(method, prior_mean, draws, chains)
+    require_voters(data)
     n = len(data.items)
     if preparing.has_subsets(data):
         raise InputError(
@@ -118,6 +128,7 @@ def posterior(
     # The exact sum is quick, and needs the best centre whatever the time limit.
     first = Request(None, n_jobs, request.seed) if is_exact else request
     wins = summable(data.pairwise(n_jobs=n_jobs))
+    explain_coverage(data)
     model = _Model(data, wins, consensus_order(wins, first, progress), 1 / float(prior_mean))
     return model.exact() if is_exact else model.sampled(int(chains), int(draws), request, progress)
 
@@ -157,19 +168,19 @@ class _Model:
         deviation = min(max(float(information), 1e-300) ** -0.5, 1 / self.rate)
         theta = self.mode or deviation
         with status_line(progress) as show:
-            found, raised = _core.posterior_chains(
+            found, is_hurried, raised = _core.posterior_chains(
                 np.ascontiguousarray(self.wins - self.wins.T),
                 float(np.minimum(self.wins, self.wins.T).sum()) / 2,
                 self.reach.tolist(),
                 (self.rate, theta, min(deviation / theta, 1)),
                 (chains, warm_up, draws),
-                request,
+                request.less(_SECONDS_A_PAIR * n * n).share(_SAMPLING_SHARE),
                 lambda done: show(f"{done} of {warm_up + draws} sweeps"),
             )
         interrupted, kept = was_interrupted(raised), min(len(chain[1]) for chain in found)
         if kept < _FEWEST_DRAWS:
             raise raised or LimitError(
-                f"{request.time_is_up()} during the warm-up; ask for fewer draws"
+                f"{request.time_is_up()} before the chains had {_FEWEST_DRAWS} draws; raise it"
             )
         centers = np.concatenate([chain[0][: kept * n] for chain in found]).reshape(-1, n)
         thetas = np.concatenate([chain[1][:kept] for chain in found])
@@ -194,6 +205,8 @@ class _Model:
             raise Interrupted(result)
         if kept < draws:
             notify(f"{request.time_is_up()} after {kept} of {draws} draws", NotProvedWarning)
+        elif is_hurried:
+            notify("the warm-up was shortened to fit the time limit", NotProvedWarning)
         if not result.converged:
             notify(
                 f"the chains have not converged: R-hat is {result.r_hat:.3f}, with "

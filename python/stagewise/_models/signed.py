@@ -212,6 +212,9 @@ class SignedMallows(RankingModel):
     def _free_parameters(self) -> int:
         return len(self.theta_)
 
+    def _log_choices(self) -> float:
+        return float(np.log(_choices(len(self.center_))).sum())
+
     def _columns(self) -> Columns:
         errors = padded(getattr(self, "theta_standard_error_", np.nan), len(self.center_))
         return super()._columns() | {"theta": self.theta_, "theta_standard_error": errors}

@@ -1,21 +1,27 @@
 """What the models share whose likelihood is smooth and concave in real parameters."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from stagewise._data import merging
+from stagewise._data.coverage import explain_coverage
 from stagewise._data.labels import Items
-from stagewise._data.rankings import Data, Rankings, as_rankings
+from stagewise._data.rankings import Data, Rankings, as_rankings, count_voters
 from stagewise._errors import Interrupted, LimitError, notify
 from stagewise._models import existence, preparing
 from stagewise._models.ascent import Objective, Peak, climb
 from stagewise._models.base import RankingModel
+from stagewise._models.newton import Hessian, refine
 from stagewise._options import Request, check_count, check_weight
 from stagewise._progress import status_line
 from stagewise._theta import Floats
+
+# Well-mixed data needs about 20 of L-BFGS, which are much cheaper.
+_STEPS_BEFORE_NEWTON = 100
 
 
 @dataclass(frozen=True)
@@ -25,6 +31,10 @@ class Likelihood:
     at: Objective
     curvature: Floats
     """A rough figure for each parameter, which speeds the optimiser."""
+    hessian: Hessian
+    """With the prior's."""
+    why_unbounded: Callable[[Floats], existence.Cause | None]
+    """Given the point that the optimiser has reached without a prior."""
     at_zero: float | None = None
     """If this is known, ``at`` need not finish a call once time is up."""
 
@@ -38,13 +48,13 @@ def with_prior(objective: Objective, alpha: float) -> Objective:
 
 
 class SmoothModel(RankingModel):
-    """Fitted by L-BFGS, so the result is ``converged_`` and never proved."""
+    """Fitted by L-BFGS and Newton steps, so the result is ``converged_`` and never proved."""
 
-    _findings = ("log_likelihood", "converged", "n_iter", "unbounded_items")
+    _findings = ("log_likelihood", "unique", "converged", "n_iter", "unbounded_items")
     _most_items: ClassVar[int | None] = None
 
     converged_: bool
-    """Whether the optimiser reached a finite maximum."""
+    """Whether the optimiser reached a finite maximum, to within 1e-4 in the parameters."""
     n_iter_: int
     unbounded_items_: list[Any]
     """The items that keep the likelihood from having a finite maximum; usually none."""
@@ -76,31 +86,42 @@ class SmoothModel(RankingModel):
         data = as_rankings(data)
         self._check_size(len(data.items))
         preparing.require_a_preference(data := self._usable(data))
-        data = merging.merged(data)
-        likelihood, total = self._likelihood(data, request), data.total_weight
+        voters, data = count_voters(data), merging.merged(data)
+        likelihood, total = self._likelihood(data, alpha, request), data.total_weight
+        objective, hessian = with_prior(likelihood.at, alpha), likelihood.hessian
         with status_line(self.progress) as show:
+
+            def report(value: float) -> None:
+                show(f"log-likelihood {value * total:.3f}")
+
             peak = climb(
-                with_prior(likelihood.at, alpha),
+                objective,
                 np.zeros(len(likelihood.curvature)),
                 request,
-                max_iter,
+                min(max_iter, _STEPS_BEFORE_NEWTON) if hessian.is_close else max_iter,
                 at_start=likelihood.at_zero,
                 scale=(likelihood.curvature + alpha) ** -0.5,
-                report=lambda value: show(f"log-likelihood {value * total:.3f}"),
+                report=report,
             )
-        self._set_point(data.items, peak.point)
+            cause = None if alpha else likelihood.why_unbounded(peak.point)
+            if not peak.interrupted and (hessian.is_close or not cause):
+                peak = refine(objective, hessian, peak, request, max_iter, report)
+        self._set_point(data.items, peak.point, hessian)
         prior = alpha / 2 * float(peak.point @ peak.point)
         self.log_likelihood_ = min((peak.value + prior) * total, 0.0)
-        cause = None if alpha else self._why_unbounded(data, peak.point, request.threads)
         self.unbounded_items_ = cause.items if cause else []
-        self.converged_ = peak.converged and not cause
+        self.converged_, self.unique_ = peak.converged and not cause, None
         self.n_iter_ = peak.iterations
         if peak.interrupted:
             raise Interrupted(self)
+        if explain_coverage(data):
+            self.unique_ = False
+        elif peak.converged or (cause and not request.expired):
+            self.unique_ = self._is_unique(data, request)
         if cause:
-            existence.explain(cause)
+            existence.explain(cause, voters)
         if not peak.converged and (not cause or request.expired):
-            explain_no_convergence(peak, max_iter, request)
+            explain_no_convergence(peak, max_iter, request, voters)
         return self
 
     def _check_size(self, n: int) -> None:
@@ -115,26 +136,25 @@ class SmoothModel(RankingModel):
         """The same ballots in the form that the model scores, or an error."""
 
     @abstractmethod
-    def _likelihood(self, data: Rankings, request: Request) -> Likelihood: ...
+    def _likelihood(self, data: Rankings, alpha: float, request: Request) -> Likelihood: ...
 
     @abstractmethod
-    def _set_point(self, items: Items, point: Floats) -> None:
-        """Sets the centre and the parameters."""
+    def _set_point(self, items: Items, point: Floats, hessian: Any) -> None:
+        """Sets the centre and the parameters. The Hessian is that of its own likelihood."""
 
     @abstractmethod
-    def _why_unbounded(
-        self, data: Rankings, point: Floats, threads: int
-    ) -> existence.Cause | None: ...
+    def _is_unique(self, data: Rankings, request: Request) -> bool | None:
+        """Of the centre, at the maximum. It explains a tied winner."""
 
 
-def explain_no_convergence(peak: Peak, max_iter: int, request: Request) -> None:
+def explain_no_convergence(peak: Peak, max_iter: int, request: Request, voters: float) -> None:
     if request.expired:
         cause = request.time_is_up()
     elif peak.iterations >= max_iter:
         cause = f"it reached max_iter, {max_iter}"
     else:
-        cause = "it could make no more progress"
+        cause = "rounding hides the rest of the way"
     notify(
         f"the optimiser did not converge: {cause}, so the likelihood may be below its maximum; "
-        "a prior, with alpha (--alpha), makes the fit easier"
+        f"{existence.advised_prior(voters)}, makes the fit easier"
     )

@@ -1,5 +1,6 @@
 """Models that learn the order in which items are placed."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Hashable, Iterable
 from typing import Any, ClassVar, Self
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from stagewise import _core
+from stagewise._consensus.solver import by_evidence
 from stagewise._data import merging
 from stagewise._data.ballots import Ballots
 from stagewise._data.labels import Items
@@ -21,6 +23,7 @@ from stagewise._models.folds import Folds, check_folds
 from stagewise._models.identification import identify
 from stagewise._models.stage_search import SHAPES, Selection, choices_of, fit_order, select
 from stagewise._models.stage_tables import Stages
+from stagewise._models.uniqueness import has_twin_center
 from stagewise._options import RandomState, Request, thread_count
 from stagewise._phrases import quoted
 from stagewise._progress import Show, status_line
@@ -78,10 +81,17 @@ class StageOrderModel(RankingModel):
         data = preparing.over_items(as_rankings(data), held, self._name)
         check_stage_size(self._name, len(data.items), self._most_items)
         preparing.require_a_preference(data := preparing.completed(data, self._name))
+        if held is None:
+            # The searches settle ties by the items' numbers, so those follow the evidence.
+            favoured = by_evidence(data.pairwise(n_jobs=self.n_jobs))
+            data = preparing.over_items(data, [data.items[at] for at in favoured], self._name)
         with status_line(self.progress) as show:
-            selection = self._select(merging.merged(data), request, show)
+            selection = self._select(merged := merging.merged(data), request, show)
             if selection.found.interrupted:
                 raise Interrupted(self)
+            self.unique_ = (
+                False if held is None and has_twin_center(self, merged, request) else None
+            )
             if folds and held is None:
                 self._identify(selection, Folds(data, folds, request.seed), request, show)
         if hasattr(self, "theta_"):
@@ -134,6 +144,7 @@ class StageOrderModel(RankingModel):
         self.log_likelihood_bound_ = found.bound_above(self.log_likelihood_)
         self.optimal_, self.nodes_ = found.optimal, found.nodes
         self.identified_, self.stage_groups_, self.rivals_ = None, None, []
+        self.unique_ = None
         self._note_held()
         return selection
 
@@ -167,6 +178,12 @@ class StageOrderModel(RankingModel):
         places = stage_tables.draw(np.exp(self._log_probabilities()), size, seed)
         stages = _core.decode(places.ravel(), len(self.center_), "v").reshape(size, -1)
         return preparing.inverted(self._stage_of_each())[stages]
+
+    def _log_choices(self) -> float:
+        """The stage order, and then each stage's target unless its probabilities are free."""
+        orders, n = math.lgamma(len(self.center_) + 1), len(self.center_)
+        targets = {"ends": (n - 1) * math.log(2), "any": orders, "free": 0.0}[SHAPES[self._name]]
+        return targets if "stage_order" in self._held else targets + orders
 
     def _columns(self) -> Columns:
         return super()._columns() | {"stage": self._stage_of_each() + 1}

@@ -1,5 +1,6 @@
 """The result of a comparison."""
 
+import math
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
@@ -32,6 +33,8 @@ class Standing:
     seconds: float = 0.0
     notes: list[str] = field(default_factory=list)
     """What qualifies the figures."""
+    extended_bic: float = math.nan
+    """``bic`` with a charge for centres and stage orders, as the table shows it."""
 
 
 @dataclass(frozen=True)
@@ -69,14 +72,15 @@ class Comparison:
             [
                 f"{row.log_likelihood:.3f}",
                 row.parameters,
-                f"{row.bic:.3f}",
+                f"{row.extended_bic:.3f}",
                 f"{row.held_out:.4f} +/- {row.held_out_standard_error:.4f}",
                 f"{row.behind:.4f} +/- {row.behind_standard_error:.4f}" if place else "",
                 row.model + " (not proved)" * (row.optimal is False),
             ]
             for place, row in enumerate(self.models)
         )
-        lines = table(["Log-likelihood", "Parameters", "BIC", "Held out", "Behind", "Model"], cells)
+        header = ["Log-likelihood", "Parameters", "Extended BIC", "Held out", "Behind", "Model"]
+        lines = table(header, cells)
         lines += ["", self.verdict]
         reasons = [
             (

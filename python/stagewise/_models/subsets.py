@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
 
 from stagewise import _core
-from stagewise._consensus.solver import solve_quietly
+from stagewise._consensus.solver import by_evidence, solve_quietly
 from stagewise._data.rankings import Rankings
 from stagewise._data.weights import summable
-from stagewise._errors import Interrupted, notify
+from stagewise._errors import Interrupted, LimitError, notify
 from stagewise._models.preparing import inverted
 from stagewise._options import Request
 from stagewise._progress import Show
@@ -30,6 +30,9 @@ _STEPS_A_ROUND = 1e8
 # The steps of a ballot's bookkeeping, and the ballots that one call scores.
 _OVERHEAD = 20
 _SCORES_A_CALL = 1 << 18
+
+# Without one pass over the ballots there is no answer, so that may overrun the time limit.
+_FIRST_PASS_SECONDS = 0.5
 
 # Beyond this range, n * theta is as good as 0 and theta as good as infinite.
 _LEAST_SPREAD, _LARGEST_THETA = 1e-3, 20.0
@@ -47,10 +50,8 @@ class Candidate:
 
 
 def marginals(data: Rankings, centers: NDArray[np.intp], theta: float, request: Request) -> Floats:
-    """``[centre, ballot]`` gives a score, its variance and its steps."""
-    flat = _core.mallows_marginals(
-        data._ballots, inverted(centers), theta, request.seed, request.threads
-    )
+    """``[centre, ballot]`` gives a score, its variance and its steps; or ``TimeoutError``."""
+    flat = _core.mallows_marginals(data._ballots, inverted(centers), theta, request)
     return flat.reshape(len(centers), len(data), 3)
 
 
@@ -88,6 +89,13 @@ class SubsetSearch:
                 if (better := self._better_neighbour(best)) is None:
                     break
                 best = self._with_best_theta(better, best.theta)
+        except TimeoutError:
+            if self.best is None:
+                raise LimitError(
+                    f"{self._request.time_is_up()} before the ballots over subsets were scored "
+                    "once; raise it, or fit plackett-luce, which is quick on them"
+                ) from None
+            return self.best
         except KeyboardInterrupt:
             if self.best is None:
                 raise
@@ -102,18 +110,22 @@ class SubsetSearch:
         sides = (
             self._scored(best.center, best.theta + side).log_likelihood for side in (-step, step)
         )
-        fall = 2 * best.log_likelihood - sum(sides)
+        try:
+            fall = 2 * best.log_likelihood - sum(sides)
+        except TimeoutError:
+            return math.inf
         return step / math.sqrt(fall) if fall > 0 else math.inf
 
     def _starts(self) -> list[NDArray[np.intp]]:
         wins = summable(self._data.pairwise(n_jobs=self._request.threads or None))
         near = solve_quietly(wins, "local", self._request.share(0.2))
-        won, lost = wins.sum(axis=1), wins.sum(axis=0)
-        lead = (won - lost) / np.where(won + lost > 0, won + lost, 1)
-        return [np.array(near.order), np.argsort(-lead, kind="stable")]
+        return [np.array(near.order), np.array(by_evidence(wins))]
 
     def _scored(self, center: NDArray[np.intp], theta: float) -> Candidate:
-        scores, variances, steps = marginals(self._data, center[None], theta, self._request)[0].T
+        request = self._request
+        if self.best is None and (left := request.seconds_left) is not None:
+            request = Request(max(left, _FIRST_PASS_SECONDS), request.threads or None, request.seed)
+        scores, variances, steps = marginals(self._data, center[None], theta, request)[0].T
         weights = self._data.weights.astype(np.float64)
         error = sampling_error(variances, self._data)
         return Candidate(center, theta, scores @ weights, error, (steps + _OVERHEAD).sum())
@@ -123,7 +135,7 @@ class SubsetSearch:
 
         def loss(theta: float) -> float:
             if tried and self._request.expired:
-                return 0.0
+                raise TimeoutError
             tried.append(latest := self._scored(center, theta))
             if self.best is None or latest.log_likelihood > self.best.log_likelihood:
                 self.best = latest

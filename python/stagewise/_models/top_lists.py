@@ -24,12 +24,26 @@ class TopLists:
     items: Items
     ballots: Ballots
     weights: Weights
+    n_known: int | None = None
+    """Items from this index on, if there are any, stand for "some item past the centre"."""
 
     @cached_property
     def reach(self) -> Floats:
         """The weight of the ballots that fill each position."""
         by_length = np.bincount(self.ballots.lengths, self.weights)
         return np.cumsum(by_length[:0:-1], dtype=np.float64)[::-1]
+
+    @property
+    def is_known(self) -> NDArray[np.bool_]:
+        """For each entry."""
+        return self.ballots.entries < (self.n_known or len(self.items))
+
+    @property
+    def known_reach(self) -> Floats:
+        """The weight of the ballots that fill each position with a known item."""
+        if self.n_known is None:
+            return self.reach
+        return self.stage_sums(self.is_known.astype(np.uint32))
 
     @cached_property
     def _positions(self) -> NDArray[np.int64]:
@@ -49,7 +63,7 @@ class TopLists:
         return (
             self
             if counts.all()
-            else TopLists(self.items, self.ballots.take(kept), self.weights[kept])
+            else replace(self, ballots=self.ballots.take(kept), weights=self.weights[kept])
         )
 
     def listed_only(self) -> "TopLists":

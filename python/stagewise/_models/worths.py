@@ -1,14 +1,17 @@
 """Models with one value for each item."""
 
 from collections.abc import Callable, Hashable, Iterable
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import expit, log_expit, ndtr
+from scipy.sparse import csr_array
+from scipy.special import expit, log_expit, log_ndtr, ndtr
 from sklearn.utils.validation import check_is_fitted
 
 from stagewise import _core, matching
+from stagewise._consensus.winners import explain_tie
 from stagewise._data.labels import Items
 from stagewise._data.rankings import (
     Data,
@@ -18,10 +21,12 @@ from stagewise._data.rankings import (
     unweighted_rankings,
 )
 from stagewise._errors import InputError, LimitError, notify
-from stagewise._models import existence, preparing, probabilities
+from stagewise._models import preparing, probabilities
 from stagewise._models.ascent import Objective
 from stagewise._models.base import Columns
-from stagewise._models.smooth import Likelihood, SmoothModel
+from stagewise._models.comparison_graph import ComparisonGraph, pair_weights, wins_of
+from stagewise._models.newton import PRECISION
+from stagewise._models.smooth import Likelihood, SmoothModel, with_prior
 from stagewise._models.ties import WeakOrders
 from stagewise._models.top_lists import without_last_ties
 from stagewise._options import Request
@@ -95,8 +100,20 @@ class _ItemModel(SmoothModel):
         self.center_ = [items[at] for at in order]
         setattr(self, f"{self._parameters[1]}_", values[order])
 
-    def _set_point(self, items: Items, point: Floats) -> None:
-        self._set_values(items, point - point.mean())
+    def _set_point(self, items: Items, point: Floats, hessian: ComparisonGraph) -> None:
+        values = hessian.centered(point)
+        order = np.argsort(-values, kind="stable")
+        # Values that the fit cannot tell apart go by their share of wins, and not by rounding.
+        ties = np.cumsum(-np.diff(values[order], prepend=np.inf) > PRECISION)
+        by_evidence = order[np.lexsort((-hessian.shares_of_wins()[order].round(12), ties))]
+        self.center_ = [items[at] for at in by_evidence]
+        setattr(self, f"{self._parameters[1]}_", values[order])
+
+    def _is_unique(self, data: Rankings, request: Request) -> bool | None:
+        values = self._values
+        if level := int((values[0] - values[1:] <= PRECISION).sum()):
+            explain_tie(self.center_[0], self.center_[1 : level + 1])
+        return False if (-np.diff(values) <= PRECISION).any() else self.converged_ or None
 
     def _usable(self, data: Rankings) -> Rankings:
         return data
@@ -105,13 +122,31 @@ class _ItemModel(SmoothModel):
         request = Request(None, self.n_jobs, 0)
         return score_by_items(self._name, data, np.zeros(len(data)), self._values, request)[0]
 
-    def _likelihood(self, data: Rankings, request: Request) -> Likelihood:
+    def _likelihood(self, data: Rankings, alpha: float, request: Request) -> Likelihood:
         shares = data.weights / data.total_weight
-        at = mean_score(self._name, data, shares, request)
-        return Likelihood(at, appearances(data), float(WeakOrders(data).uniform_scores() @ shares))
+        at, pairs = (
+            mean_score(self._name, data, shares, request),
+            pair_weights(data, shares, request.threads),
+        )
+        likelihood = self._with_graph(at, data, pairs, appearances(data), alpha, request)
+        return replace(likelihood, at_zero=float(WeakOrders(data).uniform_scores() @ shares))
 
-    def _why_unbounded(self, data: Rankings, point: Floats, threads: int) -> existence.Cause | None:
-        return existence.for_item_values(existence.wins_of(data, threads), data.items)
+    def _with_graph(
+        self,
+        at: Objective,
+        data: Rankings,
+        pairs: csr_array | None,
+        curvature: Floats,
+        alpha: float,
+        request: Request,
+    ) -> Likelihood:
+        graph = ComparisonGraph(data, pairs, self._pair_curvature, curvature, alpha, request)
+        return Likelihood(at, curvature, graph, lambda _: graph.cause)
+
+    @staticmethod
+    def _pair_curvature(leads: Floats) -> Floats:
+        odds = np.exp(-np.abs(leads))
+        return np.asarray(odds / (1 + odds) ** 2)
 
     def _free_parameters(self) -> int:
         return len(self.center_) - 1
@@ -122,7 +157,7 @@ class _ItemModel(SmoothModel):
 
 class _WorthModel(_ItemModel):
     log_worth_: Floats
-    """One for each item of the centre, so falling. A fit's have mean 0."""
+    """One for each item of the centre, so falling. A fit's have mean 0, without any unbounded."""
 
     @classmethod
     def from_parameters(cls, items: Iterable[Hashable], log_worth: ArrayLike) -> Self:
@@ -154,6 +189,14 @@ class PlackettLuce(_WorthModel):
         """``[a, b]``: the exact chance that ``center_[a]`` comes before ``center_[b]``."""
         return self._pairs(expit)
 
+    def _distance_left(self, data: Rankings, alpha: float) -> float:
+        """How far its log worths are from the maximum for these ballots, by Newton's step."""
+        data = preparing.over_items(data, self.center_, self._name)
+        likelihood = self._likelihood(data, alpha, Request(None, self.n_jobs, 0))
+        point = self.log_worth_ - self.log_worth_.mean()
+        step = likelihood.hessian.step(point, with_prior(likelihood.at, alpha)(point)[1])
+        return likelihood.hessian.distance(point, step)
+
     def _draw_places(self, size: int, length: int, seed: int, threads: int) -> NDArray[np.integer]:
         noise = np.random.Generator(np.random.PCG64(seed)).gumbel(size=(size, len(self.center_)))
         return np.argsort(-self.log_worth_ - noise, axis=1)
@@ -173,11 +216,11 @@ class BradleyTerry(_WorthModel):
         """``[a, b]``: the chance that ``center_[a]`` beats ``center_[b]``."""
         return self._pairs(expit)
 
-    def _likelihood(self, data: Rankings, request: Request) -> Likelihood:
+    def _likelihood(self, data: Rankings, alpha: float, request: Request) -> Likelihood:
         if data._ballots.tied.size:
             notify("bradley-terry has no draws, so tied pairs are left out")
-        wins, n = existence.wins_of(data, request.threads).tocoo(), len(data.items)
-        (winners, losers), shares = wins.coords, wins.data / data.total_weight
+        wins, n = csr_array(wins_of(data, request.threads) / data.total_weight), len(data.items)
+        (winners, losers), shares = (edges := wins.tocoo()).coords, edges.data
 
         def at(values: Floats) -> tuple[float, Floats]:
             leads = values[winners] - values[losers]
@@ -186,7 +229,8 @@ class BradleyTerry(_WorthModel):
             return float(shares @ log_expit(leads)), gradient.astype(np.float64, copy=False)
 
         matches = np.bincount(winners, shares, n) + np.bincount(losers, shares, n)
-        return Likelihood(at, np.maximum(matches, appearances(data)) / 4)
+        curvature = np.maximum(matches, appearances(data)) / 4
+        return self._with_graph(at, data, wins, curvature, alpha, request)
 
     def _usual_length(self) -> int:
         return 2
@@ -224,7 +268,7 @@ class MallowsBradleyTerry(_WorthModel):
         scores: Floats = self.log_worth_[preparing.rows_of(data)] @ wins - self._ln_z(self._values)
         return np.minimum(scores, 0)
 
-    def _likelihood(self, data: Rankings, request: Request) -> Likelihood:
+    def _likelihood(self, data: Rankings, alpha: float, request: Request) -> Likelihood:
         n = len(data.items)
         wins = _wins_by_rank(n)
         observed = wins[0] + 1 - data.mean_ranks()
@@ -233,7 +277,8 @@ class MallowsBradleyTerry(_WorthModel):
             ranks = matching.marginals(np.outer(values, wins), **self._inner_options())
             return float(observed @ values) - self._ln_z(values), observed - ranks @ wins
 
-        return Likelihood(at, np.full(n, n * (n + 1) / 12))
+        pairs = csr_array(wins_of(data, request.threads) / data.total_weight)
+        return self._with_graph(at, data, pairs, np.full(n, n * (n + 1) / 12), alpha, request)
 
     def _inner_options(self) -> dict[str, Any]:
         """The fit itself keeps the time and shows the progress."""
@@ -264,7 +309,7 @@ class Thurstone(_ItemModel):
     _parameters = ("center", "mean_utility")
 
     mean_utility_: Floats
-    """One for each item of the centre, so falling. A fit's have mean 0."""
+    """One for each item of the centre, so falling. A fit's have mean 0, without any unbounded."""
 
     @classmethod
     def from_parameters(cls, items: Iterable[Hashable], mean_utility: ArrayLike) -> Self:
@@ -274,6 +319,11 @@ class Thurstone(_ItemModel):
     def pair_probabilities(self) -> Floats:
         """``[a, b]``: the exact chance that ``center_[a]`` comes before ``center_[b]``."""
         return self._pairs(lambda lead: ndtr(lead / np.sqrt(2)))
+
+    @staticmethod
+    def _pair_curvature(leads: Floats) -> Floats:
+        z = leads / np.sqrt(2)
+        return np.asarray(np.exp(-(z**2) - log_ndtr(z) - log_ndtr(-z)) / (4 * np.pi))
 
     def _usable(self, data: Rankings) -> Rankings:
         ballots, is_last = data._ballots, data.unranked == "last"

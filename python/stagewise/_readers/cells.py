@@ -17,8 +17,11 @@ from stagewise._text import MAX_BYTES, head_lines, is_number
 Ids = NDArray[np.uint32]
 """Cells as the numbers of their texts. Text 0 is the empty one."""
 
-FORMULA = re.compile(r"'*[=+\-@]")
-"""A spreadsheet runs text that starts so, unless an apostrophe is put before it."""
+# Where a cell starts: also inside a name, if a spreadsheet splits the file at another sign.
+_CELL_START = r"""((?:^|[,;|\t\r\n])[\s"]*+| "*+(?='*[=+\-@]\S))"""
+FORMULA = re.compile(rf"{_CELL_START}(?='*[=+\-@])")
+"""A spreadsheet runs the text after this, unless an apostrophe is put in between."""
+_ESCAPED_FORMULA = re.compile(rf"{_CELL_START}'(?='*[=+\-@])")
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class Cells:
 
     def text(self, id: int | np.integer) -> str:
         text = self._pool[self._bounds[id] : self._bounds[id + 1]].decode()
-        return text[1:] if self.separator and text[:1] == "'" and FORMULA.match(text) else text
+        return _ESCAPED_FORMULA.sub(r"\1", text) if self.separator and "'" in text else text
 
     def texts(self, ids: Ids) -> list[str]:
         return list(map(self.text, ids.tolist()))

@@ -11,6 +11,7 @@ from stagewise._data.rankings import MAX_ITEMS, Rankings, Unranked, build_rankin
 from stagewise._data.weights import as_array
 from stagewise._errors import InputError, notify
 from stagewise._phrases import counted, quoted, shown
+from stagewise._readers import stated
 from stagewise._text import Line, is_number, parse_number, parse_size
 
 _SUFFIXES = {".soc", ".soi", ".toc", ".toi"}
@@ -32,6 +33,7 @@ class _Header:
     size_line: int = 0
     voters: float | None = None
     names: dict[int, str] = field(default_factory=dict)
+    unranked: Unranked | None = None
     is_complete: bool = False
     """Whether the stated type promises that every ballot lists every item."""
 
@@ -67,7 +69,7 @@ def parse(file: Path, lines: list[Line], unranked: Unranked | None) -> Rankings:
     index = _declared_items(header, body)
     ballots, counts = _parse_ballots(body, "," if is_legacy else ":", index)
     weights = as_array(counts, "counts")
-    labels = _labels(header.names, index)
+    labels, unranked = _labels(header.names, index), unranked or header.unranked
     data = build_rankings(labels, ballots, weights, unranked, lambda at: f"line {body[at][0]}")
 
     voters = sum(counts)
@@ -94,6 +96,8 @@ def _current_header(lines: list[Line]) -> _Header:
                 header.size, header.size_line = parse_size(value, number, MAX_ITEMS), number
             elif key == "NUMBER VOTERS" and is_number(value):
                 header.voters = parse_number(value, number, "the number of voters")
+            elif key == "UNRANKED":
+                header.unranked = stated.in_comment(text)
             elif key == "DATA TYPE":
                 header.is_complete = value.lower() in ("soc", "toc")
     return header

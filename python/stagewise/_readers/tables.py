@@ -1,10 +1,11 @@
 """The one path from a table's bytes to its ballots."""
 
 import re
+from dataclasses import replace
 
 from stagewise._errors import InputError
 from stagewise._phrases import quoted
-from stagewise._readers import marks, trec
+from stagewise._readers import marks, stated, trec
 from stagewise._readers.cells import Cells, separator_of, sheet_cells, split
 from stagewise._readers.choices import Choices
 from stagewise._readers.header import as_table
@@ -12,6 +13,8 @@ from stagewise._readers.layouts import read_only, read_table
 from stagewise._readers.reading import Reading
 from stagewise._readers.typed import arrows_for_commas, is_typed, typed_table
 from stagewise._text import head_lines
+
+_CORNER = 10
 
 
 def read_workbook(content: bytes, choices: Choices) -> Reading:
@@ -28,6 +31,8 @@ def read_text_table(text: str, choices: Choices) -> Reading:
         raise InputError("--sheet applies only to a workbook")
     if any(re.match(r"\S+\s+qid:\S+\s+[0-9]+:", line) for _, line in head_lines(text)):
         raise InputError("a LETOR file holds documents' features, not ballots; see stagewise rank")
+    comments = filter(None, (stated.in_comment(line) for _, line in head_lines(text)))
+    choices = replace(choices, unranked=choices.unranked or next(comments, None))
     separator = choices.separator
     if separator is None and choices.layout in (None, "trec") and trec.is_spaced_run(text):
         is_tabbed = all(line.count("\t") == 5 for _, line in head_lines(text))
@@ -48,6 +53,9 @@ def read_text_table(text: str, choices: Choices) -> Reading:
 def _read_cells(cells: Cells, choices: Choices) -> Reading:
     if not cells.ids.size:
         raise InputError("the file is empty")
+    # A title or an index column may have been put before the cell that says it.
+    corner = cells.texts(cells.ids[:_CORNER, :_CORNER].ravel())
+    choices = replace(choices, unranked=choices.unranked or stated.in_header(corner))
     if choices.layout == "trec" or (choices.layout is None and trec.is_run(cells)):
         return trec.read_run(cells, choices)
     table = marks.marked_table(cells, choices) if choices.fits("orderings") else None

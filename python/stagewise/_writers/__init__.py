@@ -1,53 +1,78 @@
 """Writing rankings to files."""
 
+import filecmp
 import os
-import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
-import numpy as np
-from numpy.typing import NDArray
-
-from stagewise._data.judgements import sorted_ties
-from stagewise._data.rankings import Rankings, as_rankings
-from stagewise._errors import InputError, Notice, notify
-from stagewise._files import drafted, write_text, write_whole
+from stagewise import _core
+from stagewise._data.rankings import MAX_ITEMS, Rankings, as_rankings
+from stagewise._errors import InputError, LimitError, notify
+from stagewise._files import drafted, holds_data, write_text
 from stagewise._options import check_choice
+from stagewise._outputs import PREFLIB, kept
 from stagewise._phrases import listed
-from stagewise._readers import read
 from stagewise._readers.choices import Layout
 from stagewise._text import naming
 from stagewise._writers import layouts, preflib, tables
 from stagewise._writers.names import item_names, refuse_signs
+from stagewise._writers.read_back import check_read_back
 
-_HOLDS = {"soc": ["soc"], "soi": ["soc", "soi"], "toc": ["soc", "toc"]}
-_HOLDS["toi"] = ["soc", "soi", "toc", "toi"]
 TABLES = ("csv", "tsv", "xlsx", "txt")
-_FORMATS = [*_HOLDS, *TABLES]
+_FORMATS = [*preflib.TYPES, *TABLES]
+
+# A table has no room to say who wrote it, so only this process can know its own.
+_written: dict[str, tuple[int, int, int]] = {}
 
 
-def write(data: Rankings, path: str | os.PathLike[str], *, layout: Layout | None = None) -> None:
+def write(
+    data: Rankings,
+    path: str | os.PathLike[str],
+    *,
+    layout: Layout | None = None,
+    force: bool = False,
+) -> None:
     """Write ballots so that :func:`stagewise.read` gives them back, with their names as text.
 
     Args:
         data: The ballots.
         path: Its extension chooses the format: PrefLib's ``soc``, ``soi``, ``toc`` or ``toi``;
             ``csv``, ``tsv`` or ``xlsx``; or ``txt``, for typed ballots or a TREC run.
-        layout: A table's: orderings by default, or ranks if those cannot hold the data.
+        layout: A table's: pairs for matches and otherwise orderings, or ranks if those cannot hold
+            the data.
+        force: Whether to replace any file. Otherwise it replaces only a PrefLib file that
+            stagewise wrote, or a table that this process did.
 
     Raises:
-        InputError: If the file would lose anything. An earlier file then stays as it was.
+        InputError: If the file would lose anything, or another file would be lost. An earlier file
+            then stays as it was.
     """
-    data, file = as_rankings(data), Path(path)
+    file, place = Path(path), os.path.realpath(path)
+    is_own = holds_data(file) and (_written.get(place) == _version(file) or PREFLIB.is_in(file))
+    write_ballots(as_rankings(data), file, layout, force or is_own)
+    if holds_data(file):
+        _written[place] = _version(file)
+
+
+def _version(file: Path) -> tuple[int, int, int]:
+    status = file.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def write_ballots(data: Rankings, file: Path, layout: Layout | None, may_replace: bool) -> None:
+    """Unless it ``may_replace``, an existing file must hold just what would be written."""
     with naming(file):
         kind = format_of(file, layout)
-        if kind in _HOLDS:
-            if (needed := preflib.data_type(data)) not in _HOLDS[kind]:
-                lost = "ties" if kind[0] < needed[0] else "ballots that omit items"
-                raise InputError(f"a {kind} file cannot hold {lost}; name it .{needed}")
-            write_whole(file, preflib.lines(data, {"DATA TYPE": kind}))
-        else:
-            _write_table(data, file, kind, layout)
+        if len(data.items) > MAX_ITEMS:
+            raise LimitError(f"a file holds up to {MAX_ITEMS:,} items, not {len(data.items):,}")
+        if kind in TABLES:
+            _write_table(data, file, kind, layout, may_replace)
+            return
+        preflib.check_type(data, kind)
+        with _replacing(file, may_replace) as draft:
+            write_text(draft, preflib.lines(data, file))
 
 
 def format_of(file: Path, layout: Layout | None) -> str:
@@ -55,22 +80,33 @@ def format_of(file: Path, layout: Layout | None) -> str:
         check_choice("layout", layout, get_args(Layout))
     if (kind := file.suffix[1:].lower()) not in _FORMATS:
         raise InputError(f"the extension chooses the format, among {listed(_FORMATS, 8, str)}")
-    if kind in _HOLDS and layout not in (None, "orderings"):
+    if kind not in TABLES and layout not in (None, "orderings"):
         raise InputError(f"a PrefLib file holds orderings; for {layout}, write csv, tsv or xlsx")
     return kind
 
 
-def _write_table(data: Rankings, file: Path, kind: str, layout: Layout | None) -> None:
+@contextmanager
+def _replacing(file: Path, may_replace: bool) -> Iterator[Path]:
+    with drafted(file) as draft:
+        yield draft
+        if not may_replace and holds_data(file) and not filecmp.cmp(draft, file, shallow=False):
+            raise InputError(kept("this file exists, and holds something else"))
+
+
+def _write_table(
+    data: Rankings, file: Path, kind: str, layout: Layout | None, may_replace: bool
+) -> None:
     is_typed = kind == "txt" and layout in (None, "orderings")
-    if layout is None:
-        layout = "ranks" if not is_typed and layouts.loss(data, "orderings") else "orderings"
+    layout = layout or ("orderings" if is_typed else layouts.usual_layout(data))
     if lost := layouts.loss(data, layout, is_typed):
         others = [each for each in get_args(Layout) if not layouts.loss(data, each)]
+        others = ["PrefLib"] * (not preflib.has_fractions(data)) + others
         raise InputError(
-            f"the {layout} layout would lose {lost}; PrefLib, {listed(others, 7, str)} would not"
+            f"the {layout} layout would lose {lost}; {listed(others, 8, str)} would not"
         )
+    _check_size(*layouts.shape(data, layout), kind, layout)
     names = item_names(data.items)
-    with drafted(file) as draft:
+    with _replacing(file, may_replace) as draft:
         if is_typed:
             refuse_signs(names, ">=\r\n", "typed ballots")
             write_text(draft, layouts.typed_lines(data, names))
@@ -79,52 +115,26 @@ def _write_table(data: Rankings, file: Path, kind: str, layout: Layout | None) -
             rows = layouts.rows(data, names, layout)
             write_text(draft, (" ".join(map(str, row)) + "\n" for row in rows))
         elif kind == "xlsx":
+            if max(map(len, names)) > tables.MAX_SHEET_TEXT:
+                raise LimitError(f"a cell holds {tables.MAX_SHEET_TEXT:,} characters; write CSV")
             tables.write_workbook(draft, layouts.rows(data, names, layout))
         else:
             rows = layouts.rows(data, list(map(tables.escaped, names)), layout)
-            is_ascii = all(map(str.isascii, names))
-            tables.write_delimited(draft, rows, "," if kind == "csv" else "\t", is_ascii)
-        _check_read_back(draft, data, names, layout)
+            tables.write_delimited(draft, rows, "," if kind == "csv" else "\t", names)
+        needs_flag = check_read_back(draft, data, names, layout)
+    if needs_flag:
+        notify(f"to read this file back, pass --layout {layout}")
 
 
-def _check_read_back(draft: Path, data: Rankings, names: list[str], layout: Layout) -> None:
-    """An item can be called ``count`` or ``overvote``, which a table gives another meaning."""
-    for stated in (None, layout):
-        try:
-            with warnings.catch_warnings(action="ignore", category=Notice):
-                copy = read(draft, layout=stated, unranked=data.unranked)
-        except InputError:
-            continue
-        if not _is_same(copy, data, names, layout):
-            break
-        if stated:
-            notify(f"to read this file back, pass --layout {layout}")
-        return
-    raise InputError(
-        f"in the {layout} layout these ballots would not read back as they are, as a name or "
-        "a ballot could be taken for something else; write PrefLib, or choose another layout"
-    )
-
-
-def _is_same(copy: Rankings, data: Rankings, names: list[str], layout: Layout) -> bool:
-    if set(copy.items) != set(names):
-        return False
-    index = {item: at for at, item in enumerate(copy.items)}
-    places = np.array([index[name] for name in names])
-    if layout == "matrix":
-        return _are_equal(copy.pairwise()[np.ix_(places, places)], data.pairwise())
-    ours, theirs = (
-        sorted_ties(data._ballots.renumbered(len(names), places)),
-        sorted_ties(copy._ballots),
-    )
-    return _are_equal(copy.weights, data.weights) and all(
-        np.array_equal(getattr(ours, part), getattr(theirs, part))
-        for part in ("entries", "offsets", "tied")
-    )
-
-
-def _are_equal(copy: NDArray[Any], weights: NDArray[Any]) -> bool:
-    if weights.dtype.kind != "f" or copy.shape != weights.shape:
-        return np.array_equal(copy, weights)
-    # A workbook keeps 16 digits.
-    return np.allclose(copy, weights, rtol=1e-15, atol=0)
+def _check_size(rows: int, columns: int, kind: str, layout: Layout) -> None:
+    size = f"the {layout} layout needs {rows:,} rows of {columns:,} cells"
+    if kind == "xlsx" and (rows > tables.MAX_SHEET_ROWS or columns > tables.MAX_SHEET_COLUMNS):
+        raise LimitError(
+            f"{size}, and a sheet holds {tables.MAX_SHEET_ROWS:,} of "
+            f"{tables.MAX_SHEET_COLUMNS:,}; write CSV"
+        )
+    if rows * columns > _core.MAX_CELLS:
+        raise LimitError(
+            f"{size}, past the limit of {_core.MAX_CELLS:,} in all; "
+            "write PrefLib, or the long layout"
+        )

@@ -25,4 +25,4 @@ def write_by_ballot(path: Path, data: Rankings, columns: dict[str, NDArray[Any]]
     )
     with drafted(path) as draft:
         table: Rows = itertools.chain([[*header, "ordering"]], rows)
-        write_delimited(draft, table, ",", all(map(str.isascii, names)))
+        write_delimited(draft, table, ",", names)

@@ -7,12 +7,38 @@ import numpy as np
 
 from stagewise._data.headers import ordinal
 from stagewise._data.judgements import tie_spans
-from stagewise._data.rankings import Rankings
+from stagewise._data.rankings import Rankings, check_matrix_size, is_partial
 from stagewise._phrases import quoted
+from stagewise._readers import stated
 from stagewise._readers.choices import Layout
 
 Row = Sequence[str | float | None]
 Rows = Iterator[Row]
+
+
+def usual_layout(data: Rankings) -> Layout:
+    are_matches = data.unranked == "ignore" and len(data.items) > 2 and not loss(data, "pairs")
+    return "pairs" if are_matches else "ranks" if loss(data, "orderings") else "orderings"
+
+
+def must_state_unranked(data: Rankings, layout: Layout) -> bool:
+    """Whether a reader would otherwise give the missing items another meaning."""
+    assumed = "ignore" if layout in ("scores", "pairs", "matrix") else "last"
+    return data.unranked != assumed and bool(is_partial(data).any())
+
+
+def shape(data: Rankings, layout: Layout) -> tuple[int, int]:
+    """The rows and columns of the table."""
+    ballots, n, counts = data._ballots, len(data.items), _is_weighted(data)
+    if layout == "matrix":
+        check_matrix_size(n)
+    return {
+        "orderings": (len(data) + 1, int(ballots.lengths.max()) + counts),
+        "long": (len(ballots.entries) + 1, 3 + counts),
+        "pairs": (len(data) + 1, 2 + bool(ballots.tied.size) + counts),
+        "trec": (len(ballots.entries), 6),
+        "matrix": (n + 1, n + 1),
+    }.get(layout, (len(data) + 1, n + 1 + counts))
 
 
 def loss(data: Rankings, layout: Layout, is_typed: bool = False) -> str | None:
@@ -27,17 +53,25 @@ def loss(data: Rankings, layout: Layout, is_typed: bool = False) -> str | None:
         return "the weights"
     if layout == "matrix" and data.unranked == "last":
         return "that unranked items count as last"
+    if layout == "trec" and must_state_unranked(data, layout):
+        return "that unranked items were not compared"
     if layout not in ("ranks", "scores", "matrix") and not is_listed.all():
         return f"the item {quoted(data.items[int(is_listed.argmin())])}, which is on no ballot"
     return None
 
 
 def rows(data: Rankings, names: list[str], layout: Layout) -> Rows:
-    return _LAYOUTS[layout](data, names)
+    table = _LAYOUTS[layout](data, names)
+    if must_state_unranked(data, layout):
+        first, *rest = next(table)
+        return chain([[f"{first} {stated.REMARKS[data.unranked]}", *rest]], table)
+    return table
 
 
 def typed_lines(data: Rankings, names: list[str]) -> Iterator[str]:
     is_weighted = _is_weighted(data)
+    if must_state_unranked(data, "orderings"):
+        yield stated.comment(data.unranked)
     for ballot, weight in enumerate(data.weights.tolist()):
         words = in_words(data._ballots.groups(ballot), names)
         yield f"{weight}: {words}\n" if is_weighted else f"{words}\n"

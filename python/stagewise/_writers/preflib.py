@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 
@@ -10,33 +11,74 @@ from stagewise._data.ballots import Ballots
 from stagewise._data.judgements import sorted_ties
 from stagewise._data.rankings import Rankings
 from stagewise._data.weights import Weights
+from stagewise._errors import InputError, notify
+from stagewise._phrases import escaper
+from stagewise._readers import stated
+from stagewise._writers.layouts import must_state_unranked
 from stagewise._writers.names import item_names, refuse_signs
+
+TYPES = {
+    "soc": ["soc"],
+    "soi": ["soc", "soi"],
+    "toc": ["soc", "toc"],
+    "toi": ["soc", "soi", "toc", "toi"],
+}
+"""The types of data that each extension can hold."""
 
 
 def data_type(data: Rankings) -> str:
-    """Strict or tied orders, complete or incomplete."""
+    """The most restrictive: strict or tied orders, complete or incomplete."""
     ballots = data._ballots
     is_complete = (ballots.lengths == ballots.n_items).all()
     return f"{'t' if ballots.tied.size else 's'}o{'c' if is_complete else 'i'}"
 
 
-def lines(data: Rankings, fields: dict[str, str]) -> Iterator[str]:
+def has_fractions(data: Rankings) -> bool:
+    return data.weights.dtype.kind == "f"
+
+
+def check_type(data: Rankings, extension: str) -> None:
+    if (needed := data_type(data)) not in TYPES[extension]:
+        lost = "ties" if extension[0] < needed[0] else "ballots that omit items"
+        raise InputError(f"a {extension} file cannot hold {lost}; name it .{needed}")
+    if has_fractions(data):
+        raise InputError(
+            "a PrefLib file counts whole voters, so it cannot hold these weights; "
+            "write csv, tsv, xlsx or txt"
+        )
+
+
+def lines(data: Rankings, file: Path | None, sample_of: str | None = None) -> Iterator[str]:
     """Equal ballots are added up, as the format asks, and the commonest come first."""
-    names = item_names(data.items)
+    names, kind = item_names(data.items), data_type(data)
     refuse_signs(names, "\r\n", "a PrefLib file")
     counts = _counted(sorted_ties(data._ballots), data.weights)
-    header = {"DATA TYPE": data_type(data)} | fields
-    header |= {
+    stem = escaper("\ud800-\udfff")(file.stem) if file else "sample"
+    # The format requires every line. The dates are those of publication in PrefLib itself.
+    header = {
+        "FILE NAME": f"{stem}.{kind}",
+        "TITLE": f"Sample of {sample_of}" if sample_of else stem,
+        "DESCRIPTION": "" if sample_of else "Written by stagewise",
+        "DATA TYPE": kind,
+        "MODIFICATION TYPE": "synthetic" if sample_of else "original",
+        "RELATES TO": "",
+        "RELATED FILES": "",
+        "PUBLICATION DATE": "",
+        "MODIFICATION DATE": "",
         "NUMBER ALTERNATIVES": str(len(names)),
         "NUMBER VOTERS": str(sum(counts.values())),
         "NUMBER UNIQUE ORDERS": str(len(counts)),
     }
     header |= {f"ALTERNATIVE NAME {number}": name for number, name in enumerate(names, 1)}
     yield from (f"# {key}: {value}\n" for key, value in header.items())
+    if must_state_unranked(data, "orderings"):
+        yield stated.comment(data.unranked)
     n = range(1, len(names) + 1)
     words = [f"{before}{item}{after}" for item in n for before, after in _BRACES]
     for ballot, count in counts.most_common():
         yield f"{count}: {','.join([words[code] for code in memoryview(ballot).cast('I')])}\n"
+    if file and file.suffix[1:].lower() in TYPES.keys() - {kind}:
+        notify(f"these ballots have the PrefLib type {kind}, as the header says; name it .{kind}")
 
 
 _BRACES = [("", ""), ("{", ""), ("", "}")]

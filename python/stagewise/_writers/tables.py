@@ -1,22 +1,36 @@
 """Rows as delimited text or a workbook, in which names stay text."""
 
 import csv
+import re
+from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from stagewise._errors import InputError
 from stagewise._readers.cells import FORMULA
 from stagewise._writers.layouts import Rows
 
+MAX_SHEET_ROWS, MAX_SHEET_COLUMNS, MAX_SHEET_TEXT = 1_048_576, 16_384, 32_767
+
+# The csv module would quote only the file's own separator and line end.
+_OTHER_SEPARATORS = re.compile("[;|\t\r]")
+
 
 def escaped(name: str) -> str:
-    return f"'{name}" if FORMULA.match(name) else name
+    return FORMULA.sub(r"\1'", name)
 
 
-def write_delimited(file: Path, rows: Rows, separator: str, is_ascii: bool) -> None:
+def write_delimited(file: Path, rows: Rows, separator: str, names: list[str]) -> None:
+    """``names`` are all the user's texts that the rows hold."""
+    text = "".join(names)
+    is_risky = _OTHER_SEPARATORS.search(text) or (separator != "," and "," in text)
     # Without a byte-order mark, Excel takes UTF-8 for a Windows code page.
-    with file.open("w", encoding="utf-8" if is_ascii else "utf-8-sig", newline="") as stream:
-        csv.writer(stream, delimiter=separator, lineterminator="\n").writerows(rows)
+    with file.open("w", encoding="utf-8" if text.isascii() else "utf-8-sig", newline="") as stream:
+        csv.writer(
+            stream,
+            delimiter=separator,
+            lineterminator="\n",
+            quoting=csv.QUOTE_NONNUMERIC if is_risky else csv.QUOTE_MINIMAL,
+        ).writerows(rows)
 
 
 def write_workbook(file: Path, rows: Rows) -> None:
@@ -29,14 +43,13 @@ def write_workbook(file: Path, rows: Rows) -> None:
             TemporaryDirectory(prefix=".stagewise-", dir=file.parent) as folder,
             Workbook(file, {"constant_memory": True, "tmpdir": folder}) as workbook,
         ):
+            # With today's date, the same ballots would never give the same file.
+            workbook.set_properties({"created": datetime(2000, 1, 1)})
             sheet = workbook.add_worksheet("Ballots")
             for row, cells in enumerate(rows):
                 for column, cell in enumerate(cells):
                     write = sheet.write_string if isinstance(cell, str) else sheet.write_number
-                    if cell is not None and write(row, column, cell):
-                        raise InputError(
-                            "a sheet holds 1,048,576 rows, 16,384 columns and 32,767 characters "
-                            "a cell, which is not enough; write CSV"
-                        )
+                    if cell is not None:
+                        write(row, column, cell)
     except FileCreateError as error:
         raise error.args[0] from None

@@ -8,9 +8,11 @@ mod moves;
 mod narrowing;
 mod places;
 mod rivals;
+mod winners;
 
 pub use listing::{Listing, list};
 pub use moves::is_unique;
 pub(crate) use moves::shuffle_ties;
 pub use places::{Places, places};
 pub use rivals::{Rival, rival};
+pub use winners::other_winners;

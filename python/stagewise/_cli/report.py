@@ -1,0 +1,91 @@
+"""``stagewise report``."""
+
+import re
+import zlib
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from stagewise._cli import options
+from stagewise._cli.output import print_lines
+from stagewise._cli.reading import read_aloud, with_input_flags
+from stagewise._errors import Interrupted, collected_notices, notify
+from stagewise._options import Request, check_count
+from stagewise._outputs import REPORT
+from stagewise._readers.choices import Choices
+from stagewise._text import naming
+
+# The input flags that pick one question out of a file. The first three need no label in a name.
+_PLAIN = ("columns", "sheet", "query")
+_LABELLED = {
+    "exclude": "without",
+    "value_column": "by",
+    "item_column": "of",
+    "ballot_column": "per",
+    "winner_column": "won",
+    "loser_column": "lost",
+}
+_LONGEST_QUESTION = 40
+
+
+@with_input_flags
+def command(
+    file: options.File,
+    choices: Choices,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="OUT",
+            help="By default NAME-report.html in this folder, with any question chosen in NAME.",
+        ),
+    ] = None,
+    resamples: options.Resamples = 1000,
+    compare: Annotated[bool, typer.Option("--compare", help="Compare the models too.")] = False,
+    ballots: Annotated[
+        bool, typer.Option("--ballots", help="Show the single ballots that agree least, by row.")
+    ] = False,
+    time_limit: options.TimeLimit = 60,
+    jobs: options.Jobs = None,
+    seed: options.Seed = 0,
+    force: options.Force = False,
+) -> None:
+    """Write one HTML page with the consensus, its ties, its uncertainty and plots.
+
+    Example: stagewise report votes.soc -o votes.html
+    """
+    from stagewise._display.report import Contents, write_report
+
+    Request(time_limit, jobs, seed)
+    contents = Contents(file.name, check_count("--resamples", resamples), compare, ballots)
+    output = output or default_name(file, choices)
+    options.check_outputs([file], force, (output, REPORT))
+    with collected_notices() as notices:
+        reading = read_aloud(file, choices)
+    for notice in notices:
+        notify(str(notice))
+    try:
+        with naming(file):
+            write_report(reading, output, contents, Request(time_limit, jobs, seed), True, notices)
+    except Interrupted:
+        print_lines([f"Wrote {output}, as far as the work had come"])
+        raise typer.Exit(130) from None
+    print_lines([f"Wrote {output}"])
+
+
+def default_name(file: Path, choices: Choices) -> Path:
+    """Each question of a file has a name of its own."""
+    words: list[str] = []
+    for flag in (*_PLAIN, *_LABELLED):
+        if value := getattr(choices, flag):
+            words += [_LABELLED[flag]] if flag in _LABELLED else []
+            words += [value] if isinstance(value, str) else value
+    # A survey may hold one question as numbers and another as names.
+    words += [choices.layout] if choices.layout in ("ranks", "orderings") else []
+    question = "-".join(words)
+    readable = "-".join(re.findall(r"\w+", question))[:_LONGEST_QUESTION]
+    if readable != question:
+        readable += f"-{zlib.crc32(ascii(words).encode()):08x}"
+    return Path("-".join(filter(None, [file.stem, readable.strip("-"), "report.html"])))

@@ -1,0 +1,64 @@
+"""Whether the winner of a consensus is tied."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stagewise import _core
+from stagewise._consensus.grid import TOLERANCE
+from stagewise._consensus.problem import WholeProblem
+from stagewise._consensus.solver import Consensus
+from stagewise._data.rankings import Rankings
+from stagewise._data.weights import Weights
+from stagewise._errors import notify, was_interrupted
+from stagewise._options import Request
+from stagewise._phrases import listed, quoted
+from stagewise._progress import Show
+
+# Nobody asked for this second search, so it may take twice as long as the first, or this long.
+_LEAST_SECONDS = 2.0
+
+
+def with_tied_winners(
+    best: Consensus, data: Rankings, wins: Weights, request: Request, show: Show
+) -> tuple[Consensus, bool]:
+    """The consensus of these wins with its ``tied_winners``, and whether Ctrl-C came."""
+    if not best.optimal or best.tied_winners is not None:
+        return best, False
+    winner = best.order[0]
+    # An item that beats every other comes first in every optimum.
+    is_beaten = wins[winner] * (1 - TOLERANCE) > wins[:, winner]
+    if best.unique or np.count_nonzero(is_beaten) == len(wins) - 1:
+        return replace(best, tied_winners=[]), False
+    # An item in no comparison fits anywhere, and has a notice of its own.
+    is_compared = np.asarray(wins.any(axis=0) | wins.any(axis=1))
+    order = [item for item in best.order if is_compared[item]] or best.order
+    if wins.dtype.kind == "f":
+        if not (problem := WholeProblem(data, request)).keeps_ties(best.cost):
+            return best, False
+        wins = problem.wins
+    places, raised = _core.other_winners(
+        cast("NDArray[np.int64]", wins[np.ix_(order, order)]),
+        request.within(max(2 * best.seconds, _LEAST_SECONDS)),
+        partial(show, "testing whether the winner is tied"),
+    )
+    tied = places and [order[place] for place in places]
+    unique = False if tied else best.unique
+    best = replace(best, tied_winners=tied, unique=unique, seconds=request.elapsed)
+    return best, was_interrupted(raised)
+
+
+def explain_winner(best: Consensus) -> None:
+    """``best`` has its items' labels."""
+    if best.tied_winners:
+        explain_tie(best.order[0], best.tied_winners)
+    elif best.optimal and best.tied_winners is None:
+        notify("it is not known whether the winner is tied; the margin (--margin 1) would tell")
+
+
+def explain_tie(winner: object, rivals: Sequence[Any]) -> None:
+    notify(f"the winner is tied: {listed(rivals)} could come first as well as {quoted(winner)}")

@@ -1,0 +1,46 @@
+"""Notices of what the ballots never compare, and so no ordering of them can show."""
+
+import itertools
+
+import numpy as np
+
+from stagewise import _core
+from stagewise._data.merging import reweighted
+from stagewise._data.rankings import Rankings, is_partial
+from stagewise._errors import notify
+from stagewise._phrases import counted, listed
+
+_MOST_NAMED = 8
+
+
+def explain_coverage(data: Rankings) -> bool:
+    """Names the items that nobody ranked, and the groups that never met. Are there such groups?"""
+    if not is_partial(data).any():
+        return False
+    ballots = reweighted(data, data._weights)._ballots
+    is_listed = np.zeros(len(data.items), bool)
+    is_listed[ballots.entries] = True
+    if unlisted := list(itertools.compress(data.items, ~is_listed)):
+        notify(f"nobody ranked {listed(unlisted, _MOST_NAMED)}")
+    if data.unranked == "last":
+        return False
+    # An entry is compared unless its group of ties is the whole ballot.
+    lengths, starts = ballots.lengths, ballots.offsets[:-1]
+    ties = np.add.reduceat(ballots.tied, starts, dtype=np.int64) if ballots.tied.size else 0
+    is_compared = np.zeros(len(data.items), bool)
+    is_compared[ballots.entries[(lengths - ties > 1).repeat(lengths)]] = True
+    if idle := list(itertools.compress(data.items, is_listed & ~is_compared)):
+        notify(f"no ballot puts {listed(idle, _MOST_NAMED)} above or below another item")
+    labels = _core.linked_groups(ballots)
+    groups, counts = np.unique(labels[is_compared], return_counts=True)
+    if len(groups) > 1:
+
+        def members(group: int) -> str:
+            return f"({listed(list(itertools.compress(data.items, labels == group)), 3)})"
+
+        names = listed(groups[np.argsort(-counts, kind="stable")], 4, members)
+        notify(
+            f"the items fall into {counted(len(groups), 'group')} that never met, so the ballots "
+            f"say nothing of the order between them: {names}"
+        )
+    return len(groups) > 1
