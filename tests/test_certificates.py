@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from marks import with_gaps
 from oracles import as_lolib, cost_of, least_cost, random_ballots, tournament
 
 import stagewise as sw
@@ -58,6 +59,7 @@ def first(lines, step):
 
 
 @pytest.mark.parametrize("seed", range(60))
+@with_gaps
 def test_a_certificate_proves_the_enumerated_optimum(seed, tmp_path):
     rng = np.random.default_rng(seed)
     n, voters = rng.integers(1, 8), rng.integers(1, 12)
@@ -222,6 +224,7 @@ def laddered():
     return sw.read(STORED / "checkpointed.txt"), STORED / "certificate-1-ladders.jsonl"
 
 
+@with_gaps
 def test_proofs_with_twins_and_ladders_verify(laddered, tmp_path):
     assert sw.verify(*laddered).optimal
     copies, path = [*range(34), 0], tmp_path / "proof"
@@ -333,26 +336,48 @@ def test_the_checker_imports_nothing_of_the_search():
     assert {module.partition(".")[0] for module in modules} <= allowed
 
 
+def test_a_certificate_cannot_choose_what_unranked_means(cli, write, tmp_path):
+    file, path = write("winner,loser\np,q\np,r\n" + "q,r\n" * 5, "games.csv"), tmp_path / "proof"
+    made = cli("consensus", file, "--unranked", "last", "--certificate", path, "--json")
+    assert json.loads(made.stdout)["order"][-1] == "p"
+    done = cli("verify", file, path)
+    assert (done.returncode, "--unranked last" in done.stderr, done.stdout) == (1, True, "")
+    assert cli("verify", file, path, "--unranked", "last").returncode == 0
+    complete = write("a > b > c\nb > a > c\na > c > b\n", "votes.txt")
+    cli("consensus", complete, "--unranked", "ignore", "--certificate", path)
+    assert cli("verify", complete, path).returncode == 0
+
+
+def test_a_bound_alone_has_its_own_exit_status(cli, write, tmp_path):
+    file, path = write("a > b > c\na > b > c\nb > a > c\n", "votes.txt"), tmp_path / "proof"
+    cli("consensus", file, "--certificate", path)
+    worst = {"order": ["c", "b", "a"], "cost": 8, "lower_bound": 0, "optimal": False}
+    rewrite(path, [read(path)[0] | worst, {"step": "end"}])
+    done = cli("verify", file, path, "--json")
+    assert done.returncode == cli("verify", file, path).returncode == 3
+    assert [json.loads(done.stdout)[key] for key in ("verified", "optimal")] == [True, False]
+
+
 def test_the_command_round_trip_keeps_the_meaning_of_unranked(cli, write, tmp_path):
     file, path = write("a > b\nb > c\nc > a\nc > a\n", "votes.txt"), tmp_path / "proof"
-    assert cli("consensus", file, "--unranked", "ignore", "--certificate", path).returncode == 0
-    found = json.loads(cli("verify", file, path, "--json").stdout)
+    flags = ["--unranked", "ignore"]
+    assert cli("consensus", file, *flags, "--certificate", path).returncode == 0
+    found = json.loads(cli("verify", file, path, *flags, "--json").stdout)
     assert [found[key] for key in ("cost", "lower_bound", "optimal")] == [1, 1, True]
-    piped = cli("verify", file, "/dev/stdin", input=path.read_text())
+    piped = cli("verify", file, "/dev/stdin", *flags, input=path.read_text())
     assert "optimal, if items missing from a ballot are not compared" in piped.stdout
-    assert "as the certificate says" in piped.stderr
     insisting = cli("verify", file, path, "--unranked", "last")
     assert (insisting.returncode, "unranked 'ignore', not" in insisting.stderr) == (1, True)
     path.write_text(path.read_text()[:-5])
-    assert cli("verify", file, path).returncode == 2
+    assert cli("verify", file, path, *flags).returncode == 2
 
 
 def test_what_cannot_be_certified_is_refused_and_leaves_the_old_file(tmp_path):
     (path := tmp_path / "proof").write_text("old")
     with pytest.raises(sw.InputError, match="exact or local"):
-        sw.consensus([[1, 2]], "borda", certificate=path)
+        sw.consensus([[1, 2]], "borda", certificate=path, force=True)
     with pytest.raises(sw.InputError, match="two are written '1'"):
-        sw.consensus([[1, "1"]], certificate=path)
+        sw.consensus([[1, "1"]], certificate=path, force=True)
     with pytest.raises(OSError, match="absent"):
         sw.linear_ordering(tournament(200, 0), time_limit=None, certificate=tmp_path / "absent/p")
     assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")

@@ -39,7 +39,9 @@ def test_json_has_every_key_and_names_matrix_items_from_one(cli):
         "optimal": True,
         "unique": None,
         "nodes": 1,
+        "tied_winners": [],
         "mean_rank": None,
+        "appearances": [16, 20, 19, 17],
     }
 
 

@@ -212,3 +212,16 @@ def test_an_unreachable_scheduler_is_one_clear_error(listens, cli, write):
 def test_what_is_no_cluster_is_refused(cluster):
     with pytest.raises(sw.InputError, match="Dask"):
         sw.consensus([["a", "b"]], cluster=cluster)
+
+
+@pytest.mark.filterwarnings("ignore:the cluster has no workers")
+def test_an_adaptive_cluster_starts_a_worker_and_is_then_given_work():
+    with started(0) as client:
+        client.cluster.adapt(minimum=0, maximum=1, interval="50ms", wait_count=1000)
+
+        def watch(*_):
+            if sum(worker.executed_count for worker in states(client)) > 1:
+                raise KeyboardInterrupt
+
+        with pytest.raises(sw.Interrupted):
+            sw.linear_ordering(HOPELESS, cluster=client, n_jobs=1, progress=watch)

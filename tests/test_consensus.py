@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from marks import with_gaps
 from oracles import cost_of, least_cost, random_ballots, tournament
 
 import stagewise as sw
@@ -63,6 +64,7 @@ def test_pivot_is_never_worse_than_the_best_ballot():
 
 
 @pytest.mark.parametrize("unranked", ["last", "ignore"])
+@with_gaps
 def test_renaming_items_or_shuffling_ballots_keeps_the_cost(unranked):
     rng = np.random.default_rng(3)
     for _ in range(20):
@@ -83,6 +85,7 @@ def test_renaming_items_or_shuffling_ballots_keeps_the_cost(unranked):
         assert plain.order == other_order.order
 
 
+@with_gaps
 def test_reversing_complete_ballots_keeps_the_cost():
     rng = np.random.default_rng(4)
     for _ in range(20):
@@ -123,12 +126,14 @@ def test_memory_layout_does_not_change_the_answer(scale):
         ([["c", "b"]], ["nobody's", "b", "c"], ["c", "b", "nobody's"]),
     ],
 )
+@with_gaps
 def test_trivial_elections_have_the_obvious_answer(method, ballots, items, order):
     best = sw.consensus(sw.Rankings.from_orderings(ballots, unranked="last", items=items), method)
     assert (best.order, best.cost, best.lower_bound, best.optimal) == (order, 0, 0, True)
 
 
 @pytest.mark.parametrize("method", ["exact", *HEURISTICS])
+@with_gaps
 def test_an_item_that_nobody_compared_comes_last(method):
     data = sw.Rankings.from_orderings([["c", "b"]], unranked="ignore", items=["a", "b", "c"])
     assert sw.consensus(data, method).order == ["c", "b", "a"]

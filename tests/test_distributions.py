@@ -66,17 +66,43 @@ def test_each_infinite_stage_equals_the_definition_and_sums_to_one(name):
         )
 
 
-def test_new_items_take_the_first_places_after_the_centre():
+def with_one_unseen_symbol(center, length):
+    """Every list in which the unseen items are told apart only by their positions."""
+    for ballot in itertools.product([*center, None], repeat=length):
+        if len(seen := [item for item in ballot if item]) == len(set(seen)):
+            yield [item or f"new {place}" for place, item in enumerate(ballot)]
+
+
+@pytest.mark.parametrize("length", [1, 2, 3, 5])
+@pytest.mark.parametrize(
+    "model",
+    [
+        sw.InfiniteMallows.from_parameters(list("abc"), 0.4),
+        sw.InfiniteGeneralizedMallows.from_parameters(list("abc"), [0.5, 1.0, 0.2]),
+    ],
+)
+def test_scores_with_unseen_items_add_up_to_one(model, length):
+    with pytest.warns(sw.Notice, match="% of the entries are not in the centre"):
+        scores = model.score_samples(list(with_one_unseen_symbol("abc", length)))
+    assert np.exp(scores).sum() == pytest.approx(1)
+
+
+def test_an_unseen_item_is_as_likely_as_in_the_models_samples():
     model = sw.InfiniteGeneralizedMallows.from_parameters(["a", "b"], [0.5, 1.0])
-    with pytest.warns(sw.Notice, match="on 2 ballots.*most favourable"):
-        scores = model.score_samples([["y", "b", "x"], ["b"], ["x"]])
-    theta = [0.5, 1.0, 1.0]
-    assert scores == pytest.approx(
-        [
-            log_probability("infinite", list(ballot), list(center), theta)
-            for ballot, center in [("ybx", "abyx"), ("b", "ab"), ("x", "abx")]
-        ]
-    )
+    drawn = list(model.sample(40_000, random_state=0))
+    share = np.mean([isinstance(first, sw.Unseen) and second == "b" for first, second in drawn])
+    with pytest.warns(sw.Notice, match="50% of the entries"):
+        assert np.exp(model.score([["x", "b"]])) == pytest.approx(share, abs=0.006)
+
+
+@pytest.mark.filterwarnings("ignore:.*of the entries are not in the centre")
+@pytest.mark.parametrize("kind", [sw.InfiniteMallows, sw.InfiniteGeneralizedMallows])
+def test_theta_beside_a_held_centre_is_recovered_from_ballots_with_unseen_items(kind):
+    data = sw.InfiniteMallows.from_parameters(list("abc"), 0.3).sample(20_000, 0, length=2)
+    fit = kind(center=list("abc")).fit(data)
+    assert fit.theta_ == pytest.approx(np.full(np.shape(fit.theta_), 0.3), abs=0.01)
+    assert fit.log_likelihood_ == pytest.approx(fit.score(data) * 20_000)
+    assert kind(center=["a"]).fit([["x"], ["y"]]).log_likelihood_ == pytest.approx(0, abs=1e-9)
 
 
 def test_a_last_tie_and_an_omitted_last_item_are_read_as_what_they_imply():

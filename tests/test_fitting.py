@@ -4,6 +4,7 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
+from marks import with_gaps
 from oracles import BY_ITEM, MALLOWS_FAMILY, greatest_log_likelihood
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
@@ -38,6 +39,7 @@ def test_exact_fits_equal_enumeration_over_centres(name):
 
 
 @pytest.mark.parametrize("name", MALLOWS_FAMILY)
+@with_gaps
 def test_fits_with_theta_held_fixed_equal_enumeration(name):
     for ballots, weights, data in small_elections(name, 20):
         shared, stages = name in ("mallows", "infinite"), len(data.items) - ("infinite" not in name)
@@ -167,6 +169,7 @@ def test_unanimous_ballots_have_unbounded_theta_and_log_likelihood_zero(name):
 
 @pytest.mark.parametrize("weight", [1, 0.1])
 @pytest.mark.parametrize("name", ["mallows", "gmm", "gmm-positions"])
+@with_gaps
 def test_uniform_ballots_have_theta_zero(name, weight):
     ballots = [list(order) for order in ("abc", "acb", "bac", "bca", "cab", "cba")]
     with pytest.warns(sw.Notice, match="theta is 0.*says nothing"):

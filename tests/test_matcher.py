@@ -165,6 +165,7 @@ def test_empty_examples_are_harmless():
 
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
+@pytest.mark.filterwarnings("ignore:a saved kernel model holds")
 def test_the_model_is_saved_pickled_cloned_and_searched(kernel, tmp_path):
     features, matches = synthetic(MIXED * 2, unmatched=True)
     search = GridSearchCV(

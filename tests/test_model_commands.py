@@ -120,7 +120,7 @@ def test_a_mixture_writes_each_ballots_membership_with_names_as_text(cli, write,
     assert header == ["ballot", "count", "component", "p1", "p2", "ordering"]
     assert [(*row[:3], round(float(row[3])), row[5]) for row in rows] == [
         ("1", "5", "1", 1, "'@a > b > c"),
-        ("2", "3", "2", 0, "c > b > @a"),
+        ("2", "3", "2", 0, "c > b > '@a"),
     ]
 
 

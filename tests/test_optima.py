@@ -5,6 +5,7 @@ import json
 
 import numpy as np
 import pytest
+from marks import with_gaps
 from oracles import all_costs, cost_of, random_ballots, tournament
 
 import stagewise as sw
@@ -40,6 +41,7 @@ def ranges_of(orders):
 
 
 @pytest.mark.parametrize("block", range(8))
+@with_gaps
 def test_optima_and_rank_ranges_equal_enumeration(block):
     for seed in range(40 * block, 40 * block + 40):
         data, costs = instance(seed)

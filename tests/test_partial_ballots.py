@@ -141,3 +141,12 @@ def test_ballots_that_all_agree_have_unbounded_theta(unranked):
     model = sw.Mallows().fit(sw.Rankings.from_orderings([[{1, 2}, 3], [2, 1]], None, unranked))
     assert (model.center_, model.theta_, model.log_likelihood_) == ([2, 1, 3], np.inf, 0)
     assert model.optimal_
+
+
+def test_subsets_that_cannot_be_scored_in_time_are_refused_without_a_pass(monkeypatch):
+    rng = np.random.default_rng(0)
+    ballots = [np.sort(rng.choice(3000, 1000, replace=False)) for _ in range(10)]
+    data = sw.Rankings.from_orderings(ballots, unranked="ignore", items=range(3000))
+    monkeypatch.delattr("stagewise._models.subsets.marginals")
+    with pytest.raises(sw.LimitError, match="time limit is too short"):
+        sw.Mallows(center=range(3000), time_limit=0.1, n_jobs=2).fit(data)

@@ -58,7 +58,8 @@ def test_a_kernel_learns_what_no_linear_score_can_and_is_saved(tmp_path):
     assert sw.MatchRanker().fit(X, y, qid).score(new, new_y, qid) < 0.5
     model = sw.MatchRanker(kernel="rbf").fit(X, y, qid)
     assert model.score(new, new_y, qid) > 0.9
-    model.save(tmp_path / "model.json")
+    with pytest.warns(sw.Notice, match="holds 200 rows of its training data"):
+        model.save(tmp_path / "model.json")
     np.testing.assert_equal(vars(sw.load(tmp_path / "model.json")), vars(model))
 
 
@@ -156,6 +157,7 @@ def test_a_grid_search_passes_on_the_queries():
         assert search.fit(X, y, groups=qid, qid=qid).best_score_ > 0.6
 
 
+@pytest.mark.filterwarnings("ignore:a saved kernel model holds")
 def test_options_set_after_a_fit_leave_the_model_whole(tmp_path):
     X, y, qid = graded(0, 200)
     ranker = sw.MatchRanker(np.float32(0.1), n_lists=5, kernel="rbf").fit(X, y, qid=qid)

@@ -2,6 +2,7 @@ import warnings
 
 import numpy as np
 import pytest
+from marks import with_gaps
 
 import stagewise as sw
 
@@ -68,6 +69,7 @@ def test_a_matrix_reads_alike_however_it_was_saved(write, text, saved_as):
         (f"2\n0 {2**60}\n{2**60 + 1} 0\n", ["2", "1"]),
     ],
 )
+@with_gaps
 def test_unusual_matrices_are_solved(write, text, order):
     assert sw.consensus(sw.read(write(text, "m"), layout="matrix")).order == order
 
@@ -171,6 +173,7 @@ def test_a_missing_file_and_a_folder_are_named(tmp_path):
             sw.read(path)
 
 
+@with_gaps
 def test_damaged_files_give_an_answer_or_our_own_error(write):
     rng = np.random.default_rng(0)
     pieces = [*b"0123456789,:{}#-.e \n", 0xB2, 0xFF]

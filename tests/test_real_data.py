@@ -4,6 +4,7 @@ import csv
 
 import numpy as np
 import pytest
+from marks import with_gaps
 from oracles import cost_of
 
 import stagewise as sw
@@ -14,6 +15,7 @@ def rows_of(table):
         return list(csv.DictReader(file))
 
 
+@with_gaps
 def test_preflib_optima_are_proved(real_data):
     known = [row for row in rows_of(real_data / "preflib/optima.csv") if row["proved_by"] != "open"]
     assert len(known) == 118
@@ -38,6 +40,7 @@ def test_the_hardest_preflib_files_get_a_valid_ordering_and_bound(real_data):
         assert best.lower_bound <= min(best.cost, int(row["cost"] or best.cost))
 
 
+@with_gaps
 def test_lolib_optima_are_proved(real_data):
     families = ("IO/", "MB/", "SGB/")
     known = [
@@ -54,6 +57,7 @@ def test_lolib_optima_are_proved(real_data):
         assert above_diagonal == int(row["published_value"])
 
 
+@with_gaps
 def test_legacy_files_cost_what_their_current_twins_do(real_data):
     costs = {row["file"]: row["cost"] for row in rows_of(real_data / "preflib/optima.csv")}
     twins = [file for file in (real_data / "preflib/legacy").iterdir() if file.name in costs]

@@ -5,12 +5,13 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
+from marks import with_gaps
 from oracles import random_ballots
 from scipy.stats import norm
 
 import stagewise as sw
-from stagewise._models import existence, smooth
 from stagewise._models.ascent import climb
+from stagewise._models.comparison_graph import smooth, wins_of
 from stagewise._options import Request
 
 BY_ITEM = [sw.PlackettLuce, sw.BradleyTerry, sw.MallowsBradleyTerry, sw.Thurstone]
@@ -66,6 +67,7 @@ def test_items_without_a_finite_value_are_named_and_a_prior_cures_them(kind):
     assert (cured.unbounded_items_, cured.converged_, cured.center_[0]) == ([], True, "top")
 
 
+@with_gaps
 def test_items_that_never_met_are_named():
     with pytest.warns(sw.Notice, match="'x' and 'y' never met any of 3 other items"):
         sw.BradleyTerry().fit(sw.Rankings.from_pairs(map(tuple, ["ab", "bc", "ca", "xy", "yx"])))
@@ -84,6 +86,7 @@ def test_babington_smith_names_the_pairs_without_a_finite_weight(ballots, messag
     assert sw.BabingtonSmith(0.01).fit(list(map(list, ballots))).converged_
 
 
+@with_gaps
 def test_short_ballots_over_many_items_need_no_matrix():
     n = 30_000
     pairs = np.column_stack([np.arange(n), (np.arange(n) + 1) % n])
@@ -93,7 +96,7 @@ def test_short_ballots_over_many_items_need_no_matrix():
         )
     ballots = random_ballots(np.random.default_rng(0), 5, 30)
     data = sw.Rankings.from_orderings(ballots, np.arange(1, 31), "ignore", items=range(50))
-    assert existence.wins_of(data, 1).toarray().tolist() == data.pairwise().tolist()
+    assert wins_of(data, 1).toarray().tolist() == data.pairwise().tolist()
 
 
 def test_thurstone_scores_and_fits_ballots_far_against_its_means():

@@ -62,9 +62,24 @@ def test_a_false_size_is_refused_before_it_takes_memory(cli, write, name, text, 
 @pytest.mark.parametrize("name", WRITERS)
 def test_a_disk_that_fills_leaves_the_earlier_file(cli, write, name):
     earlier = write("earlier", name)
-    done = cli(*WRITERS[name], earlier, preexec_fn=limited(resource.RLIMIT_FSIZE, 40))
+    done = cli(*WRITERS[name], earlier, "--force", preexec_fn=limited(resource.RLIMIT_FSIZE, 40))
     assert_one_error(done, f"cannot write {earlier}: File too large")
     assert (earlier.read_text(), list(earlier.parent.iterdir())) == ("earlier", [earlier])
+
+
+@pytest.mark.parametrize("flags", [[], ["--all"], ["--json"]])
+def test_a_full_disk_does_not_cost_the_ordering(cli, tmp_path, flags):
+    arguments = [*WRITERS["proof"], tmp_path / "proof", *flags]
+    done = cli(*arguments, preexec_fn=limited(resource.RLIMIT_FSIZE, 40))
+    assert_one_error(done, "File too large")
+    assert done.stdout.count("Vanilla") == 1
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_certificate_that_cannot_be_written_leaves_the_result_in_the_error():
+    with pytest.raises(OSError, match="No space") as failure:
+        sw.consensus([["a", "b"]], certificate="/dev/full")
+    assert failure.value.result.order == ["a", "b"]
 
 
 @pytest.mark.parametrize("name", WRITERS)
@@ -195,3 +210,26 @@ def test_threads_and_forked_children_give_the_parents_answers():
 
 def test_the_version_is_that_of_the_installed_package():
     assert sw.__version__ == importlib.metadata.version("stagewise")
+
+
+def test_calls_in_threads_leave_the_process_as_it_was(tmp_path):
+    import matplotlib
+    from threadpoolctl import threadpool_info, threadpool_limits
+
+    data = sw.PlackettLuce.from_parameters(range(8), np.linspace(0, 2, 8)).sample(300, 0)
+
+    def work(number):
+        sw.write(data, tmp_path / f"{number}.csv")
+        sw.PlackettLuce().fit(data)
+        if number < 2:
+            sw.report(data, tmp_path / f"{number}.html", resamples=40)
+
+    def state():
+        threads = [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
+        return list(warnings.filters), threads, matplotlib.rcParams.copy()
+
+    work(0)
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(4) as pool:
+        before = state()
+        list(pool.map(work, range(60)))
+        assert state() == before

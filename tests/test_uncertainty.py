@@ -4,9 +4,11 @@ import itertools
 import json
 import math
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
+from marks import with_gaps
 from oracles import all_costs, as_lolib, cost_of, count_wins, random_ballots, tournament
 from scipy.integrate import simpson
 from scipy.stats import binom, multinomial
@@ -50,6 +52,7 @@ def test_ballots_are_resampled_whole():
     assert set(map("".join, found.orderings)) == {"abcd", "dcba"}
 
 
+@with_gaps
 def test_a_tie_does_not_look_like_evidence():
     found = sw.bootstrap([[{"a", "b"}, "c"]] * 5, 4000)
     assert found.pair_probabilities[0, 1] == pytest.approx(0.5, abs=0.03)
@@ -145,6 +148,7 @@ def test_the_exact_posterior_matches_the_definition(seed):
     ("theta", "size", "length"),
     [(0.3, 12, 5), (0.0, 8, 5), (0.05, 2000, 5), (0.6, 9, 2), (9, 3, 5)],
 )
+@with_gaps
 def test_mcmc_agrees_with_the_exact_posterior_on_five_items(theta, size, length):
     data = sw.Mallows.from_parameters(range(5), theta).sample(size, 1, length=length)
     exact, sampled = sw.posterior(data, "exact"), sw.posterior(data, "mcmc", draws=20_000)
@@ -228,3 +232,37 @@ def test_the_apa_centre_returns_in_about_half_of_the_resamples(real_data):
     found = sw.bootstrap(sw.read(real_data / "studies/apa.soc"), 10_000)
     assert found.order == list("ACEDB")
     assert found.order_probability == pytest.approx(0.49, abs=0.02)
+
+
+def test_too_few_resamples_give_no_interval(cli, tmp_path):
+    votes = Path(__file__).parents[1] / "examples" / "flavours.soc"
+    with pytest.raises(sw.LimitError, match="95% interval needs 40 resamples, not 39"):
+        sw.bootstrap(sw.read(votes), 39).rank_intervals()
+    enough = sw.bootstrap(sw.read(votes), 40)
+    assert len(enough.rank_intervals()) == len(enough.order)
+    with pytest.raises(sw.LimitError, match="99% interval needs 200 resamples"):
+        enough.to_frame(0.99)
+    done = cli("bootstrap", votes, "--resamples", 1, "--plot", plot := tmp_path / "plot.png")
+    assert (done.returncode, done.stdout.count("%"), plot.exists()) == (0, 1, False)
+    assert "Too few to say" in done.stdout
+    found = json.loads(cli("bootstrap", votes, "--resamples", 1, "--json").stdout)
+    assert found["rank_intervals"] is None
+    cli("report", votes, "--resamples", 1, "-o", page := tmp_path / "page.html")
+    assert "At this rank" not in page.read_text("utf-8")
+
+
+def test_too_few_draws_give_no_interval():
+    data = sw.Mallows.from_parameters(range(8), 0.2).sample(5, 0)
+    with pytest.warns(sw.NotProvedWarning, match="not converged"):
+        found = sw.posterior(data, "mcmc", draws=8, chains=2)
+    for interval in (found.rank_intervals, found.theta_interval):
+        with pytest.raises(sw.LimitError, match="needs 40 effective draws"):
+            interval()
+
+
+@pytest.mark.parametrize("work", [sw.bootstrap, sw.posterior])
+def test_a_matrix_has_no_voters_to_draw(work, tmp_path):
+    league = sw.read(Path(__file__).parents[1] / "examples" / "league.txt")
+    for data in (league, league[:5], league.expand(), sw.Rankings.from_matrix([[0, 2], [1, 0]])):
+        with pytest.raises(sw.InputError, match="a matrix has no ballots"):
+            work(data)

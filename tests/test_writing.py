@@ -3,6 +3,7 @@
 import contextlib
 import json
 import random
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -64,16 +65,14 @@ def round_trip(data, file, layout):
     except sw.InputError as error:
         return str(error)
     try:
-        copy = sw.read(file, unranked=data.unranked)
+        copy = sw.read(file)
     except sw.InputError:
         first = "" if layout else file.read_text("utf-8")[:8]
-        copy = sw.read(
-            file,
-            unranked=data.unranked,
-            layout=layout or ("ranks" if "ballot," in first else "orderings"),
-        )
+        copy = sw.read(file, layout=layout or ("ranks" if "ballot," in first else "orderings"))
     assert set(copy.items) == set(data.items)
     assert tally(copy) == pytest.approx(tally(data), rel=1e-12)
+    order = [copy.items.index(item) for item in data.items]
+    assert copy.pairwise()[order][:, order] == pytest.approx(data.pairwise(), rel=1e-12)
     return None
 
 
@@ -83,7 +82,7 @@ def test_plain_names_are_refused_only_where_something_would_be_lost(tmp_path, na
     refusals = [round_trip(random_rankings(rng, PLAIN), tmp_path / name, layout) for _ in range(60)]
     assert None in refusals
     for refusal in filter(None, refusals):
-        assert "would lose" in refusal or "a TREC run cannot hold the name" in refusal
+        assert re.search("would lose|a TREC run cannot hold the name|counts whole voters", refusal)
 
 
 @pytest.mark.parametrize(("name", "layout"), TARGETS)
@@ -138,8 +137,6 @@ def test_convert_takes_the_input_flags_and_spares_its_input(cli, tmp_path):
     assert cli("convert", file, output, "--columns", "flavours", "--to", "long").returncode == 0
     assert json.loads(cli("consensus", output, "--json").stdout)["cost"] == 11
     assert "overwrite the input" in cli("convert", output, output).stderr
-    done = cli("convert", INPUTS / "pairs.csv", tmp_path / "out.soi")
-    assert "read this one with --unranked ignore" in done.stderr
 
 
 def test_inspect_gives_the_reading_as_json(cli):
@@ -164,7 +161,7 @@ def damaged(rng, content):
     return bytes(content)
 
 
-@pytest.mark.parametrize("sample", sorted(INPUTS.iterdir()), ids=lambda file: file.name)
+@pytest.mark.parametrize("sample", sorted(INPUTS.glob("*.*")), ids=lambda file: file.name)
 def test_random_and_damaged_bytes_give_a_result_or_our_own_error(write, sample):
     rng, outcomes = random.Random(sample.name), []
     layouts = [None] * 5 + ["orderings", "ranks", "scores", "long", "pairs", "trec", "matrix"]
@@ -173,3 +170,15 @@ def test_random_and_damaged_bytes_give_a_result_or_our_own_error(write, sample):
         with contextlib.suppress(sw.InputError):
             outcomes.append(sw.read(write(content, sample.name), layout=rng.choice(layouts)))
     assert all(data.pairwise().shape == (len(data.items),) * 2 for data in outcomes)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("out.csv", "past the limit"), ("out.xlsx", "a sheet")]
+)
+def test_a_table_past_its_size_is_refused_before_any_row_is_made(
+    tmp_path, monkeypatch, name, cause
+):
+    data = sw.Rankings.from_orderings([[0, 1]] * 2000, unranked="last", items=range(200_000))
+    monkeypatch.delattr("stagewise._writers.layouts.rows")
+    with pytest.raises(sw.LimitError, match=cause):
+        sw.write(data, tmp_path / name, layout="ranks")

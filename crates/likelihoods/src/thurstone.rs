@@ -46,8 +46,12 @@ pub fn thurstone(data: &Weighted, means: &[f64], stop: &Stop) -> Result<Scored, 
         if !slopes.iter().fold(score, |sum, slope| sum + slope).is_finite() {
             return f64::NEG_INFINITY;
         }
-        let weight = data.weights[ballot];
-        items.iter().zip(slopes).for_each(|(&item, slope)| gradient[item] += weight * slope);
+        // Shifting every mean changes nothing. The grid's error in that would, on a heavy ballot,
+        // outweigh a light ballot that links its items to others.
+        let (weight, drift) = (data.weights[ballot], slopes.iter().sum::<f64>() / own.len() as f64);
+        for (&item, slope) in items.iter().zip(slopes) {
+            gradient[item] += weight * (slope - drift);
+        }
         score
     };
     score_all(data.ballots.len(), means.len(), stop, score)

@@ -172,3 +172,39 @@ fn places_in(order: &[Item]) -> Vec<Item> {
     (0..).zip(order).for_each(|(place, &item)| places[usize::from(item)] = place);
     places
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+    use rand::seq::SliceRandom;
+    use stagewise_codes::random::stream;
+
+    use super::*;
+
+    #[test]
+    fn one_win_ranks_below_a_long_good_record_and_the_uncompared_come_last() {
+        let wins = [[0, 0, 0, 0], [0, 0, 0, 1], [0, 0, 0, 18], [0, 0, 2, 0]].concat();
+        assert_eq!(by_share_of_wins(4, &wins, f64::from), (vec![2, 1, 3, 0], 3));
+    }
+
+    #[test]
+    fn settling_keeps_the_cost_and_leaves_no_free_swap_against_the_favoured_order() {
+        let mut rng = stream(0, 0);
+        for n in (2..14).cycle().take(300) {
+            let entry = |at| if at % (n + 1) == 0 { 0 } else { rng.random_range(0..8) / 6 };
+            let wins: Vec<Cost> = (0..n * n).map(entry).collect();
+            let (margins, _) = Margins::from_wins(n, &wins).unwrap();
+            let (mut favoured, mut order): (Vec<_>, Vec<_>) =
+                margins.items().zip(margins.items()).unzip();
+            favoured.shuffle(&mut rng);
+            order.shuffle(&mut rng);
+            let (tie_break, excess) = (TieBreak::new(&favoured), margins.excess(&order));
+            tie_break.settle(&margins, &mut order, &Stop::default());
+            assert_eq!(margins.excess(&order), excess);
+            assert_eq!(tie_break.sorted(&order), favoured);
+            for pair in order.windows(2).filter(|pair| margins.get(pair[0], pair[1]) == 0) {
+                assert!(tie_break.place(pair[0]) < tie_break.place(pair[1]));
+            }
+        }
+    }
+}

@@ -113,7 +113,7 @@ def resample(
     ballots = Ballots.from_rows(len(order), draws)
     result = Bootstrap(
         [data.items[at] for at in order],
-        *shares(draws, order, request.threads),
+        *shares(draws, order),
         len(draws),
         trusted_rankings(data.items, ballots, np.ones(len(draws), np.int64), "last"),
     )

@@ -159,7 +159,7 @@ class Inquiry:
         if not self.interrupted:
             explain_coverage(problem.data)
             if self._is_free:
-                explain_winner(self.best)
+                explain_winner(self.best, problem.data)
 
     def what_if(self) -> WhatIf:
         best, free = self.best, labelled(self._free, self._items)

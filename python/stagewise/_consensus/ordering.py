@@ -82,7 +82,7 @@ def consensus(
             best, interrupted = with_tied_winners(best, data, wins, request, show)
     if not interrupted:
         explain_coverage(data)
-        explain_winner(labelled(best, data.items))
+        explain_winner(labelled(best, data.items), data)
     return _answer(best, interrupted, failure, data.items)
 
 

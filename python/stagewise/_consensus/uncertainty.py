@@ -8,8 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stagewise import _core
-from stagewise._data.ballots import Ballots
 from stagewise._data.frames import Library, to_frame
 from stagewise._errors import InputError, LimitError
 from stagewise._phrases import counted, quoted
@@ -89,12 +87,17 @@ def check_sample_size(orderings: int, n_items: int) -> None:
         )
 
 
-def shares(
-    draws: NDArray[np.integer], order: list[int], threads: int
-) -> tuple[float, Floats, Floats]:
+def shares(draws: NDArray[np.integer], order: list[int]) -> tuple[float, Floats, Floats]:
     """The three probabilities of :class:`Uncertainty`, from orderings drawn one a row."""
     size, n = draws.shape
-    rows = np.argsort(order).astype(np.uint32)[draws]
-    places = np.stack([np.bincount(column, minlength=n) for column in rows.T], axis=1)
-    pairs = _core.count_wins(Ballots.from_rows(n, rows), np.ones(size, np.int64), False, threads)
-    return float((rows == np.arange(n)).all(axis=1).mean()), places / size, pairs / size
+    places = np.empty((n, size), np.uint16)
+    places[np.argsort(order)[draws], np.arange(size)[:, None]] = np.arange(n)
+    best, worst = places.min(axis=1), places.max(axis=1)
+    pairs = (worst[:, None] < best).astype(np.float64)
+    for item, own in enumerate(places):
+        # Only items whose ranges overlap can come in either order.
+        rivals = np.flatnonzero((best[:item] <= worst[item]) & (worst[:item] >= best[item]))
+        ahead = np.bitwise_count(np.packbits(own < places[rivals], axis=1)).sum(axis=1)
+        pairs[item, rivals], pairs[rivals, item] = ahead / size, (size - ahead) / size
+    ranks = np.stack([np.bincount(own, minlength=n) for own in places]) / size
+    return float((np.arange(n) == places.T).all(axis=1).mean()), ranks, pairs

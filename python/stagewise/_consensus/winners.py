@@ -19,8 +19,12 @@ from stagewise._options import Request
 from stagewise._phrases import listed, quoted
 from stagewise._progress import Show
 
-# Nobody asked for this second search, so it may take twice as long as the first, or this long.
+# Nobody asked for this second search, so it may take thrice as long as the first, or this long.
 _LEAST_SECONDS = 2.0
+
+# A larger matrix is a problem in linear ordering, and no league table with a winner. It gets only
+# the tests that take no time.
+_MOST_TEAMS = 30
 
 
 def with_tied_winners(
@@ -41,9 +45,10 @@ def with_tied_winners(
         if not (problem := WholeProblem(data, request)).keeps_ties(best.cost):
             return best, False
         wins = problem.wins
+    seconds = 0.0 if _is_plain_matrix(data) else max(3 * best.seconds, _LEAST_SECONDS)
     places, raised = _core.other_winners(
         cast("NDArray[np.int64]", wins[np.ix_(order, order)]),
-        request.within(max(2 * best.seconds, _LEAST_SECONDS)),
+        request.within(seconds),
         partial(show, "testing whether the winner is tied"),
     )
     tied = places and [order[place] for place in places]
@@ -52,11 +57,15 @@ def with_tied_winners(
     return best, was_interrupted(raised)
 
 
-def explain_winner(best: Consensus) -> None:
+def _is_plain_matrix(data: Rankings) -> bool:
+    return data._is_matrix and len(data.items) > _MOST_TEAMS
+
+
+def explain_winner(best: Consensus, data: Rankings) -> None:
     """``best`` has its items' labels."""
     if best.tied_winners:
         explain_tie(best.order[0], best.tied_winners)
-    elif best.optimal and best.tied_winners is None:
+    elif best.optimal and best.tied_winners is None and not _is_plain_matrix(data):
         notify("it is not known whether the winner is tied; the margin (--margin 1) would tell")
 
 

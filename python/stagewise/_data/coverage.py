@@ -21,7 +21,8 @@ def explain_coverage(data: Rankings) -> bool:
     is_listed = np.zeros(len(data.items), bool)
     is_listed[ballots.entries] = True
     if unlisted := list(itertools.compress(data.items, ~is_listed)):
-        notify(f"nobody ranked {listed(unlisted, _MOST_NAMED)}")
+        who = "the matrix has no entry for" if data._is_matrix else "nobody ranked"
+        notify(f"{who} {listed(unlisted, _MOST_NAMED)}")
     if data.unranked == "last":
         return False
     # An entry is compared unless its group of ties is the whole ballot.

@@ -22,6 +22,9 @@ _AIMED_SLOPE = 1e-8
 # Stands in for a likelihood of 0, from which a line search could not back off.
 _WORST = -1e10
 
+# SciPy converts bounds one at a time. Past this many, the function is flat beyond them instead.
+_MOST_BOUNDS = 20_000
+
 
 @dataclass(frozen=True)
 class Peak:
@@ -65,12 +68,13 @@ def climb(
     def loss(scaled: Any) -> tuple[float, Floats]:
         if seen and request.expired:
             raise TimeoutError
-        value, gradient = objective(point := scaled * scale)
+        inside = scaled.clip(low, high) if is_bounded else scaled
+        value, gradient = objective(point := inside * scale)
         # At the peak, rounding can make a later, flatter point look a little lower.
         if not seen or value >= seen[0].value - 1e-14 * abs(seen[0].value):
             seen[:] = [Peak(point, value, gradient)]
             report(value)
-        return -max(value, _WORST), -gradient * scale
+        return -max(value, _WORST), -gradient * scale * (inside == scaled)
 
     def count(_: Any) -> None:
         nonlocal iterations
@@ -80,7 +84,8 @@ def climb(
     options: Any = {"maxiter": max_iter, "maxfun": 20 * max_iter, "maxcor": 20}
     options |= {"gtol": _AIMED_SLOPE, "ftol": 1e-14}
     arguments: dict[str, Any] = {"jac": True, "callback": count, "options": options}
-    if np.isfinite([low, high]).any():
+    is_bounded = np.isfinite(low).any() or np.isfinite(high).any()
+    if is_bounded and len(start) <= _MOST_BOUNDS:
         arguments["bounds"] = Bounds(low, high)
     try:
         with ONE_BLAS_THREAD:

@@ -97,7 +97,7 @@ def _by_name(name: str, seed: int) -> RankingModel:
 
 def _explain_signs(data: Rankings) -> None:
     names = set(map(str, data.items))
-    if paired := sorted(name for name in names if f"-{name}" in names):
+    if paired := sorted(names.intersection(name[1:] for name in names if name[:1] == "-")):
         notify(
             f"{quoted(paired[0])} and {quoted(f'-{paired[0]}')} count as two items here; "
             "if the minus is a sign, fit the signed model instead"

@@ -173,7 +173,7 @@ class ComparisonGraph(Hessian):
     def noise(self, point: Floats) -> float:
         if self.cause:
             return 0.0
-        return float(np.ptp(self.step(point, 4 * np.finfo(float).eps * self._appearances)))
+        return float(np.ptp(self.step(point, np.finfo(float).eps * self._appearances)))
 
     def centered(self, point: Floats) -> Floats:
         """With mean 0 over the largest part, so that no runaway shifts the items that have values.

@@ -237,7 +237,8 @@ class LuceComponent(Component):
     def model(self) -> RankingModel:
         falling = np.sort(self.free)[::-1]
         middle = falling[existence.bounded_run(falling)].mean()
-        return PlackettLuce.from_parameters(self.data.items, self.free - middle)
+        (model := PlackettLuce())._set_values(self.data.items, self.free - middle)
+        return model
 
     @property
     def _unhurried(self) -> Request:

@@ -116,7 +116,7 @@ class StagewiseModel(RankingModel):
     def _explain_ties(self, data: Rankings, found: Found, request: Request) -> None:
         are_apart = explain_coverage(data)
         if (best := found.consensus) is not None:
-            explain_winner(labelled(best, dict(zip(best.order, self.center_, strict=True))))
+            explain_winner(labelled(best, dict(zip(best.order, self.center_, strict=True))), data)
             self.unique_ = best.unique
         elif not self.log_likelihood_standard_error_ and has_twin_center(self, data, request):
             self.unique_ = False

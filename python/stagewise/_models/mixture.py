@@ -268,7 +268,8 @@ class Mixture(RankingModel):
         components = [state.components[at].model() for at in order]
         for component in components:
             component.n_jobs = self.n_jobs
-        fit = Mixture.from_parameters(components, weights[order] / weights.sum())
+        fit = Mixture(self.model, len(components))
+        fit._set_parts(components, weights[order] / weights.sum())
         fit.log_likelihood_ = min(float(em.memberships(state.joint())[0] @ data.weights), 0.0)
         fit.history_ = [value * data.total_weight for value in state.history]
         fit.converged_ = state.converged and not is_cut_short

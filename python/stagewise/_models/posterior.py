@@ -37,7 +37,7 @@ _FEWEST_DRAWS = 8
 _PRIOR_MEANS = (1e-6, 1000)
 
 # Counting and testing the draws must fit within the time limit too.
-_SAMPLING_SHARE, _SECONDS_A_PAIR = 0.85, 5e-8
+_SAMPLING_SHARE, _SECONDS_A_PAIR = 0.92, 5e-8
 
 
 @dataclass(frozen=True, eq=False)
@@ -193,7 +193,7 @@ class _Model:
         )
         result = Posterior(
             self.items,
-            *shares(centers, list(range(n)), request.threads),
+            *shares(centers, list(range(n))),
             np.sort(thetas),
             np.full(len(thetas), 1 / len(thetas)),
             "mcmc",

@@ -172,6 +172,7 @@ class SignedMallows(RankingModel):
         self.log_likelihood_ = geometric.log_likelihood(choices, self.theta_, reach, means * total)
         self.log_likelihood_bound_ = found.bound_above(self.log_likelihood_)
         self.optimal_, self.nodes_ = found.optimal, found.nodes
+        self.unique_ = None if self.theta_.all() else False
         if found.interrupted:
             raise Interrupted(self)
         notices.explain_theta(self.theta_, False, self.center_)

@@ -34,6 +34,15 @@ _SCORES_A_CALL = 1 << 18
 # Without one pass over the ballots there is no answer, so that may overrun the time limit.
 _FIRST_PASS_SECONDS = 0.5
 
+# An estimated score takes at least this long for each listed item and each unranked one between
+# the ballot's extremes. With few such pairs it may be exact and remembered, and so take far less.
+_SECONDS_A_PAIR, _FEW_PAIRS = 2e-6, 10_000
+
+_TOO_SLOW = (
+    "the time limit is too short to score these ballots over subsets even once; "
+    "raise it, or fit plackett-luce, which is quick on them"
+)
+
 # Beyond this range, n * theta is as good as 0 and theta as good as infinite.
 _LEAST_SPREAD, _LARGEST_THETA = 1e-3, 20.0
 
@@ -81,6 +90,7 @@ class SubsetSearch:
         """Ctrl-C raises ``Interrupted`` with the best candidate, once there is one."""
         try:
             starts = [np.arange(self._n)] if is_center_held else self._starts()
+            self._check_affordable(starts[0])
             best = self._with_best_theta(starts[0])
             if len(starts) > 1 and not self._request.expired:
                 best = max(best, self._with_best_theta(starts[1]), key=lambda at: at.log_likelihood)
@@ -91,10 +101,7 @@ class SubsetSearch:
                 best = self._with_best_theta(better, best.theta)
         except TimeoutError:
             if self.best is None:
-                raise LimitError(
-                    f"{self._request.time_is_up()} before the ballots over subsets were scored "
-                    "once; raise it, or fit plackett-luce, which is quick on them"
-                ) from None
+                raise LimitError(_TOO_SLOW) from None
             return self.best
         except KeyboardInterrupt:
             if self.best is None:
@@ -115,6 +122,16 @@ class SubsetSearch:
         except TimeoutError:
             return math.inf
         return step / math.sqrt(fall) if fall > 0 else math.inf
+
+    def _check_affordable(self, center: NDArray[np.intp]) -> None:
+        """Refuses at once what would only be refused when the time is up."""
+        ballots, left = self._data._ballots, self._request.seconds_left
+        places, starts = inverted(center)[ballots.entries].astype(np.int64), ballots.offsets[:-1]
+        spans = np.maximum.reduceat(places, starts) - np.minimum.reduceat(places, starts) + 1
+        pairs = ballots.lengths * (spans - ballots.lengths) * (ballots.lengths > 2)
+        seconds = pairs[pairs > _FEW_PAIRS].sum() * _SECONDS_A_PAIR / self._request.cores
+        if left is not None and seconds > max(left, _FIRST_PASS_SECONDS):
+            raise LimitError(_TOO_SLOW)
 
     def _starts(self) -> list[NDArray[np.intp]]:
         wins = summable(self._data.pairwise(n_jobs=self._request.threads or None))
