@@ -42,8 +42,12 @@ def cases(folder: Path) -> Iterator[Case]:
         yield "posterior, 20 ballots of 3,000 items", limit, partial(sw.posterior, easy)
     yield "bootstrap, 20 ballots of 3,000 items", 2, partial(sw.bootstrap, easy)
     for name in ("out.csv", "out.xlsx"):
-        write = partial(sw.write, ballots(400, 10**6, 1, 2), folder / name, layout="ranks")
-        yield f"write {name}, ranks of a million items", 0, lambda time_limit, write=write: write()
+        write = partial(sw.write, million, folder / name)
+        yield (
+            f"write {name}, 4 ballots of a million items",
+            0,
+            lambda time_limit, write=write: write(),
+        )
     shapes = {
         "20 ballots of 3,000 items": easy,
         "100,000 ballots of 20 items": ballots(10**5, 20, 10),

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -185,8 +186,10 @@ def _without_labels(table: Table) -> list[int]:
 def _list_mark(table: Table, column: int, is_sure: bool) -> str | None:
     """What separates the items, if each cell holds a whole ballot, as Microsoft Forms' do."""
     answers = table.answers[column]
-    is_alone = sum(map(table.is_text, table.picked)) == 1 and table.is_text(column)
-    is_asked = (is_sure or bool(table.choices.columns)) and is_alone
+    texts = list(islice(filter(table.is_text, table.picked), 2))
+    is_asked = (
+        (is_sure or bool(table.choices.columns)) and len(texts) == 1 and table.is_text(column)
+    )
     for mark in ">;,|":
         if 2 * sum(mark in text for text in answers) <= len(answers) or table.is_numeric(column):
             continue

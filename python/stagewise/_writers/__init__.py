@@ -23,6 +23,9 @@ from stagewise._writers.read_back import check_read_back
 TABLES = ("csv", "tsv", "xlsx", "txt")
 _FORMATS = [*preflib.TYPES, *TABLES]
 
+MAX_COLUMNS = 100_000
+"""A table is read back, and that takes time for each column."""
+
 # A table has no room to say who wrote it, so only this process can know its own.
 _written: dict[str, tuple[int, int, int]] = {}
 
@@ -131,7 +134,11 @@ def _check_size(rows: int, columns: int, kind: str, layout: Layout) -> None:
     if kind == "xlsx" and (rows > tables.MAX_SHEET_ROWS or columns > tables.MAX_SHEET_COLUMNS):
         raise LimitError(
             f"{size}, and a sheet holds {tables.MAX_SHEET_ROWS:,} of "
-            f"{tables.MAX_SHEET_COLUMNS:,}; write CSV"
+            f"{tables.MAX_SHEET_COLUMNS:,}; write CSV or PrefLib"
+        )
+    if columns > MAX_COLUMNS:
+        raise LimitError(
+            f"{size}, past the limit of {MAX_COLUMNS:,} in a row; write PrefLib, or the long layout"
         )
     if rows * columns > _core.MAX_CELLS:
         raise LimitError(
