@@ -105,6 +105,13 @@ def test_an_item_without_a_finite_value_shifts_no_other(kind):
     assert values_of(model, ["unbeaten"]) > expected[[0, 75]].max() + 5
 
 
+@pytest.mark.parametrize("kind", PAIR_MODELS)
+def test_without_a_cycle_of_wins_no_item_has_a_finite_value(kind):
+    with pytest.warns(sw.Notice, match="'a' never lost to another item, 'c' never beat one"):
+        model = kind().fit(sw.Rankings.from_pairs(map(tuple, ["ab", "bc"])))
+    assert model.center_ == model.unbounded_items_ == ["a", "b", "c"]
+
+
 def test_an_item_without_a_finite_value_does_not_squash_the_plot():
     from matplotlib.figure import Figure
 

@@ -107,7 +107,7 @@ def test_the_command_shows_progress_on_a_terminal_and_prints_its_best_on_ctrl_c(
     os.close(terminal)
     assert process.returncode == 130
     assert b"Traceback" not in shown
-    del result["mean_rank"]
+    del result["mean_rank"], result["appearances"]
     assert_valid_but_unproved(
         sw.Consensus(**result | {"order": [int(i) - 1 for i in result["order"]]})
     )

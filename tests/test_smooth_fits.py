@@ -10,8 +10,9 @@ from oracles import random_ballots
 from scipy.stats import norm
 
 import stagewise as sw
+from stagewise._models import smooth
 from stagewise._models.ascent import climb
-from stagewise._models.comparison_graph import smooth, wins_of
+from stagewise._models.comparison_graph import wins_of
 from stagewise._options import Request
 
 BY_ITEM = [sw.PlackettLuce, sw.BradleyTerry, sw.MallowsBradleyTerry, sw.Thurstone]

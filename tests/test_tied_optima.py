@@ -89,15 +89,20 @@ def test_a_tied_winner_is_told_exactly_when_enumeration_finds_one(scale, recwarn
     assert 30 < sum(outcomes) < len(outcomes) - 30
 
 
+@with_gaps
 def test_a_tie_that_no_single_move_reaches_is_found():
     found = 0
-    for seed in range(200):
-        wins = tournament(8, seed) % 3
+    for seed in range(600):
+        wins = (
+            tournament(9, seed) % 3 * (np.random.default_rng(seed).random((9, 9)) < 0.2 + seed % 2)
+        )
+        if not (wins + wins.T).any(axis=0).all():
+            continue
         data = sw.Rankings.from_matrix(wins)
-        winners = {order[0] for order in sw.all_optima(data, 10_000).orders}
-        with pytest.warns(sw.Notice) if len(winners) > 1 else np.errstate():
-            best = sw.consensus(data)
+        winners = {item for item, (top, _) in sw.rank_ranges(data).ranges.items() if top == 1}
+        best = sw.consensus(data)
         assert bool(best.tied_winners) == (len(winners) > 1)
+        assert set(best.tied_winners) < winners
         for rival in best.tied_winners:
             others = [item for item in best.order if item != rival]
             found += cost_of(wins, [rival, *others]) > best.cost
@@ -129,6 +134,19 @@ def test_an_item_that_only_ties_is_named():
     data = sw.Rankings.from_pairs([("a", "b"), {"b", "c"}])
     with pytest.warns(sw.Notice, match="no ballot puts 'c' above or below"):
         assert sw.consensus(data).order == ["a", "b", "c"]
+
+
+@pytest.mark.filterwarnings("ignore:the winner is tied")
+def test_groups_that_only_draws_link_are_named():
+    data = sw.Rankings.from_pairs([("a", "b"), ("c", "d"), {"b", "c"}, {"a", "d"}])
+    with pytest.warns(sw.Notice, match="2 groups that never met, or only tied"):
+        sw.consensus(data)
+
+
+def test_a_rival_inside_a_cycle_below_the_winner_is_found():
+    with pytest.warns(sw.Notice, match="the winner is tied"):
+        best = sw.consensus(sw.Rankings.from_pairs(map(tuple, ["cb", "bd", "da", "da", "ab"])))
+    assert {best.order[0], *best.tied_winners} == {"c", "d"}
 
 
 @with_gaps
@@ -164,7 +182,7 @@ def test_a_fit_with_twin_winners_is_not_unique(kind, tmp_path):
     halves = {"abcd": 9, "abdc": 3, "acbd": 2, "cabd": 1, "adcb": 1, "dcab": 1}
     ballots = [*halves, *(ballot.translate({97: "b", 98: "a"}) for ballot in halves)]
     data = sw.Rankings.from_orderings(map(list, ballots), [*halves.values()] * 2)
-    with pytest.warns(sw.Notice, match="the winner is tied: '[ab]' could come first"):
+    with pytest.warns(sw.Notice, match="the winner is tied: '[ab]', at least, could come first"):
         model = kind().fit(data)
     model.save(tmp_path / "model.json")
     assert model.unique_ is sw.load(tmp_path / "model.json").unique_ is False

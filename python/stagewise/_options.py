@@ -85,12 +85,6 @@ class Request:
         part._start, part._kept_back = time.perf_counter(), 0.0
         return part
 
-    def within(self, seconds: float) -> "Request":
-        """The same options for one step of the work, which may take no longer than this."""
-        part = self.share(1)
-        part.time_limit = seconds if part.time_limit is None else min(part.time_limit, seconds)
-        return part
-
     def less(self, seconds: float) -> "Request":
         """The same options, with a limit that comes this much sooner."""
         sooner = copy.copy(self)

@@ -129,7 +129,8 @@ def worths(model: Any, *, ax: "Axes | None" = None) -> "Axes":
             values = np.asarray(model._columns()[name])
             unbounded = set(getattr(model, "unbounded_items_", ()))
             is_unbounded = np.array([item in unbounded for item in model.center_])
-            beyond = values - values.clip(values[~is_unbounded].min(), values[~is_unbounded].max())
+            shown = values if is_unbounded.all() else values[~is_unbounded]
+            beyond = values - values.clip(shown.min(), shown.max())
             values = np.where(np.abs(beyond) > _FAR, np.copysign(np.inf, beyond), values)
             is_ring = is_unbounded & np.isfinite(values)
             errors = np.full(len(values), np.nan)
@@ -137,7 +138,7 @@ def worths(model: Any, *, ax: "Axes | None" = None) -> "Axes":
             if is_ring.any():
                 rings = values[is_ring], np.flatnonzero(is_ring)
                 ax.plot(*rings, "o", color="C3", fillstyle="none", ms=_dot(len(values)))
-            ax.set_xlabel(label)
+            ax.set_xlabel(label + "; red marks have no finite value" * bool(unbounded))
             return ax
     raise InputError("expected a fitted model with worths or utilities")
 

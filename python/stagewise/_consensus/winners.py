@@ -1,5 +1,6 @@
 """Whether the winner of a consensus is tied."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -21,6 +22,9 @@ from stagewise._progress import Show
 
 # Nobody asked for this second search, so it may take thrice as long as the first, or this long.
 _LEAST_SECONDS = 2.0
+
+# Enough for a small problem whose own search needed no time, as when it comes from a checkpoint.
+_GRACE_SECONDS = 0.2
 
 # A larger matrix is a problem in linear ordering, and no league table with a winner. It gets only
 # the tests that take no time.
@@ -45,10 +49,11 @@ def with_tied_winners(
         if not (problem := WholeProblem(data, request)).keeps_ties(best.cost):
             return best, False
         wins = problem.wins
-    seconds = 0.0 if _is_plain_matrix(data) else max(3 * best.seconds, _LEAST_SECONDS)
+    left = math.inf if request.seconds_left is None else request.seconds_left + _GRACE_SECONDS
+    seconds = 0.0 if _is_plain_matrix(data) else min(max(3 * best.seconds, _LEAST_SECONDS), left)
     places, raised = _core.other_winners(
         cast("NDArray[np.int64]", wins[np.ix_(order, order)]),
-        request.within(seconds),
+        Request(seconds, request.threads or None, request.seed),
         partial(show, "testing whether the winner is tied"),
     )
     tied = places and [order[place] for place in places]
@@ -70,4 +75,5 @@ def explain_winner(best: Consensus, data: Rankings) -> None:
 
 
 def explain_tie(winner: object, rivals: Sequence[Any]) -> None:
-    notify(f"the winner is tied: {listed(rivals)} could come first as well as {quoted(winner)}")
+    names = f"{listed(rivals)}, at least,"
+    notify(f"the winner is tied: {names} could come first as well as {quoted(winner)}")

@@ -26,10 +26,12 @@ def explain_coverage(data: Rankings) -> bool:
     if data.unranked == "last":
         return False
     # An entry is compared unless its group of ties is the whole ballot.
-    lengths, starts = ballots.lengths, ballots.offsets[:-1]
-    ties = np.add.reduceat(ballots.tied, starts, dtype=np.int64) if ballots.tied.size else 0
+    lengths, starts, has_ties = ballots.lengths, ballots.offsets[:-1], bool(ballots.tied.size)
+    ties = np.add.reduceat(ballots.tied, starts, dtype=np.int64) if has_ties else 0
+    if not (is_telling := lengths - ties > 1).all():
+        ballots = ballots.take(np.flatnonzero(is_telling))
     is_compared = np.zeros(len(data.items), bool)
-    is_compared[ballots.entries[(lengths - ties > 1).repeat(lengths)]] = True
+    is_compared[ballots.entries] = True
     if idle := list(itertools.compress(data.items, is_listed & ~is_compared)):
         notify(f"no ballot puts {listed(idle, _MOST_NAMED)} above or below another item")
     labels = _core.linked_groups(ballots)
@@ -41,7 +43,8 @@ def explain_coverage(data: Rankings) -> bool:
 
         names = listed(groups[np.argsort(-counts, kind="stable")], 4, members)
         notify(
-            f"the items fall into {counted(len(groups), 'group')} that never met, so the ballots "
-            f"say nothing of the order between them: {names}"
+            f"the items fall into {counted(len(groups), 'group')} that never met"
+            f"{', or only tied' * has_ties}, so the ballots say nothing of the order between "
+            f"them: {names}"
         )
     return len(groups) > 1

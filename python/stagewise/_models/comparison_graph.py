@@ -130,7 +130,7 @@ class ComparisonGraph(Hessian):
         self._paths = pairs
         # With a value an item, the maximum exists if a chain of wins leads from each item to each.
         self._parts = connected_components(pairs, connection="strong")[1][: self._n]
-        self.cause = existence.for_item_values(pairs, self._parts, data.items)
+        self.cause = existence.for_item_values(pairs, self._parts, data)
 
     @cached_property
     def _ends(self) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:

@@ -11,6 +11,7 @@ from scipy.sparse.csgraph import breadth_first_order
 from scipy.special import logit
 
 from stagewise._data.labels import Items
+from stagewise._data.rankings import Rankings
 from stagewise._errors import notify
 from stagewise._phrases import counted, listed, quoted
 from stagewise._theta import Floats
@@ -43,10 +44,13 @@ def advised_prior(voters: float) -> str:
     return f"a prior with alpha (--alpha), such as {1 / (_PRIOR_VARIANCE * voters):.1g}"
 
 
-def for_item_values(wins: csr_array, labels: NDArray[np.integer], items: Items) -> Cause | None:
+def for_item_values(wins: csr_array, labels: NDArray[np.integer], data: Rankings) -> Cause | None:
     """From the items' strong components in a graph of wins, which may have further nodes."""
-    if (is_main := labels == np.bincount(labels).argmax()).all():
+    items, is_main = data.items, labels == np.bincount(labels).argmax()
+    if is_main.all():
         return None
+    if is_main.sum() == 1:
+        return _without_cycles(wins, items)
 
     def reached(graph: Any) -> NDArray[np.bool_]:
         order = breadth_first_order(graph, int(is_main.argmax()), return_predecessors=False)
@@ -54,15 +58,14 @@ def for_item_values(wins: csr_array, labels: NDArray[np.integer], items: Items) 
         is_reached[order] = ~is_main[order]
         return is_reached
 
-    size = int(is_main.sum())
-    others = (
-        quoted(items[is_main.argmax()]) if size == 1 else f"any of {counted(size, 'other item')}"
-    )
+    others = f"any of {counted(int(is_main.sum()), 'other item')}"
     is_below, is_above = reached(wins), reached(wins.T)
     kinds = {
         "never beat": is_below,
         "never lost to": is_above,
-        "never met": ~(is_below | is_above | is_main),
+        "never beat or lost to" if data._ballots.tied.size else "never met": ~(
+            is_below | is_above | is_main
+        ),
     }
     texts = [
         f"{listed(list(itertools.compress(items, where)), _MOST_NAMED)} {verb} {others}"
@@ -70,6 +73,20 @@ def for_item_values(wins: csr_array, labels: NDArray[np.integer], items: Items) 
         if where.any()
     ]
     return Cause(list(itertools.compress(items, ~is_main)), "; ".join(texts))
+
+
+def _without_cycles(wins: csr_array, items: Items) -> Cause:
+    """No two items are held together, so none has a value."""
+    has_won, has_lost = (wins.sum(axis=axis)[: len(items)] > 0 for axis in (1, 0))
+    # Past the items, a node follows each group of ties, and leads on only if another group does.
+    if wins.shape[0] > len(items):
+        has_won = (wins @ (wins.sum(axis=1) > 0))[: len(items)] > 0
+    unbeaten, winless = (
+        listed(list(itertools.compress(items, where)), _MOST_NAMED)
+        for where in (has_won & ~has_lost, has_lost & ~has_won)
+    )
+    ends = f"{unbeaten} never lost to another item, {winless} never beat one"
+    return Cause(list(items), f"{ends}, and no item's wins lead back to it")
 
 
 def bounded_run(log_worth: Floats) -> slice:

@@ -18,7 +18,9 @@ class Reading:
 
     def mean_ranks(self, order: list[Any]) -> list[float] | None:
         """Of the items in this order. Pairs have none: a place among two says little."""
-        if self.layout in ("pairs", "matrix"):
+        data = self.data
+        are_pairs = len(data.items) > 2 == data._ballots.lengths.max() and data.unranked == "ignore"
+        if are_pairs or self.layout in ("pairs", "matrix"):
             return None
         by_item = dict(zip(self.data.items, self.data.mean_ranks().tolist(), strict=True))
         return [by_item[item] for item in order]
