@@ -203,3 +203,14 @@ def test_preflibtools_finds_no_fault_in_our_files(tmp_path, kind, ballots, unran
 def test_preflib_counts_are_whole_or_refused(tmp_path):
     with pytest.raises(sw.InputError, match="counts whole voters"):
         sw.write(sw.Rankings.from_orderings([[1, 2], [2, 1]], [0.5, 2]), tmp_path / "votes.soc")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2nd choice,1st choice (unranked ignored)\nq,p\nr,p\n" + "r,q\n" * 5,
+        "1st choice \uff08Unranked ignored\uff09,2nd choice\np,q\np,r\n" + "q,r\n" * 5,
+    ],
+)
+def test_a_stated_meaning_survives_editing(write, text):
+    assert sw.consensus(sw.read(write(text, "games.csv"))).order == ["p", "q", "r"]

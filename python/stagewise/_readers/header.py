@@ -12,6 +12,7 @@ from stagewise._phrases import counted, quoted
 from stagewise._readers.cells import Cells, Ids
 from stagewise._readers.choices import Choices
 from stagewise._readers.numbers import is_missing, is_numeric, is_ordinal, rank
+from stagewise._readers.stated import without_remark
 from stagewise._readers.table import Table
 
 _MOST_TITLES = 30
@@ -65,7 +66,7 @@ class _Top:
 
     def __init__(self, cells: Cells) -> None:
         most = min(max(200_000 // cells.ids.shape[1], 5), 200)
-        self.rows = [cells.texts(row) for row in cells.ids[:most]]
+        self.rows = [list(map(without_remark, cells.texts(row))) for row in cells.ids[:most]]
         self.lines = cells.lines[:most].tolist()
         self.uses = Counter(text for row in self.rows for text in set(row) if text)
         self.width = max(map(len, map(self.filled, range(len(self.rows))[: _MOST_TITLES + 2])))

@@ -8,6 +8,7 @@ REMARKS: dict[Unranked, str] = {"last": "(unranked last)", "ignore": "(unranked 
 """They end the first cell of a table's header."""
 
 _COMMENT = re.compile(r"#\s*unranked\s*:\s*(?:(last)|ignored?)", re.I)
+_REMARK = re.compile(r"[(\uff08]unranked\s(?:(last)|ignored)[)\uff09]$", re.I)
 
 
 def comment(unranked: Unranked) -> str:
@@ -21,10 +22,9 @@ def in_comment(line: str) -> Unranked | None:
 
 
 def in_header(cells: list[str]) -> Unranked | None:
-    endings = (
-        meaning
-        for cell in cells
-        for meaning, remark in REMARKS.items()
-        if cell.casefold().endswith(remark)
-    )
-    return next(endings, None)
+    match = next(filter(None, map(_REMARK.search, cells)), None)
+    return match and ("last" if match[1] else "ignore")
+
+
+def without_remark(cell: str) -> str:
+    return _REMARK.sub("", cell).rstrip()
