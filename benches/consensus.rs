@@ -4,9 +4,9 @@ use std::hint::black_box;
 
 use criterion::Criterion;
 use rand::RngExt;
-use stagewise_codes::random::stream;
-use stagewise_codes::{Ballots, Stop, Unranked, count_wins};
-use stagewise_search::{InsertionSearch, Margins, Method, Progress, Settings, components, solve};
+use stagewise_kemeny::{InsertionSearch, Margins, Method, Progress, Settings, components, solve};
+use stagewise_permutations::random::stream;
+use stagewise_permutations::{Ballots, Stop, Unranked, count_wins};
 
 /// The entries and offsets of ballots that sort the items by index plus uniform noise.
 fn noisy_ballots(n: usize, voters: usize, noise: f64) -> (Vec<u32>, Vec<i64>) {

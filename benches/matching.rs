@@ -4,9 +4,9 @@ use std::hint::black_box;
 
 use criterion::Criterion;
 use rand::RngExt;
-use stagewise_codes::Stop;
-use stagewise_codes::random::stream;
 use stagewise_matching::{Problem, Sampler, bethe, log_permanent, marginals, sample};
+use stagewise_permutations::Stop;
+use stagewise_permutations::random::stream;
 
 /// Times `work` on log weights that are nearly normal, with standard deviation `scale`.
 fn bench<T>(

@@ -3,12 +3,12 @@
 use std::hint::black_box;
 
 use criterion::Criterion;
-use stagewise_codes::{
+use stagewise_kemeny::Item;
+use stagewise_permutations::{
     Ballots, Code, Coder, Stop, Unranked, count_wins, count_wins_by_place, encode_ballots,
     kendall_distance, sample, sample_endless,
 };
-use stagewise_search::Item;
-use stagewise_search::stages::{FreeTheta, best_for_positions, shortest_path};
+use stagewise_subset_search::{FreeTheta, best_for_positions, shortest_path};
 
 /// The entries and offsets of ballots whose theta falls linearly from `first` to `last`.
 fn draw(n: usize, voters: usize, first: f64, last: f64) -> (Vec<u32>, Vec<i64>) {

@@ -3,7 +3,7 @@
 use numpy::{Element, IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
-use stagewise_codes::{BallotError, Ballots, Stop, Stopped, Unranked, Weight};
+use stagewise_permutations::{BallotError, Ballots, Stop, Stopped, Unranked, Weight};
 
 use crate::arrays::row_major;
 use crate::errors::bad_input;
@@ -73,7 +73,7 @@ pub fn sort_judgements<'py>(
 ) -> PyResult<Bound<'py, PyTuple>> {
     let (py, ballots, values) = (ballots.py(), row_major(&ballots)?, row_major(&values)?);
     let (order, offsets) = workers::finish(py, 0, |_| {
-        Ok(stagewise_codes::sort_judgements(n_ballots, ballots, values))
+        Ok(stagewise_permutations::sort_judgements(n_ballots, ballots, values))
     })?;
     (order.into_pyarray(py), offsets.into_pyarray(py)).into_pyobject(py)
 }
@@ -90,10 +90,10 @@ pub fn count_wins<'py>(
     let view = ballots.view()?;
     match weights {
         Weights::Whole(weights) => square(&weights, &view, threads, |weights, stop| {
-            stagewise_codes::count_wins(&view, weights, unranked, stop)
+            stagewise_permutations::count_wins(&view, weights, unranked, stop)
         }),
         Weights::Real(weights) => square(&weights, &view, threads, |weights, stop| {
-            stagewise_codes::count_wins(&view, weights, unranked, stop)
+            stagewise_permutations::count_wins(&view, weights, unranked, stop)
         }),
     }
 }
@@ -108,7 +108,7 @@ pub fn count_wins_by_place<'py>(
 ) -> PyResult<Bound<'py, PyAny>> {
     let view = ballots.view()?;
     square(&weights, &view, threads, |weights, stop| {
-        stagewise_codes::count_wins_by_place(&view, weights, &by_place, stop)
+        stagewise_permutations::count_wins_by_place(&view, weights, &by_place, stop)
     })
 }
 

@@ -4,7 +4,7 @@ use numpy::{IntoPyArray, PyArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyTuple};
 use stagewise_cells::{CellsError, Grid};
-use stagewise_codes::Stop;
+use stagewise_permutations::Stop;
 
 use crate::errors::bad_input;
 use crate::workers;

@@ -3,7 +3,7 @@
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use stagewise_codes::{Code, Coder};
+use stagewise_permutations::{Code, Coder};
 
 use crate::arrays::row_major;
 use crate::ballots::BallotArrays;
@@ -27,8 +27,9 @@ pub fn encode<'py>(
     threads: usize,
 ) -> PyResult<Bound<'py, PyArray1<u32>>> {
     let (ballots, code) = (ballots.view()?, code_named(code)?);
-    let values =
-        workers::finish(py, threads, |stop| stagewise_codes::encode_ballots(&ballots, code, stop))?;
+    let values = workers::finish(py, threads, |stop| {
+        stagewise_permutations::encode_ballots(&ballots, code, stop)
+    })?;
     Ok(values.into_pyarray(py))
 }
 
@@ -51,7 +52,7 @@ pub fn kendall_distance(
     ordering: PyReadonlyArray1<'_, u32>,
     other: PyReadonlyArray1<'_, u32>,
 ) -> PyResult<u64> {
-    Ok(stagewise_codes::kendall_distance(row_major(&ordering)?, row_major(&other)?))
+    Ok(stagewise_permutations::kendall_distance(row_major(&ordering)?, row_major(&other)?))
 }
 
 /// Ballots over `n` items, end to end, with one entry for each theta.
@@ -66,7 +67,7 @@ pub fn sample<'py>(
 ) -> PyResult<Bound<'py, PyArray1<u32>>> {
     let (py, code, theta) = (theta.py(), code_named(code)?, row_major(&theta)?);
     let rows = workers::finish(py, threads, |stop| {
-        stagewise_codes::sample(code, n, theta, size, seed, stop)
+        stagewise_permutations::sample(code, n, theta, size, seed, stop)
     })?;
     Ok(rows.into_pyarray(py))
 }
@@ -81,7 +82,7 @@ pub fn sample_endless<'py>(
 ) -> PyResult<Bound<'py, PyArray1<u64>>> {
     let (py, theta) = (theta.py(), row_major(&theta)?);
     let rows = workers::finish(py, threads, |stop| {
-        stagewise_codes::sample_endless(theta, size, seed, stop)
+        stagewise_permutations::sample_endless(theta, size, seed, stop)
     })?;
     Ok(rows.into_pyarray(py))
 }

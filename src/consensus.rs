@@ -8,8 +8,8 @@ use std::sync::OnceLock;
 use numpy::{PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
-use stagewise_search::{
-    Cost, Item, Margins, Method, Progress, Settings, Solution, Standing, optima, pairs,
+use stagewise_kemeny::{
+    Cost, Item, Margins, Method, Progress, Settings, Solution, Standing, branch_and_cut, optima,
 };
 
 use crate::arrays::row_major;
@@ -55,13 +55,13 @@ impl Solved {
 
 /// The record of one search, for its certificate.
 #[pyclass(frozen)]
-pub struct Journal(pairs::Journal);
+pub struct ProofLog(branch_and_cut::ProofLog);
 
 #[pymethods]
-impl Journal {
+impl ProofLog {
     #[new]
     fn new(folder: PathBuf) -> Self {
-        Self(pairs::Journal::new(&folder))
+        Self(branch_and_cut::ProofLog::new(&folder))
     }
 
     /// Writes a file of the steps between two given lines.
@@ -89,11 +89,11 @@ pub fn by_share_of_wins(py: Python<'_>, wins: Wins<'_>) -> PyResult<(Vec<Item>, 
     Ok(match &wins {
         Wins::Whole(wins) => {
             let (n, wins) = (wins.shape()[0], row_major(wins)?);
-            py.detach(|| stagewise_search::by_share_of_wins(n, wins, |count| count as f64))
+            py.detach(|| stagewise_kemeny::by_share_of_wins(n, wins, |count| count as f64))
         }
         Wins::Real(wins) => {
             let (n, wins) = (wins.shape()[0], row_major(wins)?);
-            py.detach(|| stagewise_search::by_share_of_wins(n, wins, |weight| weight))
+            py.detach(|| stagewise_kemeny::by_share_of_wins(n, wins, |weight| weight))
         }
     })
 }
@@ -109,7 +109,7 @@ pub fn solve(
     request: Request,
     tolerance: f64,
     report: Py<PyAny>,
-    journal: Option<PyRef<'_, Journal>>,
+    proof_log: Option<PyRef<'_, ProofLog>>,
 ) -> PyResult<(Solved, Option<PyErr>)> {
     let method = match method {
         "exact" => Method::Exact,
@@ -119,9 +119,10 @@ pub fn solve(
         "pivot" => Method::Pivot,
         other => return Err(PyValueError::new_err(format!("unknown method {other}"))),
     };
-    let (ballots, journal) = (row_major(&ballots)?, journal.as_ref().map(|journal| &journal.0));
+    let (ballots, proof_log) =
+        (row_major(&ballots)?, proof_log.as_ref().map(|proof_log| &proof_log.0));
     let (seed, favoured) = (request.seed, &favoured[..]);
-    let settings = Settings { method, seed, tolerance, ballots, favoured, journal };
+    let settings = Settings { method, seed, tolerance, ballots, favoured, proof_log };
     let (py, n, wins) = (wins.py(), wins.shape()[0], row_major(&wins)?);
     let stop = request.stop();
     let (progress, known_floor) = (Progress::default(), OnceLock::new());
@@ -133,7 +134,7 @@ pub fn solve(
     let finished = workers::run(py, request.threads, &stop, poll, || {
         Margins::from_wins(n, wins).map(|(margins, floor)| {
             known_floor.get_or_init(|| floor);
-            let best = stagewise_search::solve(&margins, &settings, &stop, &progress);
+            let best = stagewise_kemeny::solve(&margins, &settings, &stop, &progress);
             Solved::new(&margins, floor, best, tolerance, &progress)
         })
     })?;

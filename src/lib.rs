@@ -29,7 +29,7 @@ mod _core {
     #[pymodule_export]
     use crate::codes::{decode, encode, kendall_distance, sample, sample_endless};
     #[pymodule_export]
-    use crate::consensus::{Journal, by_share_of_wins, solve};
+    use crate::consensus::{ProofLog, by_share_of_wins, solve};
     #[pymodule_export]
     use crate::errors::MatchingFailure;
     #[pymodule_export]
@@ -63,17 +63,17 @@ mod _core {
     const MAX_PERMANENT_SIZE: usize = stagewise_matching::MAX_PERMANENT_SIZE;
 
     #[pymodule_export]
-    const MAX_MATRIX_ITEMS: usize = stagewise_search::MAX_ITEMS;
+    const MAX_MATRIX_ITEMS: usize = stagewise_kemeny::MAX_ITEMS;
     #[pymodule_export]
     const MAX_PAIR_MODEL_ITEMS: usize = stagewise_likelihoods::MAX_PAIR_MODEL_ITEMS;
     #[pymodule_export]
-    const MAX_PLACE_ITEMS: usize = stagewise_search::stages::MAX_PLACE_ITEMS;
+    const MAX_PLACE_ITEMS: usize = stagewise_subset_search::MAX_PLACE_ITEMS;
     #[pymodule_export]
-    const MAX_POSITION_ITEMS: usize = stagewise_search::stages::MAX_POSITION_ITEMS;
+    const MAX_POSITION_ITEMS: usize = stagewise_subset_search::MAX_POSITION_ITEMS;
     #[pymodule_export]
-    const MAX_STAGE_ITEMS: usize = stagewise_search::stages::MAX_STAGE_ITEMS;
+    const MAX_STAGE_ITEMS: usize = stagewise_subset_search::MAX_STAGE_ITEMS;
     #[pymodule_export]
-    const MAX_TOTAL: i64 = stagewise_search::MAX_TOTAL;
+    const MAX_TOTAL: i64 = stagewise_kemeny::MAX_TOTAL;
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 

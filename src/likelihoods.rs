@@ -3,8 +3,8 @@
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use stagewise_codes::Unranked;
 use stagewise_likelihoods::{Laplacian, Marginal, PairModel, Weighted};
+use stagewise_permutations::Unranked;
 
 use crate::arrays::row_major;
 use crate::ballots::BallotArrays;

@@ -5,9 +5,9 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use rand::Rng;
 use rayon::prelude::*;
-use stagewise_codes::Stop;
-use stagewise_codes::random::stream;
 use stagewise_matching::{MatchingError, Problem, RowBound, Sampler};
+use stagewise_permutations::Stop;
+use stagewise_permutations::random::stream;
 
 use crate::arrays::row_major;
 use crate::errors::matching_failure;

@@ -2,8 +2,8 @@
 
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
-use stagewise_codes::Stop;
-use stagewise_search::{Cost, Item, Margins, optima};
+use stagewise_kemeny::{Cost, Item, Margins, optima};
+use stagewise_permutations::Stop;
 
 use crate::arrays::row_major;
 use crate::errors::bad_input;

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use numpy::{PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
-use stagewise_codes::Stop;
-use stagewise_search::{Cost, Item, Margins, Progress, Settings, Ticket, TieBreak};
+use stagewise_kemeny::{Cost, Item, Margins, Progress, Settings, Ticket, TieBreak};
+use stagewise_permutations::Stop;
 
 use crate::arrays::row_major;
 use crate::consensus::{Figures, Solved, figures};
@@ -18,7 +18,7 @@ pub struct Search {
     floor: Cost,
     tolerance: f64,
     tie_break: TieBreak,
-    search: stagewise_search::Search,
+    search: stagewise_kemeny::Search,
     progress: Progress,
 }
 
@@ -44,9 +44,9 @@ impl Search {
             let (margins, floor) = Margins::from_wins(n, wins).map_err(bad_input)?;
             let search = match stored {
                 Some(bytes) => {
-                    stagewise_search::Search::load(&margins, bytes).map_err(bad_input)?
+                    stagewise_kemeny::Search::load(&margins, bytes).map_err(bad_input)?
                 }
-                None => stagewise_search::Search::new(&margins, request.seed, &tie_break, &stop),
+                None => stagewise_kemeny::Search::new(&margins, request.seed, &tie_break, &stop),
             };
             PyResult::Ok(Self { margins, floor, tolerance, tie_break, search, progress })
         };
@@ -119,7 +119,7 @@ pub fn work_off(
     tick: Py<PyAny>,
 ) -> PyResult<Vec<u8>> {
     let stop = request.stop();
-    let work = || stagewise_search::work_off(loan, tolerance, &stop, &pause_after(seconds));
+    let work = || stagewise_kemeny::work_off(loan, tolerance, &stop, &pause_after(seconds));
     let poll = |py: Python<'_>| tick.call0(py).map(drop);
     let Finished { value, raised } = workers::run(py, request.threads, &stop, poll, work)?;
     raised.map_or_else(|| value.map_err(bad_input), Err)

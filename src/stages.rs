@@ -4,9 +4,9 @@ use std::sync::Mutex;
 
 use numpy::{PyReadonlyArray1, PyReadonlyArray3, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
-use stagewise_codes::Stop;
-use stagewise_search::Item;
-use stagewise_search::stages::{
+use stagewise_kemeny::Item;
+use stagewise_permutations::Stop;
+use stagewise_subset_search::{
     Profile, StageData, StageSolution, StageStanding, best_for_positions, search_by_name,
 };
 

@@ -4,9 +4,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
-use stagewise_codes::{Stop, Unranked};
+use stagewise_kemeny::{Cost, Item, Voters};
 use stagewise_likelihoods::{Draws, MallowsPosterior, Plan};
-use stagewise_search::{Cost, Item, Voters};
+use stagewise_permutations::{Stop, Unranked};
 
 use crate::arrays::row_major;
 use crate::ballots::BallotArrays;
@@ -53,7 +53,7 @@ pub fn resample<'py>(
         tolerance,
     };
     let finished = counting(&report, &request, |stop, done| {
-        stagewise_search::resampled_consensus(
+        stagewise_kemeny::resampled_consensus(
             &voters,
             numbers.0..numbers.1,
             request.seed,

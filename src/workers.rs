@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use pyo3::exceptions::{PyRuntimeError, PyTimeoutError};
 use pyo3::prelude::*;
-use stagewise_codes::{Stop, Stopped};
+use stagewise_permutations::{Stop, Stopped};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 

@@ -50,7 +50,7 @@ class Solved(TypedDict):
     unique: bool | None
     history: list[tuple[float, tuple[int, int, int]]]
 
-class Journal:
+class ProofLog:
     def __init__(self, folder: Path) -> None: ...
     def write(self, path: Path, first: str, last: str) -> None: ...
 
@@ -68,7 +68,7 @@ def solve(
     request: Request,
     tolerance: float,
     report: Callable[[int, int, int], None],
-    journal: Journal | None,
+    proof_log: ProofLog | None,
 ) -> tuple[Solved, BaseException | None]: ...
 
 class Search:

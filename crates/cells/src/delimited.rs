@@ -1,7 +1,7 @@
 //! Text with a separator between cells.
 
 use csv_core::{ReadFieldResult, ReaderBuilder};
-use stagewise_codes::Stop;
+use stagewise_permutations::Stop;
 
 use crate::grid::{CellsError, Collector, Grid};
 

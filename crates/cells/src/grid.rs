@@ -1,6 +1,6 @@
 //! The grid, and collecting it within its limit.
 
-use stagewise_codes::{Stop, Stopped};
+use stagewise_permutations::{Stop, Stopped};
 
 use crate::texts::Texts;
 

@@ -6,7 +6,7 @@ use std::io::Cursor;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use calamine::{Data, DataRef, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
-use stagewise_codes::Stop;
+use stagewise_permutations::Stop;
 
 use crate::grid::{CellsError, Collector, Grid};
 

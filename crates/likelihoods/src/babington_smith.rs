@@ -1,7 +1,7 @@
 //! Babington Smith's model: an ordering's log weight is the sum of one weight for each of its pairs.
 
 use rand::RngExt;
-use stagewise_codes::{Stop, Stopped, draw_rows};
+use stagewise_permutations::{Stop, Stopped, draw_rows};
 
 /// The most items. One pass over their sets takes about a tenth of a second.
 pub const MAX_PAIR_MODEL_ITEMS: usize = 20;

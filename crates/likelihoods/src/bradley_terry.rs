@@ -1,6 +1,6 @@
 //! Bradley and Terry's model, in which every pair of a ballot is an independent match.
 
-use stagewise_codes::{Stop, Stopped};
+use stagewise_permutations::{Stop, Stopped};
 
 use crate::scoring::{Scored, Weighted, score_all};
 

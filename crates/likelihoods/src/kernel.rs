@@ -2,7 +2,7 @@
 
 use multiversion::multiversion;
 use rayon::prelude::*;
-use stagewise_codes::{Stop, Stopped};
+use stagewise_permutations::{Stop, Stopped};
 
 /// For each query and then each theta, `ln(sum(weight * exp(-theta * Kendall distance)))` over the
 /// kernels. Both are complete orderings of `n` items, end to end.

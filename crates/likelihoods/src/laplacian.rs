@@ -3,7 +3,7 @@
 //! Conjugate gradients, preconditioned by the diagonal and the heaviest spanning forest. The
 //! diagonal suits well-mixed schedules, and the forest makes a ladder exact in one step.
 
-use stagewise_codes::{DisjointSets, Stop, Stopped};
+use stagewise_permutations::{DisjointSets, Stop, Stopped};
 
 /// A weak link shows only in the last digits of the residual.
 const TOLERANCE: f64 = 1e-12;
@@ -179,7 +179,7 @@ impl Forest {
 #[cfg(test)]
 mod tests {
     use rand::RngExt;
-    use stagewise_codes::random::stream;
+    use stagewise_permutations::random::stream;
 
     use super::*;
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use stagewise_codes::{Stop, Stopped};
+use stagewise_permutations::{Stop, Stopped};
 
 use crate::luce_ties::all_before_rest;
 use crate::scoring::{Scored, Weighted, score_all};

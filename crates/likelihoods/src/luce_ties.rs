@@ -78,7 +78,7 @@ fn by_integral(ln_ratios: &[f64], slopes: &mut [f64]) -> f64 {
 #[cfg(test)]
 mod tests {
     use rand::RngExt;
-    use stagewise_codes::random::stream;
+    use stagewise_permutations::random::stream;
 
     use super::*;
 

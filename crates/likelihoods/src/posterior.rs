@@ -6,8 +6,8 @@ use std::time::Instant;
 use rand::RngExt;
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
-use stagewise_codes::Stop;
-use stagewise_codes::random::{Generator, stream};
+use stagewise_permutations::Stop;
+use stagewise_permutations::random::{Generator, stream};
 
 /// A turn has this many sweeps, or fewer if they would visit more pairs than this.
 const SWEEPS_PER_TURN: usize = 16;

@@ -1,7 +1,7 @@
 //! Scoring every ballot in parallel, and adding up the gradient in a fixed order.
 
 use rayon::prelude::*;
-use stagewise_codes::{Ballots, Stop, Stopped, Unranked};
+use stagewise_permutations::{Ballots, Stop, Stopped, Unranked};
 
 /// Each task has a gradient of its own, so they are few.
 const TASKS: usize = 16;

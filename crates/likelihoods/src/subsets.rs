@@ -9,8 +9,8 @@ use std::collections::HashMap;
 
 use rand::{Rng, RngExt};
 use rayon::prelude::*;
-use stagewise_codes::random::{Generator, stream};
-use stagewise_codes::{Ballots, Stop, Stopped};
+use stagewise_permutations::random::{Generator, stream};
+use stagewise_permutations::{Ballots, Stop, Stopped};
 
 /// A sum that takes more steps than this is estimated.
 const MOST_EXACT_STEPS: f64 = 20_000.0;

@@ -7,7 +7,7 @@
 //! moves to its utility's most probable value, given the ballot, and in exchange each link of the
 //! chain decays with the gap that it spans. That is an identity, not an approximation.
 
-use stagewise_codes::{Stop, Stopped};
+use stagewise_permutations::{Stop, Stopped};
 
 use crate::scoring::{Scored, Weighted, score_all};
 

@@ -1,6 +1,6 @@
 //! The Bethe approximation, by belief propagation (Huang and Jebara, 2009; Vontobel, 2013).
 
-use stagewise_codes::{Stop, Stopped};
+use stagewise_permutations::{Stop, Stopped};
 
 use crate::scaling::Scaled;
 use crate::square::{Block, blocks};

@@ -3,7 +3,7 @@
 
 use std::f64::consts::E;
 
-use stagewise_codes::Stop;
+use stagewise_permutations::Stop;
 
 use crate::square::Block;
 

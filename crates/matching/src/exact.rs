@@ -1,6 +1,6 @@
 //! Exact totals and marginals, by whichever method suits the shape.
 
-use stagewise_codes::Stop;
+use stagewise_permutations::Stop;
 
 use crate::layers::Layers;
 use crate::scaling::Scaled;

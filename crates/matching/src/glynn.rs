@@ -3,7 +3,7 @@
 
 use multiversion::multiversion;
 use rayon::prelude::*;
-use stagewise_codes::{Stop, Stopped};
+use stagewise_permutations::{Stop, Stopped};
 
 /// The signs of this many rows vary across the vector lanes.
 const LANE_ROWS: usize = 6;

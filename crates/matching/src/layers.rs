@@ -2,8 +2,8 @@
 
 use multiversion::multiversion;
 use rayon::prelude::*;
-use stagewise_codes::random::Generator;
-use stagewise_codes::{Stop, Stopped};
+use stagewise_permutations::random::Generator;
+use stagewise_permutations::{Stop, Stopped};
 
 use crate::scaling::Scaled;
 use crate::subsets::{choose, members};

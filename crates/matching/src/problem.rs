@@ -1,6 +1,6 @@
 //! What is asked, and what can go wrong.
 
-use stagewise_codes::Stopped;
+use stagewise_permutations::Stopped;
 
 /// The column of a row that has none.
 pub const UNMATCHED: i32 = -1;

@@ -1,8 +1,8 @@
 //! One pass of a rejection sampler. A pass that finishes is an exact sample.
 
 use rand::RngExt;
-use stagewise_codes::random::Generator;
-use stagewise_codes::{Stop, Stopped};
+use stagewise_permutations::random::Generator;
+use stagewise_permutations::{Stop, Stopped};
 
 use crate::RowBound;
 use crate::layers::{Layers, Node};
@@ -100,7 +100,7 @@ impl<'a> Rejection<'a> {
 
 #[cfg(test)]
 mod tests {
-    use stagewise_codes::random::stream;
+    use stagewise_permutations::random::stream;
 
     use super::*;
 

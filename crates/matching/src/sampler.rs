@@ -2,8 +2,8 @@
 
 use rand::Rng;
 use rayon::prelude::*;
-use stagewise_codes::random::{Generator, stream};
-use stagewise_codes::{Stop, Stopped};
+use stagewise_permutations::random::{Generator, stream};
+use stagewise_permutations::{Stop, Stopped};
 
 use crate::bethe::log_bethe_permanent;
 use crate::exact::Plan;

@@ -1,6 +1,6 @@
 //! Leaving the log domain safely.
 
-use stagewise_codes::Stop;
+use stagewise_permutations::Stop;
 
 use crate::{MatchingError, Problem};
 

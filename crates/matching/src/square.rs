@@ -1,6 +1,6 @@
 //! Any problem as independent square blocks, whose matchings are permutations.
 
-use stagewise_codes::Stop;
+use stagewise_permutations::Stop;
 
 use crate::MatchingError;
 use crate::scaling::Scaled;

@@ -1,8 +1,8 @@
 //! Permutations by recursion over the sets of columns. Every term is positive, so nothing cancels.
 
 use rand::RngExt;
-use stagewise_codes::random::Generator;
-use stagewise_codes::{Stop, Stopped};
+use stagewise_permutations::random::Generator;
+use stagewise_permutations::{Stop, Stopped};
 
 const SETS_PER_POLL: usize = 1 << 15;
 

@@ -63,10 +63,10 @@ def certify(
     names, best = _names(problem.data), None
     try:
         with drafted(path) as draft:
-            journal = _core.Journal(draft.parent)
-            best, interrupted = problem.search(method, progress, journal=journal, for_ties=for_ties)
+            proof_log = _core.ProofLog(draft.parent)
+            best, interrupted = problem.search(method, progress, proof_log=proof_log, for_ties=for_ties)
             claim = json.dumps(_claim_of(problem, best, names))
-            journal.write(draft, claim, json.dumps({"step": "end"}))
+            proof_log.write(draft, claim, json.dumps({"step": "end"}))
     except OSError as error:
         if best is None:
             raise

@@ -87,7 +87,7 @@ class WholeProblem:
         method: Method,
         progress: Progress,
         *,
-        journal: _core.Journal | None = None,
+        proof_log: _core.ProofLog | None = None,
         for_ties: bool = False,
         subject: str = "the ordering",
     ) -> tuple[Consensus, bool]:
@@ -97,7 +97,7 @@ class WholeProblem:
         """
         tolerance = TOLERANCE / 2 if self._losses.any() and not for_ties else 0.0
         whole = partial(solve_whole, self.wins, by_evidence(self.real_wins), method, self.request)
-        whole = partial(whole, tolerance=tolerance, journal=journal)
+        whole = partial(whole, tolerance=tolerance, proof_log=proof_log)
 
         def real(report: Report) -> tuple[Consensus, bool]:
             best, interrupted = in_real_weights(whole, self._real_bound, self.real_wins, report)

@@ -89,7 +89,7 @@ def solve_whole(
     report: Report,
     ballots: NDArray[np.integer] | None = None,
     tolerance: float = 0.0,
-    journal: _core.Journal | None = None,
+    proof_log: _core.ProofLog | None = None,
 ) -> tuple[Consensus, bool]:
     candidates = np.asarray(np.empty((0, len(wins))) if ballots is None else ballots, np.uint16)
     start = request.elapsed
@@ -99,7 +99,7 @@ def solve_whole(
         found, raised = solve_in_stretches(wins, favoured, request, tolerance, report)
     else:
         found, raised = _core.solve(
-            wins, favoured, candidates, method, request, tolerance, report, journal
+            wins, favoured, candidates, method, request, tolerance, report, proof_log
         )
     (cost, bound, nodes), seconds = found["figures"], request.elapsed
     history: list[tuple[float, float, float]] = [

@@ -1,0 +1,7 @@
+//! Finding the inequalities that tighten the relaxation.
+
+pub(crate) mod active_ladders;
+pub(crate) mod ladder;
+pub(crate) mod odd_walks;
+pub(crate) mod separation;
+pub(crate) mod walk_trees;

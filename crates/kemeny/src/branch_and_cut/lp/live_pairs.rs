@@ -1,0 +1,103 @@
+//! The pairs that the relaxation has touched, packed so that the sweeps stay in cache.
+
+use crate::branch_and_cut::FixedPairs;
+use crate::branch_and_cut::lp::colours::Colours;
+use crate::{Item, Margins};
+
+pub const NOT_LIVE: u32 = u32::MAX;
+
+/// Slots go to one kind of pair in runs of this many, so that threads seldom share a cache line.
+const RUN: usize = 64;
+
+/// One slot for each live pair. Any other pair has `x = 0`, and adds nothing to the bound.
+///
+/// Slots are never moved or reused. One that waits for its pair is pinned to 0, at no price.
+#[derive(Debug, Clone)]
+pub struct LivePairs<'a> {
+    margins: &'a Margins,
+    fixed: &'a FixedPairs,
+    colours: Colours,
+    /// The slot of each pair `i < j`, at `i * n + j`.
+    slots: Vec<u32>,
+    /// The next slot of each kind of pair; a multiple of [`RUN`] if its run is full.
+    next: Vec<usize>,
+    /// The items `i < j`.
+    pub items: Vec<[Item; 2]>,
+    /// The price of reversing the pair.
+    pub price: Vec<f64>,
+    /// [`pin`] of the pair.
+    pub pin: Vec<f64>,
+    /// The slots given out since this was last cleared.
+    pub new: Vec<u32>,
+}
+
+/// 0 for a free pair `i < j`. Otherwise the infinity that holds `x` at its fixed value when added
+/// to `z`, so that the sweeps need no limits of their own.
+pub fn pin(fixed: &FixedPairs, [i, j]: [Item; 2]) -> f64 {
+    let pins = [0.0, f64::NEG_INFINITY, f64::INFINITY];
+    pins[usize::from(fixed.precedes(i, j)) + 2 * usize::from(fixed.precedes(j, i))]
+}
+
+impl<'a> LivePairs<'a> {
+    /// The pairs that are reversed without any multiplier: by their majority, or by `fixed`.
+    pub fn new(margins: &'a Margins, fixed: &'a FixedPairs) -> Self {
+        let (n, colours) = (margins.n(), Colours::of(margins.n()));
+        let (slots, next) = (vec![NOT_LIVE; n * n], vec![0; colours.pair_kinds()]);
+        let (items, price, pin, new) = Default::default();
+        let mut live = Self { margins, fixed, colours, slots, next, items, price, pin, new };
+        for j in margins.items() {
+            // Most stretches of a row hold no such pair, which one comparison of vectors shows.
+            for (first, margins) in (0..j).step_by(16).zip(margins.row(j).chunks(16)) {
+                if margins.iter().fold(0, |signs, margin| signs | -margin) < 0 {
+                    let beaten = (first..j).zip(margins).filter(|&(_, &margin)| margin > 0);
+                    beaten.for_each(|(i, _)| _ = live.slot([i, j]));
+                }
+            }
+            fixed.successors(j).take_while(|&i| i < j).for_each(|i| _ = live.slot([i, j]));
+        }
+        live
+    }
+
+    /// The number of slots.
+    pub fn len(&self) -> usize {
+        self.items.len()
+    }
+
+    pub fn colours(&self) -> Colours {
+        self.colours
+    }
+
+    /// The slot of the pair `i < j`, or [`NOT_LIVE`].
+    #[inline]
+    pub fn find(&self, [i, j]: [Item; 2]) -> u32 {
+        self.slots[usize::from(i) * self.margins.n() + usize::from(j)]
+    }
+
+    /// The slot of the pair `i < j`, which becomes live if it was not.
+    #[inline]
+    pub fn slot(&mut self, items: [Item; 2]) -> u32 {
+        match self.find(items) {
+            NOT_LIVE => self.append(items),
+            slot => slot,
+        }
+    }
+
+    #[inline(never)]
+    fn append(&mut self, [i, j]: [Item; 2]) -> u32 {
+        let next = &mut self.next[self.colours.pair_kind([i, j])];
+        if next.is_multiple_of(RUN) {
+            *next = self.items.len();
+            self.items.resize(*next + RUN, [0, 0]);
+            self.price.resize(*next + RUN, 0.0);
+            self.pin.resize(*next + RUN, f64::NEG_INFINITY);
+        }
+        let slot = *next;
+        *next += 1;
+        self.new.push(slot as u32);
+        self.items[slot] = [i, j];
+        self.price[slot] = self.margins.get(i, j) as f64;
+        self.pin[slot] = pin(self.fixed, [i, j]);
+        self.slots[usize::from(i) * self.margins.n() + usize::from(j)] = slot as u32;
+        slot as u32
+    }
+}

@@ -1,0 +1,147 @@
+//! Recording a search, and writing it as the steps of a certificate (`docs/proofs.md`).
+
+use std::collections::HashMap;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use tempfile::{SpooledTempFile, spooled_tempfile_in};
+
+use crate::branch_and_cut::Node;
+use crate::branch_and_cut::proof::evidence::{Evidence, Steps, push_list};
+use crate::{Cost, Item};
+
+/// A record longer than this moves from memory to a temporary file.
+const BYTES_IN_MEMORY: usize = 32 << 20;
+
+/// The claim that no ordering of a part has an excess below `bound`, once its margins are limited
+/// to `cap` and divided by `unit`.
+#[derive(Debug)]
+pub struct PartClaim {
+    /// Twins, each group of which the search takes as one item.
+    pub groups: Vec<Vec<Item>>,
+    pub cap: Cost,
+    pub unit: Cost,
+    pub bound: Cost,
+    pub root_seed: u64,
+}
+
+/// A node's place in the spool.
+#[derive(Debug)]
+struct Entry {
+    bound: Cost,
+    /// The multipliers that prove `bound`.
+    closing: Range<u64>,
+    /// The forced pairs and their multipliers; empty if the step is not needed.
+    fixing: Range<u64>,
+    branch: Option<[Item; 2]>,
+    children: Vec<u64>,
+}
+
+#[derive(Debug)]
+struct Record {
+    spool: SpooledTempFile,
+    length: u64,
+    entries: HashMap<u64, Entry>,
+    claims: Vec<PartClaim>,
+    /// The search goes on without its record, and the writing reports this.
+    failure: Option<io::Error>,
+}
+
+/// The evidence of a search. Nodes arrive in any order, and are written depth first.
+#[derive(Debug)]
+pub struct ProofLog(Mutex<Record>);
+
+impl ProofLog {
+    /// An empty proof_log, which keeps a nameless file in `folder` once it grows large.
+    pub fn new(folder: &Path) -> Self {
+        let spool = spooled_tempfile_in(BYTES_IN_MEMORY, folder);
+        let (entries, claims) = Default::default();
+        Self(Mutex::new(Record { spool, length: 0, entries, claims, failure: None }))
+    }
+
+    pub(crate) fn record(&self, node: &Node, evidence: Evidence, children: &[Node]) {
+        let Steps { text, closing, fixing, branch } = evidence.steps();
+        let mut record = self.lock();
+        let start = record.length;
+        record.length += text.len() as u64;
+        if record.failure.is_none() {
+            record.failure = record.spool.write_all(&text).err();
+        }
+        let spooled = |span: Range<usize>| start + span.start as u64..start + span.end as u64;
+        let mut entry = Entry {
+            bound: evidence.bound,
+            closing: spooled(closing),
+            fixing: spooled(fixing),
+            branch,
+            children: children.iter().map(|child| child.seed).collect(),
+        };
+        // A root is visited many times, and its bound can dip between them.
+        if let Some(earlier) = record.entries.remove(&node.seed).filter(|it| it.bound > entry.bound)
+        {
+            (entry.bound, entry.closing) = (earlier.bound, earlier.closing);
+        }
+        record.entries.insert(node.seed, entry);
+    }
+
+    pub(crate) fn conclude(&self, claims: Vec<PartClaim>) {
+        self.lock().claims = claims;
+    }
+
+    /// Writes each part and its steps, a line each. A node whose own bound meets its part's claim
+    /// is closed there, whatever the search did below it.
+    pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
+        let Record { spool, entries, claims, failure, .. } = &mut *self.lock();
+        failure.take().map_or(Ok(()), Err)?;
+        let mut text = Vec::new();
+        let mut step = |out: &mut dyn Write, name: &str, span: &Range<u64>| {
+            text.resize((span.end - span.start) as usize, 0);
+            spool.seek(SeekFrom::Start(span.start))?;
+            spool.read_exact(&mut text)?;
+            write!(out, r#"{{"step":"{name}","#)?;
+            out.write_all(&text)?;
+            out.write_all(b"}\n")
+        };
+        for PartClaim { groups, cap, unit, bound, root_seed } in claims.iter() {
+            if *bound == 0 {
+                continue;
+            }
+            let figures = format!(r#""cap":{cap},"unit":{unit},"bound":{bound}"#);
+            let mut line = format!(r#"{{"step":"part",{figures},"items":"#).into_bytes();
+            push_list(&mut line, groups.iter().map(|group| group[0].into()));
+            if groups.iter().any(|group| group.len() > 1) {
+                line.extend(br#","twins":"#);
+                let twins = (0..).zip(groups).flat_map(|(number, group)| {
+                    group[1..].iter().flat_map(move |&twin| [twin.into(), number])
+                });
+                push_list(&mut line, twins);
+            }
+            out.write_all(&line)?;
+            out.write_all(b"}\n")?;
+            let mut pending = vec![*root_seed];
+            while let Some(seed) = pending.pop() {
+                let entry = entries.get(&seed).ok_or_else(|| io::Error::other("a node is lost"))?;
+                if entry.bound >= *bound {
+                    step(out, "close", &entry.closing)?;
+                    continue;
+                }
+                if !entry.fixing.is_empty() {
+                    step(out, "fix", &entry.fixing)?;
+                }
+                if let Some([a, b]) = entry.branch {
+                    writeln!(out, r#"{{"step":"branch","pairs":"{a} {b}"}}"#)?;
+                } else if entry.children.is_empty() {
+                    // The forced pairs contradict each other.
+                    writeln!(out, r#"{{"step":"close","scale":1,"cycles":""}}"#)?;
+                }
+                pending.extend(entry.children.iter().rev());
+            }
+        }
+        Ok(())
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Record> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

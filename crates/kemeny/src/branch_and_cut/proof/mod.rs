@@ -1,0 +1,4 @@
+//! Recording the steps of a certificate.
+
+pub(crate) mod evidence;
+pub(crate) mod log;

@@ -1,0 +1,41 @@
+//! A quick lower bound, for the methods that do not solve the relaxation.
+
+use stagewise_permutations::Stop;
+
+use crate::{Cost, Item, Margins};
+
+/// Only cycles within this many places are tried, which keeps the work linear in the items.
+const WIDEST_CYCLE: usize = 256;
+
+/// A lower bound on the excess of every ordering, from majority 3-cycles that share no weight.
+///
+/// Every ordering goes against one majority of each cycle (Davenport and Kalagnanam, 2004). The
+/// cycles are packed greedily, narrowest in `order` first.
+pub fn cycle_packing(margins: &Margins, order: &[Item], stop: &Stop) -> Cost {
+    let n = order.len();
+    let width = n.min(WIDEST_CYCLE);
+    // The unused margin of place `i` over place `i + gap`.
+    let at = |i: usize, later: usize| i * width + later - i;
+    let mut left = vec![0; n * width];
+    for i in 0..n {
+        for later in i + 1..n.min(i + width) {
+            left[at(i, later)] = margins.get(order[i], order[later]);
+        }
+    }
+    let mut packed = 0;
+    for gap in (2..width).take_while(|_| !stop.is_due()) {
+        for (i, k) in (0..n - gap).map(|i| (i, i + gap)) {
+            for j in i + 1..k {
+                if left[at(i, k)] >= 0 {
+                    break;
+                }
+                let weight = (-left[at(i, k)]).min(left[at(i, j)]).min(left[at(j, k)]).max(0);
+                left[at(i, k)] += weight;
+                left[at(i, j)] -= weight;
+                left[at(j, k)] -= weight;
+                packed += weight;
+            }
+        }
+    }
+    packed
+}

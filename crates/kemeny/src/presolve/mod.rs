@@ -1,0 +1,4 @@
+//! Making a problem smaller without losing an optimum.
+
+pub(crate) mod components;
+pub(crate) mod twins;

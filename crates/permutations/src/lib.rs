@@ -1,0 +1,25 @@
+//! Permutations: their codes, distances, precedence counts and stagewise samplers.
+//!
+//! Items are the integers `0..n`, and an ordering lists them best first. This crate also holds
+//! what every long computation shares: seeded random streams and the signal to stop.
+
+mod ballots;
+mod codes;
+mod counts;
+mod disjoint_sets;
+mod judgements;
+pub mod random;
+mod rank_set;
+mod sampling;
+mod stop;
+
+pub use ballots::{BallotError, Ballots};
+pub use codes::{Code, Coder, encode_ballots, kendall_distance};
+pub use counts::{Unranked, Weight, count_wins, count_wins_by_place};
+pub use disjoint_sets::DisjointSets;
+pub use judgements::sort_judgements;
+pub use sampling::{draw_rows, sample, sample_endless};
+pub use stop::{Stop, Stopped};
+
+/// An item's index in a search. Sixteen bits keep stored nodes small.
+pub type Item = u16;

@@ -1,0 +1,38 @@
+//! A cost under which one item may not come first, for finding the runners-up of a best ordering.
+
+use crate::sets::size;
+use crate::{Item, Relaxation, StageCost};
+
+/// More than any ordering costs.
+const PENALTY: f64 = 1e5;
+
+/// Another cost, with a penalty on placing one item first.
+#[derive(Debug)]
+pub struct NotFirst<C> {
+    /// The cost without the penalty.
+    pub cost: C,
+    /// The item, if there is one.
+    pub barred: Option<Item>,
+}
+
+impl<C: StageCost> StageCost for NotFirst<C> {
+    fn n(&self) -> usize {
+        self.cost.n()
+    }
+
+    fn costs(&self, left: &[u64], costs: &mut [f64]) {
+        self.cost.costs(left, costs);
+        if let Some(item) = self.barred.filter(|_| size(left) == self.n()) {
+            costs[usize::from(item)] += PENALTY;
+        }
+    }
+
+    fn effort(&self) -> usize {
+        self.cost.effort()
+    }
+
+    /// A penalty only raises costs, so the bound without it still holds.
+    fn relaxation(&self) -> Option<&dyn Relaxation> {
+        self.cost.relaxation()
+    }
+}

@@ -1,0 +1,308 @@
+//! The generalized Mallows model's cost: its mean negative log-likelihood a ballot.
+//!
+//! Placing `i` next in the centre gives the stage a mean code `c`, the sum of `Q[l][i]` over the
+//! items `l` left, where `Q[l][i]` is the share of ballots with `l` before `i`.
+
+use std::sync::OnceLock;
+
+use crate::costs::geometric::{ln_z, mean};
+use crate::sets::{RowSums, for_members, size};
+use crate::{Item, Pick, Profile, Relaxation, StageCost};
+
+/// The knots of theta at which picks are tried: 0, then evenly spaced logarithms.
+const KNOTS: usize = 1 << 13;
+
+/// Past this theta, `ln Z` is below 1e-17 and a larger one gains nothing.
+const LARGEST_THETA: f64 = 40.0;
+
+/// The matrix Q. A stage's mean code includes its item's entry on the diagonal.
+#[derive(Debug)]
+struct Shares {
+    n: usize,
+    /// `Q[l][i]` at `i * n + l`.
+    ahead_of: Vec<f64>,
+    sums: RowSums,
+}
+
+impl Shares {
+    fn new(n: usize, q: &[f64]) -> Self {
+        let ahead_of = (0..n * n).map(|at| q[at % n * n + at / n]).collect();
+        Self { n, ahead_of, sums: RowSums::new(n, q) }
+    }
+
+    fn ahead_of(&self, item: Item) -> &[f64] {
+        &self.ahead_of[usize::from(item) * self.n..][..self.n]
+    }
+
+    /// What each other item costs as a follower of `item`, under one theta.
+    fn prices(
+        &self,
+        item: Item,
+        theta: f64,
+        pair_prices: &[f64],
+    ) -> impl Iterator<Item = (f64, Item)> {
+        let prices =
+            self.ahead_of(item).iter().zip(pair_prices).map(move |(q, price)| theta * q + price);
+        prices.zip(0..).filter(move |&(_, other)| other != item)
+    }
+
+    fn cheapest_followers(
+        &self,
+        item: Item,
+        theta: f64,
+        pair_prices: &[f64],
+        count: usize,
+    ) -> Vec<Item> {
+        let mut prices: Vec<_> = self.prices(item, theta, pair_prices).collect();
+        prices.sort_by(|a, b| a.0.total_cmp(&b.0));
+        prices[..count].iter().map(|&(_, follower)| follower).collect()
+    }
+
+    /// The price of the cheapest 0, 1, 2, ... followers.
+    fn running_prices(&self, item: Item, theta: f64, pair_prices: &[f64]) -> Vec<f64> {
+        // Integers sort faster than floats. Flipping a negative float's other bits orders them alike.
+        let flip = |bits: i64| bits ^ ((bits >> 63) as u64 >> 1) as i64;
+        let prices = self.ahead_of(item).iter().zip(pair_prices);
+        let mut keys: Vec<i64> =
+            prices.map(|(q, price)| flip((theta * q + price).to_bits() as i64)).collect();
+        keys[usize::from(item)] = keys[0];
+        keys[0] = 0;
+        keys[1..].sort_unstable();
+        let mut total = theta * self.ahead_of(item)[usize::from(item)];
+        let add = |key| {
+            total += f64::from_bits(flip(key) as u64);
+            total
+        };
+        keys.into_iter().map(add).collect()
+    }
+}
+
+/// The cost when each stage takes its best theta.
+#[derive(Debug)]
+pub struct FreeTheta {
+    shares: Shares,
+    /// The choices that a stage has for each item left.
+    choices_per_item: usize,
+    /// By the number of followers.
+    profiles: Vec<Profile>,
+    knots: Vec<OnceLock<Knot>>,
+}
+
+/// `ln Z` and its slope at one theta, by the number of followers.
+#[derive(Debug)]
+struct Knot {
+    theta: f64,
+    ln_z: Vec<f64>,
+    mean: Vec<f64>,
+}
+
+impl FreeTheta {
+    /// From the row-major matrix Q, whose diagonal is 0.
+    pub fn new(n: usize, q: &[f64]) -> Self {
+        Self::with_choices(n, q, 1)
+    }
+
+    pub(crate) fn with_choices(n: usize, q: &[f64], choices_per_item: usize) -> Self {
+        Self {
+            shares: Shares::new(n, q),
+            choices_per_item,
+            profiles: (1..=n).map(|left| Profile::new(left * choices_per_item)).collect(),
+            knots: (0..=KNOTS).map(|_| OnceLock::new()).collect(),
+        }
+    }
+
+    /// [`StageCost::costs`], after `adjust` has mapped each mean code and the largest code.
+    #[inline(always)]
+    pub(crate) fn costs_after(
+        &self,
+        left: &[u64],
+        costs: &mut [f64],
+        adjust: impl Fn(f64, f64) -> f64,
+    ) {
+        self.shares.sums.sum(left, costs);
+        let count = size(left);
+        let (profile, largest) = (&self.profiles[count - 1], count * self.choices_per_item - 1);
+        for_members(left, |item| costs[item] = profile.at(adjust(costs[item], largest as f64)));
+    }
+
+    fn knot(&self, at: usize) -> &Knot {
+        self.knots[at].get_or_init(|| {
+            let least = 0.01 / self.n() as f64;
+            let spread = (LARGEST_THETA / least).powf(at as f64 / KNOTS as f64);
+            let theta = if at == 0 { 0.0 } else { least * spread };
+            let choices = || (1..=self.n()).map(|left| (left * self.choices_per_item) as f64);
+            let each = |of: fn(f64, f64) -> f64| choices().map(|k| of(k, theta)).collect();
+            Knot { theta, ln_z: each(ln_z), mean: each(mean) }
+        })
+    }
+}
+
+impl StageCost for FreeTheta {
+    fn n(&self) -> usize {
+        self.shares.n
+    }
+
+    fn costs(&self, left: &[u64], costs: &mut [f64]) {
+        self.costs_after(left, costs, |mean, _| mean);
+    }
+
+    fn relaxation(&self) -> Option<&dyn Relaxation> {
+        Some(self)
+    }
+}
+
+impl Relaxation for FreeTheta {
+    fn cheapest_pick(
+        &self,
+        item: Item,
+        pair_prices: &[f64],
+        stage_prices: &[f64],
+        slack: f64,
+    ) -> Pick {
+        let mut search = PickSearch {
+            cost: self,
+            item,
+            pair_prices,
+            stage_prices,
+            slack,
+            best: (f64::INFINITY, 0.0, 0),
+            bound: f64::INFINITY,
+        };
+        let (first, last) = (search.try_knot(0), search.try_knot(KNOTS));
+        search.between((0, &first), (KNOTS, &last));
+        let (least, theta, count) = search.best;
+        let followers = self.shares.cheapest_followers(item, theta, pair_prices, count);
+        Pick { bound: search.bound.min(least), followers }
+    }
+
+    fn shares(&self, item: Item, followers: &[Item]) -> Vec<f64> {
+        let ahead =
+            || followers.iter().map(|&other| self.shares.ahead_of(item)[usize::from(other)]);
+        let code = ahead().sum::<f64>() + self.shares.ahead_of(item)[usize::from(item)];
+        let rate = self.profiles[followers.len()].at(code) / code.max(f64::MIN_POSITIVE);
+        ahead().map(|share| share * rate).collect()
+    }
+}
+
+/// Bisection over theta for one item's cheapest pick.
+///
+/// A minimum over knots is no lower bound, since a theta between them may be cheaper. But there
+/// the followers' price is concave, so above its chord, and `ln Z` is convex, so above a tangent.
+/// Chord plus tangent is linear, and its least value is at one of the two knots.
+struct PickSearch<'a> {
+    cost: &'a FreeTheta,
+    item: Item,
+    pair_prices: &'a [f64],
+    stage_prices: &'a [f64],
+    slack: f64,
+    /// The price, theta and number of followers of the cheapest pick seen.
+    best: (f64, f64, usize),
+    /// The least bound of the intervals that were not split.
+    bound: f64,
+}
+
+impl PickSearch<'_> {
+    /// Returns the price without `ln Z`, by the number of followers.
+    fn try_knot(&mut self, at: usize) -> Vec<f64> {
+        let knot = self.cost.knot(at);
+        let mut prices = self.cost.shares.running_prices(self.item, knot.theta, self.pair_prices);
+        for (count, (price, stage_price)) in prices.iter_mut().zip(self.stage_prices).enumerate() {
+            *price -= stage_price;
+            if *price + knot.ln_z[count] < self.best.0 {
+                self.best = (*price + knot.ln_z[count], knot.theta, count);
+            }
+        }
+        prices
+    }
+
+    fn bound_between(&self, low: (usize, &[f64]), high: (usize, &[f64])) -> f64 {
+        let middle = self.cost.knot((low.0 + high.0) / 2);
+        let at_end = |(at, prices): (usize, &[f64])| {
+            let step = self.cost.knot(at).theta - middle.theta;
+            let tangents =
+                middle.ln_z.iter().zip(&middle.mean).map(|(ln_z, mean)| ln_z - mean * step);
+            prices
+                .iter()
+                .zip(tangents)
+                .map(|(price, tangent)| price + tangent)
+                .fold(f64::INFINITY, lesser)
+        };
+        lesser(at_end(low), at_end(high))
+    }
+
+    fn between(&mut self, low: (usize, &[f64]), high: (usize, &[f64])) {
+        let bound = self.bound_between(low, high);
+        if bound >= self.best.0 - self.slack || high.0 - low.0 <= 2 {
+            self.bound = self.bound.min(bound);
+            return;
+        }
+        let at = (low.0 + high.0) / 2;
+        let prices = self.try_knot(at);
+        let middle = (at, &prices[..]);
+        let mut halves = [(low, middle), (middle, high)];
+        if self.bound_between(middle, high) < self.bound_between(low, middle) {
+            halves.reverse();
+        }
+        halves.into_iter().for_each(|(low, high)| self.between(low, high));
+    }
+}
+
+fn lesser(a: f64, b: f64) -> f64 {
+    if a < b { a } else { b }
+}
+
+/// The cost under thetas that are given.
+#[derive(Debug)]
+pub struct FixedTheta {
+    shares: Shares,
+    /// Theta and `ln Z`, by the number of followers.
+    stages: Vec<(f64, f64)>,
+}
+
+impl FixedTheta {
+    /// From the matrix Q and the `n - 1` finite thetas, first stage first.
+    pub fn new(n: usize, q: &[f64], theta: &[f64]) -> Self {
+        assert_eq!(theta.len() + 1, n, "one theta for each stage but the last");
+        let last_first = std::iter::once(0.0).chain(theta.iter().rev().copied());
+        let stages = last_first.zip(1..).map(|(theta, k)| (theta, ln_z(f64::from(k), theta)));
+        Self { shares: Shares::new(n, q), stages: stages.collect() }
+    }
+}
+
+impl StageCost for FixedTheta {
+    fn n(&self) -> usize {
+        self.shares.n
+    }
+
+    fn costs(&self, left: &[u64], costs: &mut [f64]) {
+        self.shares.sums.sum(left, costs);
+        let (theta, ln_z) = self.stages[size(left) - 1];
+        costs.iter_mut().for_each(|cost| *cost = theta * *cost + ln_z);
+    }
+
+    fn relaxation(&self) -> Option<&dyn Relaxation> {
+        Some(self)
+    }
+}
+
+impl Relaxation for FixedTheta {
+    fn cheapest_pick(&self, item: Item, pair_prices: &[f64], stage_prices: &[f64], _: f64) -> Pick {
+        let mut best = (f64::INFINITY, 0.0, 0);
+        for (count, (&(theta, ln_z), stage_price)) in
+            self.stages.iter().zip(stage_prices).enumerate()
+        {
+            let price =
+                self.shares.running_prices(item, theta, pair_prices)[count] + ln_z - stage_price;
+            if price < best.0 {
+                best = (price, theta, count);
+            }
+        }
+        let (bound, theta, count) = best;
+        Pick { bound, followers: self.shares.cheapest_followers(item, theta, pair_prices, count) }
+    }
+
+    fn shares(&self, _: Item, followers: &[Item]) -> Vec<f64> {
+        let (theta, _) = self.stages[followers.len()];
+        vec![theta / 2.0; followers.len()]
+    }
+}
