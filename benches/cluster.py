@@ -18,11 +18,11 @@ from matrices import lolib, seconds_to_prove
 from numpy.typing import NDArray
 
 from stagewise import _core
-from stagewise._cluster import TASKS_A_THREAD
-from stagewise._consensus.long_search import loan_seconds
-from stagewise._options import Request
+from stagewise._consensus.resumable import loan_seconds
+from stagewise._runtime.budget import Budget
+from stagewise._runtime.cluster import TASKS_A_THREAD
 
-ONE_THREAD = Request(None, 1, 0)
+ONE_THREAD = Budget.begin(None, 1, 0)
 
 
 def round_trip() -> float:

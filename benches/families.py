@@ -83,6 +83,6 @@ if __name__ == "__main__":
     print(machine())
     header = ["Method", "Log-likelihood", "Seconds", "Times ours"]
     print_table("Plackett-Luce on sushi", header, beside_choix(sw.read(studies / "sushi.soc")))
-    header = ["Model", "Items", "Ballots", "Worst seconds", "Peak MB"]
+    header = ["Model", "Items", "Ballots", "Worst seconds", "OptimizeResult MB"]
     print_table("Stage selection", header, proofs())
     print_table("Mixtures and comparisons", ["Command", "Result", "Seconds"], commands(studies))

@@ -87,7 +87,7 @@ def limits(shared: Path) -> None:
         "Items",
         "Worst overrun (s)",
         "With a checkpoint",
-        "Peak MB in 10 s",
+        "OptimizeResult MB in 10 s",
         "In 60 s",
     ]
     print_table("Time limits of 0, 0.3, 1, 3 and 10 s, and memory", header, rows())

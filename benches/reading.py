@@ -49,7 +49,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         print_table(
             "A CSV of ballots of 10 items",
-            ["Layout", "File (MB)", "100,000 (s)", "A million (s)", "Ratio", "Peak (MB)"],
+            ["Layout", "File (MB)", "100,000 (s)", "A million (s)", "Ratio", "OptimizeResult (MB)"],
             (
                 measured(layout, Path(folder, "ballots.csv"))
                 for layout in ("orderings", "ranks", "scores", "long")

@@ -14,7 +14,7 @@ use stagewise_kemeny::{
 
 use crate::arrays::row_major;
 use crate::errors::bad_input;
-use crate::workers::{self, Request};
+use crate::workers::{self, Budget};
 
 /// The cost, the lower bound and the nodes.
 pub type Figures = (Cost, Cost, u64);
@@ -106,7 +106,7 @@ pub fn solve(
     favoured: Vec<Item>,
     ballots: PyReadonlyArray2<'_, Item>,
     method: &str,
-    request: Request,
+    budget: Budget,
     tolerance: f64,
     report: Py<PyAny>,
     proof_log: Option<PyRef<'_, ProofLog>>,
@@ -121,17 +121,17 @@ pub fn solve(
     };
     let (ballots, proof_log) =
         (row_major(&ballots)?, proof_log.as_ref().map(|proof_log| &proof_log.0));
-    let (seed, favoured) = (request.seed, &favoured[..]);
+    let (seed, favoured) = (budget.seed, &favoured[..]);
     let settings = Settings { method, seed, tolerance, ballots, favoured, proof_log };
     let (py, n, wins) = (wins.py(), wins.shape()[0], row_major(&wins)?);
-    let stop = request.stop();
+    let stop = budget.stop();
     let (progress, known_floor) = (Progress::default(), OnceLock::new());
 
     let poll = |py: Python<'_>| match known_floor.get().zip(progress.read()) {
         Some((&floor, standing)) => report.call1(py, figures(floor, standing)).map(drop),
         None => Ok(()),
     };
-    let finished = workers::run(py, request.threads, &stop, poll, || {
+    let finished = workers::run(py, budget.threads, &stop, poll, || {
         Margins::from_wins(n, wins).map(|(margins, floor)| {
             known_floor.get_or_init(|| floor);
             let best = stagewise_kemeny::solve(&margins, &settings, &stop, &progress);

@@ -3,7 +3,7 @@
 use pyo3::prelude::*;
 use stagewise_matching::MatchingError;
 
-pyo3::import_exception!(stagewise._errors, InputError);
+pyo3::import_exception!(stagewise._runtime.errors, InputError);
 
 /// For errors whose messages are written for users.
 pub fn bad_input(error: impl std::error::Error) -> PyErr {

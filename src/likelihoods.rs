@@ -8,12 +8,12 @@ use stagewise_permutations::Unranked;
 
 use crate::arrays::row_major;
 use crate::ballots::BallotArrays;
-use crate::workers::{self, Request};
+use crate::workers::{self, Budget};
 
 type Floats<'py> = Bound<'py, PyArray1<f64>>;
 
 /// Each ballot's log-probability under a model with one value an item, and their weighted gradient.
-/// Raises `TimeoutError` at the request's time limit.
+/// Raises `TimeoutError` at the budget's time limit.
 #[pyfunction]
 pub fn score_by_items<'py>(
     model: &str,
@@ -21,7 +21,7 @@ pub fn score_by_items<'py>(
     weights: PyReadonlyArray1<'py, f64>,
     unranked_last: bool,
     values: PyReadonlyArray1<'py, f64>,
-    request: Request,
+    budget: Budget,
 ) -> PyResult<(Floats<'py>, Floats<'py>)> {
     let unranked = if unranked_last { Unranked::Last } else { Unranked::Ignore };
     let data = Weighted { ballots: ballots.view()?, weights: row_major(&weights)?, unranked };
@@ -32,7 +32,7 @@ pub fn score_by_items<'py>(
         other => return Err(PyValueError::new_err(format!("unknown model {other}"))),
     };
     let (py, values) = (values.py(), row_major(&values)?);
-    let scored = workers::finish_in_time(py, &request, |stop| score(&data, values, stop))?;
+    let scored = workers::finish_in_time(py, &budget, |stop| score(&data, values, stop))?;
     Ok((scored.scores.into_pyarray(py), scored.gradient.into_pyarray(py)))
 }
 
@@ -43,12 +43,12 @@ pub fn solve_laplacian<'py>(
     weights: PyReadonlyArray1<'py, f64>,
     ridge: f64,
     sides: PyReadonlyArray2<'py, f64>,
-    request: Request,
+    budget: Budget,
 ) -> PyResult<Floats<'py>> {
     let (firsts, seconds) = (row_major(&ends.0)?, row_major(&ends.1)?);
     let matrix = Laplacian { firsts, seconds, weights: row_major(&weights)?, ridge };
     let (py, n, sides) = (sides.py(), sides.shape()[1], row_major(&sides)?);
-    Ok(workers::finish_in_time(py, &request, |stop| matrix.solve(n, sides, stop))?.into_pyarray(py))
+    Ok(workers::finish_in_time(py, &budget, |stop| matrix.solve(n, sides, stop))?.into_pyarray(py))
 }
 
 /// Babington Smith's `ln Z` and, row by row, the chance that each item precedes each other.
@@ -99,11 +99,11 @@ pub fn mallows_marginals<'py>(
     ballots: BallotArrays<'py>,
     places: PyReadonlyArray2<'py, u32>,
     theta: f64,
-    request: Request,
+    budget: Budget,
 ) -> PyResult<Floats<'py>> {
     let (py, ballots, places) = (places.py(), ballots.view()?, row_major(&places)?);
-    let found = workers::finish_in_time(py, &request, |stop| {
-        stagewise_likelihoods::mallows_marginals(&ballots, places, theta, request.seed, stop)
+    let found = workers::finish_in_time(py, &budget, |stop| {
+        stagewise_likelihoods::mallows_marginals(&ballots, places, theta, budget.seed, stop)
     })?;
     let figures = |Marginal { score, variance, steps }| [score, variance, steps];
     Ok(found.into_iter().flat_map(figures).collect::<Vec<_>>().into_pyarray(py))

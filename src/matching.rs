@@ -11,7 +11,7 @@ use stagewise_permutations::random::stream;
 
 use crate::arrays::row_major;
 use crate::errors::matching_failure;
-use crate::workers::{self, Request};
+use crate::workers::{self, Budget};
 
 /// The fields of `stagewise._matching.batch.Job`.
 #[derive(FromPyObject)]
@@ -21,7 +21,7 @@ pub struct Job<'py> {
     /// The rows and columns of each.
     shapes: PyReadonlyArray2<'py, i64>,
     unmatched: bool,
-    request: Request,
+    budget: Budget,
     /// Called at intervals, to show that the work goes on.
     tick: Py<PyAny>,
 }
@@ -40,7 +40,7 @@ impl Job<'_> {
                 .ok_or_else(|| PyValueError::new_err("too few weights"))?;
             problems.push(Problem { rows, columns, log_weights, unmatched: self.unmatched });
         }
-        let (stop, tick) = (self.request.stop(), &self.tick);
+        let (stop, tick) = (self.budget.stop(), &self.tick);
         let each = |(at, problem)| {
             let checked = if at % 64 == 63 { stop.check() } else { Ok(()) };
             checked
@@ -51,7 +51,7 @@ impl Job<'_> {
         let all = || problems.par_iter().enumerate().map(each).collect::<Vec<_>>();
         let finished = workers::run(
             self.log_weights.py(),
-            self.request.threads,
+            self.budget.threads,
             &stop,
             |py| tick.call0(py).map(drop),
             all,
@@ -119,7 +119,7 @@ pub fn sample_matchings<'py>(
         "deep-rejection" => Sampler::DeepRejection,
         other => return Err(PyValueError::new_err(format!("unknown sampler {other}"))),
     };
-    let (py, seed) = (job.log_weights.py(), job.request.seed);
+    let (py, seed) = (job.log_weights.py(), job.budget.seed);
     let drawn = job.run(|at, problem, stop| {
         stagewise_matching::sample(
             problem,

@@ -7,20 +7,20 @@ use stagewise_permutations::Stop;
 
 use crate::arrays::row_major;
 use crate::errors::bad_input;
-use crate::workers::{self, Request};
+use crate::workers::{self, Budget};
 
 /// What was found, and the exception that stopped the work, if one did.
 type Answer<T> = PyResult<(T, Option<PyErr>)>;
 
 fn study<T: Send>(
     wins: &PyReadonlyArray2<'_, Cost>,
-    request: &Request,
+    budget: &Budget,
     tick: &Py<PyAny>,
     work: impl FnOnce(&Margins, &Stop) -> T + Send,
 ) -> Answer<T> {
-    let (py, n, wins, stop) = (wins.py(), wins.shape()[0], row_major(wins)?, request.stop());
+    let (py, n, wins, stop) = (wins.py(), wins.shape()[0], row_major(wins)?, budget.stop());
     let poll = |py: Python<'_>| tick.call0(py).map(drop);
-    let finished = workers::run(py, request.threads, &stop, poll, || {
+    let finished = workers::run(py, budget.threads, &stop, poll, || {
         Margins::from_wins(n, wins).map(|(margins, _)| work(&margins, &stop))
     })?;
     Ok((finished.value.map_err(bad_input)?, finished.raised))
@@ -31,11 +31,11 @@ fn study<T: Send>(
 pub fn list_optima<'py>(
     wins: PyReadonlyArray2<'py, Cost>,
     limit: usize,
-    request: Request,
+    budget: Budget,
     tick: Py<PyAny>,
 ) -> Answer<(Bound<'py, PyArray1<Item>>, bool, bool)> {
     let (listing, raised) =
-        study(&wins, &request, &tick, |margins, stop| optima::list(margins, limit, stop))?;
+        study(&wins, &budget, &tick, |margins, stop| optima::list(margins, limit, stop))?;
     let orders = listing.orders.concat().into_pyarray(wins.py());
     Ok(((orders, listing.complete, listing.stopped), raised))
 }
@@ -44,10 +44,10 @@ pub fn list_optima<'py>(
 #[pyfunction]
 pub fn optimal_places(
     wins: PyReadonlyArray2<'_, Cost>,
-    request: Request,
+    budget: Budget,
     tick: Py<PyAny>,
 ) -> Answer<(Vec<[usize; 2]>, bool)> {
-    study(&wins, &request, &tick, |margins, stop| {
+    study(&wins, &budget, &tick, |margins, stop| {
         let places = optima::places(margins, stop);
         (places.ranges, places.complete)
     })
@@ -59,10 +59,10 @@ pub fn cheapest_rival(
     wins: PyReadonlyArray2<'_, Cost>,
     top: usize,
     ordered: bool,
-    request: Request,
+    budget: Budget,
     tick: Py<PyAny>,
 ) -> Answer<(Vec<Item>, Cost, bool)> {
-    study(&wins, &request, &tick, |margins, stop| {
+    study(&wins, &budget, &tick, |margins, stop| {
         let rival = optima::rival(margins, top, ordered, stop);
         (rival.order, rival.extra, rival.proved)
     })
@@ -72,8 +72,8 @@ pub fn cheapest_rival(
 #[pyfunction]
 pub fn other_winners(
     wins: PyReadonlyArray2<'_, Cost>,
-    request: Request,
+    budget: Budget,
     tick: Py<PyAny>,
 ) -> Answer<Option<Vec<Item>>> {
-    study(&wins, &request, &tick, optima::other_winners)
+    study(&wins, &budget, &tick, optima::other_winners)
 }

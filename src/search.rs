@@ -10,7 +10,7 @@ use stagewise_permutations::Stop;
 use crate::arrays::row_major;
 use crate::consensus::{Figures, Solved, figures};
 use crate::errors::bad_input;
-use crate::workers::{self, Finished, Request};
+use crate::workers::{self, Finished, Budget};
 
 #[pyclass]
 pub struct Search {
@@ -35,10 +35,10 @@ impl Search {
         favoured: Vec<Item>,
         tolerance: f64,
         stored: Option<&[u8]>,
-        request: Request,
+        budget: Budget,
     ) -> PyResult<(Self, Option<PyErr>)> {
         let (py, n, wins) = (wins.py(), wins.shape()[0], row_major(&wins)?);
-        let (stop, progress) = (request.stop(), Progress::default());
+        let (stop, progress) = (budget.stop(), Progress::default());
         let tie_break = TieBreak::new(&favoured);
         let begin = || {
             let (margins, floor) = Margins::from_wins(n, wins).map_err(bad_input)?;
@@ -46,12 +46,12 @@ impl Search {
                 Some(bytes) => {
                     stagewise_kemeny::Search::load(&margins, bytes).map_err(bad_input)?
                 }
-                None => stagewise_kemeny::Search::new(&margins, request.seed, &tie_break, &stop),
+                None => stagewise_kemeny::Search::new(&margins, budget.seed, &tie_break, &stop),
             };
             PyResult::Ok(Self { margins, floor, tolerance, tie_break, search, progress })
         };
         let Finished { value, raised } =
-            workers::run(py, request.threads, &stop, |_| Ok(()), begin)?;
+            workers::run(py, budget.threads, &stop, |_| Ok(()), begin)?;
         Ok((value?, raised))
     }
 
@@ -60,16 +60,16 @@ impl Search {
         &mut self,
         py: Python<'_>,
         seconds: f64,
-        request: Request,
+        budget: Budget,
         report: Py<PyAny>,
     ) -> PyResult<Option<PyErr>> {
         let Self { floor, tolerance, ref progress, ref mut search, .. } = *self;
-        let (settings, stop) = (Settings { tolerance, ..Settings::default() }, request.stop());
+        let (settings, stop) = (Settings { tolerance, ..Settings::default() }, budget.stop());
         let poll = |py: Python<'_>| {
             progress.read().map_or(Ok(()), |now| report.call1(py, figures(floor, now)).map(drop))
         };
         let work = || search.run(&settings, &stop, &pause_after(seconds), progress);
-        Ok(workers::run(py, request.threads, &stop, poll, work)?.raised)
+        Ok(workers::run(py, budget.threads, &stop, poll, work)?.raised)
     }
 
     fn is_open(&self) -> bool {
@@ -84,12 +84,12 @@ impl Search {
         figures(self.floor, self.search.solution().standing)
     }
 
-    fn solved(&self, py: Python<'_>, request: Request) -> Solved {
+    fn solved(&self, py: Python<'_>, budget: Budget) -> Solved {
         let Self { margins, floor, tolerance, tie_break, search, progress } = self;
         py.detach(|| {
             let mut best = search.solution();
             // A search that is already finished gives the same answer under any time limit.
-            let stop = if search.is_open() { request.stop() } else { Stop::default() };
+            let stop = if search.is_open() { budget.stop() } else { Stop::default() };
             tie_break.settle(margins, &mut best.order, &stop);
             Solved::new(margins, *floor, best, *tolerance, progress)
         })
@@ -115,12 +115,12 @@ pub fn work_off(
     loan: &[u8],
     tolerance: f64,
     seconds: f64,
-    request: Request,
+    budget: Budget,
     tick: Py<PyAny>,
 ) -> PyResult<Vec<u8>> {
-    let stop = request.stop();
+    let stop = budget.stop();
     let work = || stagewise_kemeny::work_off(loan, tolerance, &stop, &pause_after(seconds));
     let poll = |py: Python<'_>| tick.call0(py).map(drop);
-    let Finished { value, raised } = workers::run(py, request.threads, &stop, poll, work)?;
+    let Finished { value, raised } = workers::run(py, budget.threads, &stop, poll, work)?;
     raised.map_or_else(|| value.map_err(bad_input), Err)
 }

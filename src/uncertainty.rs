@@ -11,7 +11,7 @@ use stagewise_permutations::{Stop, Unranked};
 use crate::arrays::row_major;
 use crate::ballots::BallotArrays;
 use crate::errors::bad_input;
-use crate::workers::{self, Finished, Request};
+use crate::workers::{self, Finished, Budget};
 
 type Array<'py, T> = Bound<'py, PyArray1<T>>;
 
@@ -28,12 +28,12 @@ pub struct Population<'py> {
 /// Runs work that counts its steps, and tells `report` the count.
 fn counting<T: Send>(
     report: &Bound<'_, PyAny>,
-    request: &Request,
+    budget: &Budget,
     work: impl FnOnce(&Stop, &AtomicUsize) -> T + Send,
 ) -> PyResult<Finished<T>> {
-    let (stop, done, callback) = (request.stop(), AtomicUsize::new(0), report.as_unbound());
+    let (stop, done, callback) = (budget.stop(), AtomicUsize::new(0), report.as_unbound());
     let poll = |py: Python<'_>| callback.call1(py, (done.load(Ordering::Relaxed),)).map(drop);
-    workers::run(report.py(), request.threads, &stop, poll, || work(&stop, &done))
+    workers::run(report.py(), budget.threads, &stop, poll, || work(&stop, &done))
 }
 
 /// The consensus of each resample, end to end, and the exception that stopped the work, if one did.
@@ -41,7 +41,7 @@ fn counting<T: Send>(
 pub fn resample<'py>(
     population: Population<'py>,
     numbers: (usize, usize),
-    request: Request,
+    budget: Budget,
     report: Bound<'py, PyAny>,
 ) -> PyResult<(Array<'py, Item>, Option<PyErr>)> {
     let Population { ballots, counts, weights, unranked_last, tolerance } = population;
@@ -52,11 +52,11 @@ pub fn resample<'py>(
         unranked: if unranked_last { Unranked::Last } else { Unranked::Ignore },
         tolerance,
     };
-    let finished = counting(&report, &request, |stop, done| {
+    let finished = counting(&report, &budget, |stop, done| {
         stagewise_kemeny::resampled_consensus(
             &voters,
             numbers.0..numbers.1,
-            request.seed,
+            budget.seed,
             stop,
             done,
         )
@@ -75,7 +75,7 @@ pub fn posterior_chains<'py>(
     reach: Vec<f64>,
     about_theta: (f64, f64, f64),
     sizes: (u64, usize, usize),
-    request: Request,
+    budget: Budget,
     report: Bound<'py, PyAny>,
 ) -> PyResult<(Vec<Chain<'py>>, bool, Option<PyErr>)> {
     let ((rate, theta, spread), (chains, warm_up, draws)) = (about_theta, sizes);
@@ -87,9 +87,9 @@ pub fn posterior_chains<'py>(
         theta,
         spread,
     };
-    let (py, plan) = (report.py(), Plan { chains, warm_up, draws, seed: request.seed });
+    let (py, plan) = (report.py(), Plan { chains, warm_up, draws, seed: budget.seed });
     let finished =
-        counting(&report, &request, |stop, sweeps| posterior.sample(plan, stop, sweeps))?;
+        counting(&report, &budget, |stop, sweeps| posterior.sample(plan, stop, sweeps))?;
     let arrays = |chain: Draws| {
         (
             chain.centers.into_pyarray(py),

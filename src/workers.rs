@@ -21,15 +21,15 @@ pub struct Finished<T> {
     pub raised: Option<PyErr>,
 }
 
-/// The fields of `stagewise._options.Request`.
+/// The fields of `stagewise._runtime.budget.Budget`.
 #[derive(FromPyObject)]
-pub struct Request {
+pub struct Budget {
     pub seed: u64,
     pub threads: usize,
     seconds_left: Option<f64>,
 }
 
-impl Request {
+impl Budget {
     /// The signal that falls due at the time limit.
     pub fn stop(&self) -> Stop {
         Stop::after(self.seconds_left.and_then(|left| Duration::try_from_secs_f64(left).ok()))
@@ -47,14 +47,14 @@ pub fn finish<T: Send>(
     raised.map_or_else(|| value.map_err(|error| PyRuntimeError::new_err(error.to_string())), Err)
 }
 
-/// [`finish`] that raises `TimeoutError` at the request's time limit.
+/// [`finish`] that raises `TimeoutError` at the budget's time limit.
 pub fn finish_in_time<T: Send>(
     py: Python<'_>,
-    request: &Request,
+    budget: &Budget,
     work: impl FnOnce(&Stop) -> Result<T, Stopped> + Send,
 ) -> PyResult<T> {
-    let stop = request.stop();
-    let Finished { value, raised } = run(py, request.threads, &stop, |_| Ok(()), || work(&stop))?;
+    let stop = budget.stop();
+    let Finished { value, raised } = run(py, budget.threads, &stop, |_| Ok(()), || work(&stop))?;
     raised.map_or(value.map_err(|_| PyTimeoutError::new_err(())), Err)
 }
 

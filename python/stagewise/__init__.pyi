@@ -1,28 +1,60 @@
 from . import codes as codes, matching as matching, metrics as metrics, plots as plots
 from ._consensus.bootstrap import Bootstrap as Bootstrap, bootstrap as bootstrap
-from ._consensus.certificates import Verification as Verification, verify as verify
 from ._consensus.distances import (
     VoterDistances as VoterDistances,
     voter_distances as voter_distances,
 )
-from ._consensus.inquiry import (
+from ._consensus.kemeny import consensus as consensus, linear_ordering as linear_ordering
+from ._consensus.proof.certificates import Verification as Verification, verify as verify
+from ._consensus.sensitivity import (
     Margin as Margin,
     Optima as Optima,
     RankRanges as RankRanges,
     WhatIf as WhatIf,
 )
-from ._consensus.ordering import consensus as consensus, linear_ordering as linear_ordering
-from ._consensus.questions import (
+from ._consensus.solver import Consensus as Consensus
+from ._consensus.what_if import (
     all_optima as all_optima,
     margin as margin,
     rank_ranges as rank_ranges,
     what_if as what_if,
 )
-from ._consensus.solver import Consensus as Consensus
 from ._data.labels import Unseen as Unseen
 from ._data.rankings import Rankings as Rankings
-from ._display.report import report as report
-from ._errors import (
+from ._estimator.serialization import load as load
+from ._io.read import read as read
+from ._io.write import write as write
+from ._matching.matcher import Matcher as Matcher
+from ._matching.ranker import MatchRanker as MatchRanker
+from ._models.base import RankingModel as RankingModel
+from ._models.mallows.finite import (
+    GeneralizedMallows as GeneralizedMallows,
+    Mallows as Mallows,
+    PositionalMallows as PositionalMallows,
+    ReverseMallows as ReverseMallows,
+)
+from ._models.mallows.infinite import (
+    InfiniteGeneralizedMallows as InfiniteGeneralizedMallows,
+    InfiniteMallows as InfiniteMallows,
+)
+from ._models.mallows.posterior import Posterior as Posterior, posterior as posterior
+from ._models.mallows.signed import SignedMallows as SignedMallows
+from ._models.mixture.kernel_density import KernelDensity as KernelDensity
+from ._models.mixture.mixture import Mixture as Mixture
+from ._models.stage_order.models import (
+    AnyOrderMallows as AnyOrderMallows,
+    FullStagewise as FullStagewise,
+    SkewMergedMallows as SkewMergedMallows,
+)
+from ._models.utility.babington_smith import BabingtonSmith as BabingtonSmith
+from ._models.utility.item_values import (
+    BradleyTerry as BradleyTerry,
+    MallowsBradleyTerry as MallowsBradleyTerry,
+    PlackettLuce as PlackettLuce,
+    Thurstone as Thurstone,
+)
+from ._report.report import report as report
+from ._runtime.errors import (
     InputError as InputError,
     Interrupted as Interrupted,
     LimitError as LimitError,
@@ -30,40 +62,8 @@ from ._errors import (
     NotProvedWarning as NotProvedWarning,
     VerificationError as VerificationError,
 )
-from ._matching.matcher import Matcher as Matcher
-from ._matching.ranker import MatchRanker as MatchRanker
-from ._models.babington_smith import BabingtonSmith as BabingtonSmith
-from ._models.base import RankingModel as RankingModel
-from ._models.comparison import compare as compare
-from ._models.finite import (
-    GeneralizedMallows as GeneralizedMallows,
-    Mallows as Mallows,
-    PositionalMallows as PositionalMallows,
-    ReverseMallows as ReverseMallows,
-)
-from ._models.infinite import (
-    InfiniteGeneralizedMallows as InfiniteGeneralizedMallows,
-    InfiniteMallows as InfiniteMallows,
-)
-from ._models.kernel import KernelDensity as KernelDensity
-from ._models.mixture import Mixture as Mixture
-from ._models.posterior import Posterior as Posterior, posterior as posterior
-from ._models.signed import SignedMallows as SignedMallows
-from ._models.stage_orders import (
-    AnyOrderMallows as AnyOrderMallows,
-    FullStagewise as FullStagewise,
-    SkewMergedMallows as SkewMergedMallows,
-)
-from ._models.standings import Comparison as Comparison, Skipped as Skipped, Standing as Standing
-from ._models.worths import (
-    BradleyTerry as BradleyTerry,
-    MallowsBradleyTerry as MallowsBradleyTerry,
-    PlackettLuce as PlackettLuce,
-    Thurstone as Thurstone,
-)
-from ._readers import read as read
-from ._saving import load as load
-from ._writers import write as write
+from ._selection.compare import compare as compare
+from ._selection.results import Comparison as Comparison, Skipped as Skipped, Standing as Standing
 from .codes import kendall_distance as kendall_distance
 
 __version__: str

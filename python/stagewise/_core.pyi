@@ -9,7 +9,7 @@ from stagewise._consensus.bootstrap import Population
 from stagewise._data.ballots import Ballots
 from stagewise._data.weights import Weights
 from stagewise._matching.batch import Job
-from stagewise._options import Request
+from stagewise._runtime.budget import Budget
 
 MAX_CELLS: int
 MAX_MARGINAL_SIZE: int
@@ -65,7 +65,7 @@ def solve(
     favoured: list[int],
     ballots: NDArray[np.uint16],
     method: str,
-    request: Request,
+    budget: Budget,
     tolerance: float,
     report: Callable[[int, int, int], None],
     proof_log: ProofLog | None,
@@ -78,38 +78,38 @@ class Search:
         favoured: list[int],
         tolerance: float,
         stored: bytes | None,
-        request: Request,
+        budget: Budget,
     ) -> tuple[Search, BaseException | None]: ...
     def run(
-        self, seconds: float, request: Request, report: Callable[[int, int, int], None]
+        self, seconds: float, budget: Budget, report: Callable[[int, int, int], None]
     ) -> BaseException | None: ...
     def is_open(self) -> bool: ...
     def open_nodes(self) -> int: ...
     def figures(self) -> tuple[int, int, int]: ...
-    def solved(self, request: Request) -> Solved: ...
+    def solved(self, budget: Budget) -> Solved: ...
     def save(self) -> bytes: ...
     def lend(self, borrowers: int) -> tuple[tuple[int, int], bytes] | None: ...
     def take_back(self, ticket: tuple[int, int], bytes: bytes | None) -> None: ...
 
 def work_off(
-    loan: bytes, tolerance: float, seconds: float, request: Request, tick: Callable[[], object]
+    loan: bytes, tolerance: float, seconds: float, budget: Budget, tick: Callable[[], object]
 ) -> bytes: ...
 def list_optima(
-    wins: NDArray[np.int64], limit: int, request: Request, tick: Callable[[], None]
+    wins: NDArray[np.int64], limit: int, budget: Budget, tick: Callable[[], None]
 ) -> tuple[tuple[NDArray[np.uint16], bool, bool], BaseException | None]: ...
 def optimal_places(
-    wins: NDArray[np.int64], request: Request, tick: Callable[[], None]
+    wins: NDArray[np.int64], budget: Budget, tick: Callable[[], None]
 ) -> tuple[tuple[list[list[int]], bool], BaseException | None]: ...
 def cheapest_rival(
-    wins: NDArray[np.int64], top: int, ordered: bool, request: Request, tick: Callable[[], None]
+    wins: NDArray[np.int64], top: int, ordered: bool, budget: Budget, tick: Callable[[], None]
 ) -> tuple[tuple[list[int], float, bool], BaseException | None]: ...
 def other_winners(
-    wins: NDArray[np.int64], request: Request, tick: Callable[[], None]
+    wins: NDArray[np.int64], budget: Budget, tick: Callable[[], None]
 ) -> tuple[list[int] | None, BaseException | None]: ...
 def resample(
     population: Population,
     numbers: tuple[int, int],
-    request: Request,
+    budget: Budget,
     report: Callable[[int], object],
 ) -> tuple[NDArray[np.uint16], BaseException | None]: ...
 def posterior_chains(
@@ -118,7 +118,7 @@ def posterior_chains(
     reach: list[float],
     about_theta: tuple[float, float, float],
     sizes: tuple[int, int, int],
-    request: Request,
+    budget: Budget,
     report: Callable[[int], None],
 ) -> tuple[
     list[tuple[NDArray[np.uint16], NDArray[np.float64], NDArray[np.float64]]],
@@ -141,7 +141,7 @@ def search_stages(
     cost: str,
     shares: _Floats,
     start: list[int],
-    request: Request,
+    budget: Budget,
     report: _Report,
     *,
     theta: _Floats | None = None,
@@ -149,7 +149,7 @@ def search_stages(
     barred: int | None = None,
 ) -> _Found: ...
 def search_positions(
-    shares: _Floats, reach: list[float], start: list[int], request: Request, report: _Report
+    shares: _Floats, reach: list[float], start: list[int], budget: Budget, report: _Report
 ) -> _Found: ...
 def stage_costs(choices: int, target: int, means: list[float]) -> list[float]: ...
 def score_by_items(
@@ -158,14 +158,14 @@ def score_by_items(
     weights: _Floats,
     unranked_last: bool,
     values: _Floats,
-    request: Request,
+    budget: Budget,
 ) -> tuple[_Floats, _Floats]: ...
 def solve_laplacian(
     ends: tuple[NDArray[np.uint32], NDArray[np.uint32]],
     weights: _Floats,
     ridge: float,
     sides: _Floats,
-    request: Request,
+    budget: Budget,
 ) -> _Floats: ...
 def pair_model(weights: _Floats) -> tuple[float, _Floats]: ...
 def sample_pair_model(
@@ -180,7 +180,7 @@ def kernel_sums(
     threads: int,
 ) -> _Floats: ...
 def mallows_marginals(
-    ballots: Ballots, places: NDArray[np.uint32], theta: float, request: Request
+    ballots: Ballots, places: NDArray[np.uint32], theta: float, budget: Budget
 ) -> _Floats: ...
 
 class MatchingFailure(Exception): ...

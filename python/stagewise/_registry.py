@@ -7,32 +7,32 @@ command reads its file first, to refuse a bad one quickly.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from stagewise._options import check_choice
+from stagewise._runtime.arguments import check_choice
 
 if TYPE_CHECKING:
     from stagewise._models.base import RankingModel
 
 MODELS = {
-    "mallows": ("_models.finite", "Mallows"),
-    "gmm": ("_models.finite", "GeneralizedMallows"),
-    "gmm-reverse": ("_models.finite", "ReverseMallows"),
-    "gmm-positions": ("_models.finite", "PositionalMallows"),
-    "gmm-skew-merged": ("_models.stage_orders", "SkewMergedMallows"),
-    "gmm-any-order": ("_models.stage_orders", "AnyOrderMallows"),
-    "full": ("_models.stage_orders", "FullStagewise"),
-    "signed": ("_models.signed", "SignedMallows"),
-    "plackett-luce": ("_models.worths", "PlackettLuce"),
-    "bradley-terry": ("_models.worths", "BradleyTerry"),
-    "mallows-bradley-terry": ("_models.worths", "MallowsBradleyTerry"),
-    "babington-smith": ("_models.babington_smith", "BabingtonSmith"),
-    "thurstone": ("_models.worths", "Thurstone"),
-    "kde": ("_models.kernel", "KernelDensity"),
-    "infinite": ("_models.infinite", "InfiniteMallows"),
-    "infinite-gmm": ("_models.infinite", "InfiniteGeneralizedMallows"),
+    "mallows": ("_models.mallows.finite", "Mallows"),
+    "gmm": ("_models.mallows.finite", "GeneralizedMallows"),
+    "gmm-reverse": ("_models.mallows.finite", "ReverseMallows"),
+    "gmm-positions": ("_models.mallows.finite", "PositionalMallows"),
+    "gmm-skew-merged": ("_models.stage_order.models", "SkewMergedMallows"),
+    "gmm-any-order": ("_models.stage_order.models", "AnyOrderMallows"),
+    "full": ("_models.stage_order.models", "FullStagewise"),
+    "signed": ("_models.mallows.signed", "SignedMallows"),
+    "plackett-luce": ("_models.utility.item_values", "PlackettLuce"),
+    "bradley-terry": ("_models.utility.item_values", "BradleyTerry"),
+    "mallows-bradley-terry": ("_models.utility.item_values", "MallowsBradleyTerry"),
+    "babington-smith": ("_models.utility.babington_smith", "BabingtonSmith"),
+    "thurstone": ("_models.utility.item_values", "Thurstone"),
+    "kde": ("_models.mixture.kernel_density", "KernelDensity"),
+    "infinite": ("_models.mallows.infinite", "InfiniteMallows"),
+    "infinite-gmm": ("_models.mallows.infinite", "InfiniteGeneralizedMallows"),
 }
 """Each model of ballots' module and class, by its name in commands and files."""
 
-OF_BALLOTS = MODELS | {"mixture": ("_models.mixture", "Mixture")}
+OF_BALLOTS = MODELS | {"mixture": ("_models.mixture.mixture", "Mixture")}
 
 SAVED = OF_BALLOTS | {
     "matcher": ("_matching.matcher", "Matcher"),

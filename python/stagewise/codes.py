@@ -20,10 +20,10 @@ from numpy.typing import ArrayLike, NDArray
 from stagewise import _core
 from stagewise._data.ballots import Ballots
 from stagewise._data.labels import distinct_items, index_orderings
-from stagewise._errors import InputError
-from stagewise._options import check_choice
-from stagewise._phrases import quoted
-from stagewise._theta import checked_theta, weighted
+from stagewise._data.theta import checked_theta, weighted
+from stagewise._runtime.arguments import check_choice
+from stagewise._runtime.errors import InputError
+from stagewise._runtime.phrases import quoted
 
 __all__ = ["decode", "encode", "kendall_distance"]
 

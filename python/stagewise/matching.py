@@ -16,7 +16,6 @@ from typing import Generic, Literal, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stagewise._errors import InputError
 from stagewise._matching.arrays import as_floats
 from stagewise._matching.batch import Batch, Integers, Names, NoMatchingError
 from stagewise._matching.estimates import (
@@ -26,9 +25,11 @@ from stagewise._matching.estimates import (
     best_in_reach,
     estimate_edges,
 )
-from stagewise._options import RandomState, Request, check_choice, check_count
-from stagewise._progress import status_line
-from stagewise._theta import Floats
+from stagewise._runtime.arguments import check_choice, check_count
+from stagewise._runtime.budget import Budget
+from stagewise._runtime.errors import InputError
+from stagewise._runtime.progress import status_line
+from stagewise._runtime.typing import Floats, RandomState
 
 __all__ = [
     "Estimate",
@@ -69,8 +70,8 @@ def log_permanent(
     >>> round(math.exp(log_permanent(np.zeros((2, 2)), unmatched=True)))
     7
     """
-    request = Request(time_limit, n_jobs, 0)
-    with _problem(log_weights, unmatched, request, progress) as (batch, flat):
+    budget = Budget.begin(time_limit, n_jobs, 0)
+    with _problem(log_weights, unmatched, budget, progress) as (batch, flat):
         return batch.log_permanents(flat)[0]
 
 
@@ -87,8 +88,8 @@ def marginals(
     >>> marginals(np.log([[3, 1], [1, 1]])).round(2).tolist()
     [[0.75, 0.25], [0.25, 0.75]]
     """
-    request = Request(time_limit, n_jobs, 0)
-    with _problem(log_weights, unmatched, request, progress) as (batch, flat):
+    budget = Budget.begin(time_limit, n_jobs, 0)
+    with _problem(log_weights, unmatched, budget, progress) as (batch, flat):
         return batch.matrix(estimate_edges(batch, flat, "exact", 0).edges, 0)
 
 
@@ -113,8 +114,8 @@ def sample(
     """
     check_choice("method", method, ("auto", "exact", *SAMPLERS))
     size = check_count("the size", size)
-    request = Request(time_limit, n_jobs, random_state)
-    with _problem(log_weights, unmatched, request, progress) as (batch, flat):
+    budget = Budget.begin(time_limit, n_jobs, random_state)
+    with _problem(log_weights, unmatched, budget, progress) as (batch, flat):
         return batch.columns_of_rows(batch.sample(flat, size, method)[0].partners, 0)
 
 
@@ -137,8 +138,8 @@ def estimate_log_permanent(
     """
     check_choice("method", method, METHODS)
     size = check_count("the size", size)
-    request = Request(time_limit, n_jobs, random_state)
-    with _problem(log_weights, unmatched, request, progress) as (batch, flat):
+    budget = Budget.begin(time_limit, n_jobs, random_state)
+    with _problem(log_weights, unmatched, budget, progress) as (batch, flat):
 
         def by(method: str, batch: Batch, steps: float | None) -> Estimate[float]:
             if method == "exact":
@@ -173,8 +174,8 @@ def estimate_marginals(
     """
     check_choice("method", method, METHODS)
     size = check_count("the size", size)
-    request = Request(time_limit, n_jobs, random_state)
-    with _problem(log_weights, unmatched, request, progress) as (batch, flat):
+    budget = Budget.begin(time_limit, n_jobs, random_state)
+    with _problem(log_weights, unmatched, budget, progress) as (batch, flat):
         edges, used = estimate_edges(batch, flat, method, size)
     if used in SAMPLERS:
         # Without four added successes and failures, a seldom drawn edge would look too certain.
@@ -187,14 +188,14 @@ def estimate_marginals(
 
 @contextmanager
 def _problem(
-    log_weights: ArrayLike, unmatched: bool, request: Request, progress: bool
+    log_weights: ArrayLike, unmatched: bool, budget: Budget, progress: bool
 ) -> Iterator[tuple[Batch, Floats]]:
     matrix = as_floats(log_weights, "the log weights", 2, "(rows, columns)", may_forbid=True)
     if not isinstance(unmatched, bool | np.bool_):
         raise InputError("unmatched must be True or False")
     with status_line(progress) as show:
         batch = Batch(
-            np.array([matrix.shape], np.int64), bool(unmatched), request, lambda _: Names()
+            np.array([matrix.shape], np.int64), bool(unmatched), budget, lambda _: Names()
         )
         batch.tick = lambda: show(f"working on a {matrix.shape[0]} by {matrix.shape[1]} matching")
         yield batch, (matrix.T if batch.is_tall(0) else matrix).flatten()

@@ -11,11 +11,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from stagewise._errors import InputError
 from stagewise._matching.arrays import as_floats
 from stagewise._matching.queries import checked_grades, rows_by_query
-from stagewise._options import check_choice, check_count
-from stagewise._theta import Floats
+from stagewise._runtime.arguments import check_choice, check_count
+from stagewise._runtime.errors import InputError
+from stagewise._runtime.typing import Floats
 
 __all__ = ["mean_average_precision", "ndcg", "precision"]
 

@@ -10,21 +10,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stagewise._consensus.distances import indices_of, voter_distances
-from stagewise._consensus.inquiry import RankRanges
-from stagewise._consensus.ordering import consensus
+from stagewise._consensus.kemeny import consensus
+from stagewise._consensus.sensitivity import RankRanges
 from stagewise._consensus.solver import Consensus
 from stagewise._consensus.uncertainty import Uncertainty
 from stagewise._data.rankings import Data, as_rankings
-from stagewise._display import canvas
-from stagewise._errors import InputError
-from stagewise._phrases import counted
-from stagewise._theta import Floats, finite_array
+from stagewise._data.theta import finite_array
+from stagewise._report import canvas
+from stagewise._runtime.errors import InputError
+from stagewise._runtime.phrases import counted
+from stagewise._runtime.typing import Floats
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from stagewise._models.mixture import Mixture
-    from stagewise._models.standings import Comparison
+    from stagewise._models.mixture.mixture import Mixture
+    from stagewise._selection.results import Comparison
 
 __all__ = [
     "comparison",

@@ -10,7 +10,7 @@ import typer
 from stagewise import _core
 from stagewise._cli import compare, consensus, files, match, models, options, rank, report, trust
 from stagewise._cli.output import complain, print_lines
-from stagewise._errors import InputError, Notice
+from stagewise._runtime.errors import InputError, Notice
 
 app = typer.Typer(
     add_completion=False,

@@ -5,18 +5,18 @@ from typing import TYPE_CHECKING, Any
 
 from stagewise._cli.output import finite_or_null, fixed, print_json, print_lines, texts
 from stagewise._consensus.solver import Consensus
-from stagewise._display.wording import (
+from stagewise._io.reading import Reading
+from stagewise._report.wording import (
     appearance_column,
     margin_sentence,
     optima_sentence,
     span,
     verdict,
 )
-from stagewise._phrases import counted, shown, table
-from stagewise._readers.reading import Reading
+from stagewise._runtime.phrases import counted, shown, table
 
 if TYPE_CHECKING:
-    from stagewise._consensus.inquiry import Margin, Optima, RankRanges, WhatIf
+    from stagewise._consensus.sensitivity import Margin, Optima, RankRanges, WhatIf
 
 
 @dataclass(frozen=True)

@@ -10,21 +10,21 @@ from stagewise._cli import options
 from stagewise._cli.output import finite_or_null, print_json, print_lines
 from stagewise._cli.plotting import check_plot, save_plot
 from stagewise._cli.reading import announce, with_input_flags
-from stagewise._errors import Interrupted
-from stagewise._options import Request
-from stagewise._outputs import PLOT
-from stagewise._readers import read_file
-from stagewise._readers.choices import Choices
-from stagewise._text import naming
+from stagewise._io.outputs import PLOT
+from stagewise._io.read import read_file
+from stagewise._io.read_options import ReadOptions
+from stagewise._io.text import naming
+from stagewise._runtime.budget import Budget
+from stagewise._runtime.errors import Interrupted
 
 if TYPE_CHECKING:
-    from stagewise._models.standings import Comparison
+    from stagewise._selection.results import Comparison
 
 
 @with_input_flags
 def command(
     file: options.File,
-    choices: Choices,
+    read_options: ReadOptions,
     models: Annotated[
         str | None,
         typer.Option(
@@ -47,12 +47,12 @@ def command(
     """
     from stagewise._models.folds import check_folds
 
-    Request(time_limit, jobs, seed)
+    Budget.begin(time_limit, jobs, seed)
     check_folds(folds)
     check_plot(plot)
     options.check_outputs([file], force, (plot, PLOT))
-    reading = read_file(file, choices)
-    from stagewise._models.comparison import check_models, compare
+    reading = read_file(file, read_options)
+    from stagewise._selection.compare import check_models, compare
 
     check_models(names := None if models is None else options.names(models), seed)
     announce(reading)

@@ -11,16 +11,17 @@ from stagewise._cli import options
 from stagewise._cli.answers import Answers, print_answers
 from stagewise._cli.plotting import check_plot, save_plot
 from stagewise._cli.reading import read_aloud, with_input_flags
-from stagewise._consensus.ordering import consensus
-from stagewise._consensus.searching import check_long_run, long_run
+from stagewise._consensus.kemeny import consensus
+from stagewise._consensus.monitoring import check_long_run, long_run
 from stagewise._consensus.solver import Method
 from stagewise._data.rankings import Rankings, check_matrix_size, require_voters
 from stagewise._data.weights import summable
-from stagewise._errors import InputError, Interrupted, NotSaved
-from stagewise._options import Request, check_count
-from stagewise._outputs import CERTIFICATE, CHECKPOINT, DISTANCES, PLOT
-from stagewise._readers.choices import Choices
-from stagewise._text import naming
+from stagewise._io.outputs import CERTIFICATE, CHECKPOINT, DISTANCES, PLOT
+from stagewise._io.read_options import ReadOptions
+from stagewise._io.text import naming
+from stagewise._runtime.arguments import check_count
+from stagewise._runtime.budget import Budget
+from stagewise._runtime.errors import InputError, Interrupted, NotSaved
 
 _DEFAULT_LIMIT = 100
 
@@ -28,7 +29,7 @@ _DEFAULT_LIMIT = 100
 @with_input_flags
 def command(
     file: options.File,
-    choices: Choices,
+    read_options: ReadOptions,
     method: Annotated[
         Method,
         typer.Option(help="exact gives a proof; the others are heuristics.", case_sensitive=False),
@@ -80,7 +81,7 @@ def command(
     Example: stagewise consensus votes.soc --time-limit 10 --json
     """
     # A mistyped option is reported before a long file is read, and not blamed on the file.
-    Request(time_limit, jobs, seed)
+    Budget.begin(time_limit, jobs, seed)
     is_constrained = bool(before or first or last)
     is_inquiry = is_constrained or all_optima or rank_ranges or margin is not None
     if limit is not None and not all_optima:
@@ -109,19 +110,19 @@ def command(
         signal.signal(signal.SIGTERM, signal.default_int_handler)
 
     with options.connecting(cluster) as workers, ExitStack() as stack:
-        reading = read_aloud(file, choices)
+        reading = read_aloud(file, read_options)
         data = reading.data
         stack.enter_context(naming(file))
         if distances:
             require_voters(data)
         if is_inquiry:
-            request = Request(time_limit, jobs, seed)
+            budget = Budget.begin(time_limit, jobs, seed)
             if checkpoint or workers:
                 wins = summable(data.pairwise(n_jobs=jobs))
-                stack.enter_context(long_run(request, wins, checkpoint, workers, force))
+                stack.enter_context(long_run(budget, wins, checkpoint, workers, force))
             answers = _inquire(
                 data,
-                request,
+                budget,
                 ([options.names(chain) for chain in before or []], first or [], last or []),
                 certificate,
                 limit if all_optima else None,
@@ -162,7 +163,7 @@ def command(
 
 def _inquire(
     data: Rankings,
-    request: Request,
+    budget: Budget,
     constraints: tuple[list[list[str]], list[str], list[str]],
     certificate: Path | None,
     limit: int | None,
@@ -170,7 +171,7 @@ def _inquire(
     top: int | None,
 ) -> Answers:
     from stagewise._consensus.constraints import required_pairs
-    from stagewise._consensus.inquiry import Inquiry, check_limit, check_top
+    from stagewise._consensus.sensitivity import SensitivityAnalysis, check_limit, check_top
 
     n = len(data.items)
     check_matrix_size(n)
@@ -181,26 +182,26 @@ def _inquire(
     for size, ordered in tops:
         check_top(size, n, ordered)
     required = required_pairs(data.items, *constraints)
-    inquiry = Inquiry(data, request, True, required, certificate)
+    analysis = SensitivityAnalysis(data, budget, True, required, certificate)
     optima, ranges, margins = None, None, {}
     try:
-        optima = None if limit is None else inquiry.optima(limit)
+        optima = None if limit is None else analysis.optima(limit)
         for asked in tops:
-            margins[asked] = inquiry.margin(*asked)
-        ranges = inquiry.rank_ranges() if rank_ranges else None
-        inquiry.explain()
+            margins[asked] = analysis.margin(*asked)
+        ranges = analysis.rank_ranges() if rank_ranges else None
+        analysis.explain()
     except KeyboardInterrupt:
-        inquiry.interrupted = True
-    what_if = None if required is None else inquiry.what_if()
+        analysis.interrupted = True
+    what_if = None if required is None else analysis.what_if()
     return Answers(
-        inquiry.best, what_if, optima, ranges, margins, inquiry.interrupted, inquiry.not_saved
+        analysis.best, what_if, optima, ranges, margins, analysis.interrupted, analysis.not_saved
     )
 
 
 def _write_distances(path: Path | None, data: Rankings, answers: Answers) -> None:
     if path:
         from stagewise._consensus.distances import voter_distances
-        from stagewise._writers.by_ballot import write_by_ballot
+        from stagewise._io.write_by_ballot import write_by_ballot
 
         found = voter_distances(data, answers.best.order)
         write_by_ballot(path, data, {"distance": found.distance, "pairs": found.pairs})

@@ -11,10 +11,10 @@ from stagewise._cli.output import finite_or_null, fixed, print_json, print_lines
 from stagewise._cli.reading import read_aloud, with_input_flags
 from stagewise._data.judgements import tie_spans
 from stagewise._data.rankings import is_partial
-from stagewise._phrases import counted, shown, table
-from stagewise._readers import read_file
-from stagewise._readers.choices import Choices, Layout
-from stagewise._text import naming
+from stagewise._io.read import read_file
+from stagewise._io.read_options import Layout, ReadOptions
+from stagewise._io.text import naming
+from stagewise._runtime.phrases import counted, shown, table
 
 _MEANINGS = {
     "last": "last: an item missing from a ballot is worse than those on it",
@@ -25,7 +25,7 @@ _MEANINGS = {
 @with_input_flags
 def inspect(
     file: options.File,
-    choices: Choices,
+    read_options: ReadOptions,
     limit: Annotated[int, typer.Option(metavar="K", min=0, help="The ballots to show.")] = 10,
     json: options.Json = False,
 ) -> None:
@@ -33,9 +33,9 @@ def inspect(
 
     Example: stagewise inspect survey.csv --columns "Rank the flavours"
     """
-    from stagewise._writers.layouts import in_words
+    from stagewise._io.layouts.to_rows import in_words
 
-    reading = read_file(file, choices)
+    reading = read_file(file, read_options)
     data, ballots = reading.data, reading.data._ballots
     names, weights = list(map(str, data.items)), data.weights
     first_places, last_places = tie_spans(ballots)
@@ -102,7 +102,7 @@ def convert(
             readable=False,
         ),
     ],
-    choices: Choices,
+    read_options: ReadOptions,
     to: Annotated[
         Layout | None,
         typer.Option(
@@ -116,9 +116,9 @@ def convert(
 
     Example: stagewise convert survey.csv votes.soc
     """
-    from stagewise._writers import format_of, write_ballots
+    from stagewise._io.write import format_of, write_ballots
 
     with naming(output):
         format_of(output, to)
     options.check_outputs([file], force, (output, None))
-    write_ballots(read_aloud(file, choices).data, output, to, force)
+    write_ballots(read_aloud(file, read_options).data, output, to, force)

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from stagewise._cli.output import print_json, print_lines, texts
-from stagewise._display.wording import appearance_column
-from stagewise._phrases import counted, table
-from stagewise._readers.reading import Reading
+from stagewise._io.reading import Reading
+from stagewise._report.wording import appearance_column
+from stagewise._runtime.phrases import counted, table
 
 # The attributes that --json gives, for the models that have them.
 _LABELS = ("center", "stage_order", "stage_groups", "unbounded_items")
@@ -52,7 +52,7 @@ def print_fit(
 
 
 def _numbers(values: dict[str, Any]) -> dict[str, Any]:
-    from stagewise._saving import unbounded_as_null
+    from stagewise._estimator.serialization import unbounded_as_null
 
     return {name: unbounded_as_null(value) for name, value in values.items()}
 
@@ -96,7 +96,7 @@ def _parameters(model: Any, appearances: dict[Any, float]) -> list[list[str]]:
 
 def _uncapped(mixture: Any) -> list[Any]:
     """The components, with an unbounded theta where EM's largest stands for one."""
-    from stagewise._models.components import LARGEST_THETA
+    from stagewise._models.mixture.components import LARGEST_THETA
 
     return [
         each.from_parameters(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from stagewise._cli.output import print_json, print_lines
-from stagewise._phrases import counted, table
+from stagewise._runtime.phrases import counted, table
 
 if TYPE_CHECKING:
     from stagewise._matching.learner import Learner

@@ -10,10 +10,10 @@ import typer
 from stagewise._cli import learning, options
 from stagewise._cli.output import print_json, print_lines
 from stagewise._cli.plotting import check_plot, save_plot
-from stagewise._errors import InputError
-from stagewise._outputs import MODEL, PLOT
-from stagewise._phrases import listed, quoted, table
-from stagewise._text import naming
+from stagewise._io.outputs import MODEL, PLOT
+from stagewise._io.text import naming
+from stagewise._runtime.errors import InputError
+from stagewise._runtime.phrases import listed, quoted, table
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -72,7 +72,7 @@ def train(
         n_jobs=jobs,
         random_state=seed,
     )
-    model._request()
+    model._budget()
     with naming(file):
         model.fit(edges.features, edges.matches)
     model.feature_names_ = edges.feature_names

@@ -15,14 +15,15 @@ from stagewise._cli.fits import print_fit
 from stagewise._cli.plotting import check_plot, save_plot
 from stagewise._cli.reading import announce, with_input_flags
 from stagewise._data.rankings import Rankings
-from stagewise._errors import InputError, Interrupted, notify
-from stagewise._options import Request, check_count
-from stagewise._outputs import MEMBERSHIPS, MODEL, PLOT, SAMPLE
-from stagewise._phrases import escaper, quoted
-from stagewise._readers import read_file
-from stagewise._readers.choices import Choices
+from stagewise._io.outputs import MEMBERSHIPS, MODEL, PLOT, SAMPLE
+from stagewise._io.read import read_file
+from stagewise._io.read_options import ReadOptions
+from stagewise._io.text import naming
 from stagewise._registry import MODELS, OF_BALLOTS, READ_AS, check_model, model_class, split_title
-from stagewise._text import naming
+from stagewise._runtime.arguments import check_count
+from stagewise._runtime.budget import Budget
+from stagewise._runtime.errors import InputError, Interrupted, notify
+from stagewise._runtime.phrases import escaper, quoted
 
 _NAMES = ", ".join(MODELS)
 
@@ -46,7 +47,7 @@ def fit(
         str, typer.Argument(metavar="MODEL", help=f"One of {_NAMES}; or such as 'gmm x2'.")
     ],
     file: options.File,
-    choices: Choices,
+    read_options: ReadOptions,
     center: Center = None,
     theta: Theta = None,
     stage_order: StageOrder = None,
@@ -100,7 +101,7 @@ def fit(
 
     Example: stagewise fit gmm votes.soc --save model.json
     """
-    Request(time_limit, jobs, seed)
+    Budget.begin(time_limit, jobs, seed)
     check_count("--starts", 1 if starts is None else starts)
     name, count = _name_and_count(model, components)
     if (memberships or cluster is not None) and count == "1":
@@ -119,10 +120,10 @@ def fit(
     shared = {"time_limit": time_limit, "n_jobs": jobs, "random_state": seed}
     options.check_outputs([file], force, (save, MODEL), (memberships, MEMBERSHIPS), (plot, PLOT))
     check_plot(plot)
-    implied = {key: getattr(choices, key) or at for key, at in READ_AS.get(name, {}).items()}
+    implied = {key: getattr(read_options, key) or at for key, at in READ_AS.get(name, {}).items()}
     try:
         with options.connecting(cluster) as workers:
-            reading = read_file(file, replace(choices, **implied))
+            reading = read_file(file, replace(read_options, **implied))
             estimator = _estimator(name, count, given, shared)
             if plot and estimator._plot is None:
                 raise InputError(f"{estimator._name} has no plot")
@@ -158,7 +159,7 @@ def _name_and_count(title: str, components: str | None) -> tuple[str, str]:
 
 def _estimator(name: str, count: str, given: dict[str, Any], shared: dict[str, Any]) -> Any:
     """It must take each option that is given. It takes those of the shared ones that it has."""
-    from stagewise._models.mixture import mixture_of
+    from stagewise._models.mixture.mixture import mixture_of
 
     estimator: Any = model_class(name)() if count == "1" else mixture_of(name, count)
     known = estimator.get_params()
@@ -187,7 +188,7 @@ def _flag(parameter: str) -> str:
 
 
 def _write_memberships(path: Path, mixture: Any, data: Rankings) -> None:
-    from stagewise._writers.by_ballot import write_by_ballot
+    from stagewise._io.write_by_ballot import write_by_ballot
 
     chances = mixture.predict_proba(data)
     columns = {f"p{at}": column for at, column in enumerate(chances.T, 1)}
@@ -225,8 +226,9 @@ def sample(
 
     Example: stagewise sample mallows --center a,b,c --theta 0.5 --size 1000 -o votes.soc
     """
-    from stagewise._files import write_whole
-    from stagewise._writers import TABLES, preflib, write_ballots
+    from stagewise._io.files import write_whole
+    from stagewise._io.formats import preflib_writer
+    from stagewise._io.write import TABLES, write_ballots
 
     is_table = output is not None and output.suffix[1:].lower() in TABLES
     options.check_outputs([Path(model)], force, (output, None if is_table else SAMPLE))
@@ -243,7 +245,7 @@ def sample(
         )
     source.n_jobs = jobs
     drawn = source.sample(size, seed, length=length)
-    lines = preflib.lines(drawn, output, sample_of=source._name)
+    lines = preflib_writer.lines(drawn, output, sample_of=source._name)
     if output and is_table:
         write_ballots(drawn, output, None, force)
     elif output:

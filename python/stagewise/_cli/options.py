@@ -9,8 +9,8 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
-from stagewise._errors import InputError
-from stagewise._outputs import Kind, check_output
+from stagewise._io.outputs import Kind, check_output
+from stagewise._runtime.errors import InputError
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -42,7 +42,7 @@ def connecting(address: str | None) -> AbstractContextManager[object]:
     """Reaches the scheduler before a long file is read, and so does not blame the file."""
     if address is None:
         return nullcontext()
-    from stagewise._cluster import connected
+    from stagewise._runtime.cluster import connected
 
     return connected(address)
 
@@ -54,7 +54,7 @@ def names(text: str) -> list[str]:
 
 def loaded(file: Path, names: Collection[str], what: str) -> Any:
     """A saved model, which must be of one of the named kinds."""
-    from stagewise._saving import load
+    from stagewise._estimator.serialization import load
 
     if (model := load(file))._name not in names:
         raise InputError(f"{file}: this is a saved {model._name}, not {what}")

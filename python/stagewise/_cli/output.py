@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Mapping
 from typing import Any, TextIO
 
-from stagewise._phrases import escaper
+from stagewise._runtime.phrases import escaper
 
 _printable = escaper()
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from stagewise._errors import NEEDS_MATPLOTLIB, InputError
-from stagewise._files import drafted
+from stagewise._io.files import drafted
+from stagewise._runtime.errors import NEEDS_MATPLOTLIB, InputError
 
 _FORMATS = ("png", "svg", "pdf")
 
@@ -24,7 +24,7 @@ def save_plot(path: Path | None, name: str, *arguments: Any, **keywords: Any) ->
     if path is None:
         return
     from stagewise import plots
-    from stagewise._display import canvas
+    from stagewise._report import canvas
 
     plot: Callable[..., object] = getattr(plots, name)
     content = canvas.rendered(lambda ax: plot(*arguments, **keywords, ax=ax), _format(path))

@@ -10,11 +10,11 @@ import typer
 from stagewise import metrics
 from stagewise._cli import learning, options
 from stagewise._cli.output import print_json, print_lines
-from stagewise._errors import InputError, notify
-from stagewise._outputs import MODEL
-from stagewise._phrases import table
-from stagewise._progress import status_line
-from stagewise._text import naming
+from stagewise._io.outputs import MODEL
+from stagewise._io.text import naming
+from stagewise._runtime.errors import InputError, notify
+from stagewise._runtime.phrases import table
+from stagewise._runtime.progress import status_line
 
 if TYPE_CHECKING:
     from stagewise._matching.letor import Documents
@@ -194,7 +194,7 @@ def _best_model(
     values = alphas or (_ALPHAS if validation else [MatchRanker().alpha])
     models = [MatchRanker(alpha, **settings) for alpha in values]
     for model in models:
-        model._request()
+        model._budget()
     if held_out:
         documents = documents.widened(held_out.features.shape[1])
     with naming(training[0]):

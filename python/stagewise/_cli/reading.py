@@ -11,9 +11,9 @@ import typer
 from stagewise._cli.output import complain
 from stagewise._data.judgements import Axis, Best
 from stagewise._data.rankings import Unranked
-from stagewise._readers import read_file
-from stagewise._readers.choices import Choices, Decimal, Layout
-from stagewise._readers.reading import Reading
+from stagewise._io.read import read_file
+from stagewise._io.read_options import Decimal, Layout, ReadOptions
+from stagewise._io.reading import Reading
 
 _Repeated = list[str]
 
@@ -46,14 +46,16 @@ _FLAGS: dict[str, tuple[Any, str | None, str]] = {
 
 
 def with_input_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command the flags in place of its ``choices`` parameter."""
+    """Gives a command the flags in place of its ``read_options`` parameter."""
 
     @functools.wraps(command)
     def flagged(**arguments: Any) -> None:
-        choices = Choices(**{name: arguments.pop(name) for name in _FLAGS})
-        command(choices=choices, **arguments)
+        read_options = ReadOptions(**{name: arguments.pop(name) for name in _FLAGS})
+        command(read_options=read_options, **arguments)
 
-    parameters = [p for p in inspect.signature(command).parameters.values() if p.name != "choices"]
+    parameters = [
+        p for p in inspect.signature(command).parameters.values() if p.name != "read_options"
+    ]
     for name, (kind, metavar, help) in _FLAGS.items():
         option = typer.Option(metavar=metavar, help=help, case_sensitive=False, show_default=False)
         annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
@@ -64,8 +66,8 @@ def with_input_flags(command: Callable[..., None]) -> Callable[..., None]:
     return flagged
 
 
-def read_aloud(file: Path, choices: Choices) -> Reading:
-    announce(reading := read_file(file, choices))
+def read_aloud(file: Path, read_options: ReadOptions) -> Reading:
+    announce(reading := read_file(file, read_options))
     return reading
 
 

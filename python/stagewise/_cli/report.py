@@ -10,11 +10,12 @@ import typer
 from stagewise._cli import options
 from stagewise._cli.output import print_lines
 from stagewise._cli.reading import read_aloud, with_input_flags
-from stagewise._errors import Interrupted, collected_notices, notify
-from stagewise._options import Request, check_count
-from stagewise._outputs import REPORT
-from stagewise._readers.choices import Choices
-from stagewise._text import naming
+from stagewise._io.outputs import REPORT
+from stagewise._io.read_options import ReadOptions
+from stagewise._io.text import naming
+from stagewise._runtime.arguments import check_count
+from stagewise._runtime.budget import Budget
+from stagewise._runtime.errors import Interrupted, collected_notices, notify
 
 # The input flags that pick one question out of a file. The first three need no label in a name.
 _PLAIN = ("columns", "sheet", "query")
@@ -32,7 +33,7 @@ _LONGEST_QUESTION = 40
 @with_input_flags
 def command(
     file: options.File,
-    choices: Choices,
+    read_options: ReadOptions,
     output: Annotated[
         Path | None,
         typer.Option(
@@ -56,34 +57,36 @@ def command(
 
     Example: stagewise report votes.soc -o votes.html
     """
-    from stagewise._display.report import Contents, write_report
+    from stagewise._report.report import Contents, write_report
 
-    Request(time_limit, jobs, seed)
+    Budget.begin(time_limit, jobs, seed)
     contents = Contents(file.name, check_count("--resamples", resamples), compare, ballots)
-    output = output or default_name(file, choices)
+    output = output or default_name(file, read_options)
     options.check_outputs([file], force, (output, REPORT))
     with collected_notices() as notices:
-        reading = read_aloud(file, choices)
+        reading = read_aloud(file, read_options)
     for notice in notices:
         notify(str(notice))
     try:
         with naming(file):
-            write_report(reading, output, contents, Request(time_limit, jobs, seed), True, notices)
+            write_report(
+                reading, output, contents, Budget.begin(time_limit, jobs, seed), True, notices
+            )
     except Interrupted:
         print_lines([f"Wrote {output}, as far as the work had come"])
         raise typer.Exit(130) from None
     print_lines([f"Wrote {output}"])
 
 
-def default_name(file: Path, choices: Choices) -> Path:
+def default_name(file: Path, read_options: ReadOptions) -> Path:
     """Each question of a file has a name of its own."""
     words: list[str] = []
     for flag in (*_PLAIN, *_LABELLED):
-        if value := getattr(choices, flag):
+        if value := getattr(read_options, flag):
             words += [_LABELLED[flag]] if flag in _LABELLED else []
             words += [value] if isinstance(value, str) else value
     # A survey may hold one question as numbers and another as names.
-    words += [choices.layout] if choices.layout in ("ranks", "orderings") else []
+    words += [read_options.layout] if read_options.layout in ("ranks", "orderings") else []
     question = "-".join(words)
     readable = "-".join(re.findall(r"\w+", question))[:_LONGEST_QUESTION]
     if readable != question:

@@ -13,18 +13,19 @@ from stagewise._cli.output import complain, finite_or_null, print_json, print_li
 from stagewise._cli.plotting import check_plot, save_plot
 from stagewise._cli.reading import read_aloud, with_input_flags
 from stagewise._data.rankings import Rankings, is_partial, require_voters
-from stagewise._display.wording import percent, span
-from stagewise._errors import Interrupted, VerificationError, notify
-from stagewise._options import Request, check_count
-from stagewise._outputs import PLOT
-from stagewise._phrases import counted, shown, table
-from stagewise._readers.choices import Choices
-from stagewise._text import naming
+from stagewise._io.outputs import PLOT
+from stagewise._io.read_options import ReadOptions
+from stagewise._io.text import naming
+from stagewise._report.wording import percent, span
+from stagewise._runtime.arguments import check_count
+from stagewise._runtime.budget import Budget
+from stagewise._runtime.errors import Interrupted, VerificationError, notify
+from stagewise._runtime.phrases import counted, shown, table
 
 if TYPE_CHECKING:
     from stagewise._consensus.bootstrap import Bootstrap
     from stagewise._consensus.uncertainty import Uncertainty
-    from stagewise._models.posterior import Posterior
+    from stagewise._models.mallows.posterior import Posterior
 
 Result = TypeVar("Result", bound="Uncertainty")
 Summary = tuple[dict[str, object], list[str]]
@@ -41,7 +42,7 @@ def verify(
     certificate: Annotated[
         Path, typer.Argument(metavar="CERTIFICATE", help="From consensus.", readable=False)
     ],
-    choices: Choices,
+    read_options: ReadOptions,
     json: options.Json = False,
 ) -> None:
     """Recount the ballots and check a proof.
@@ -51,9 +52,9 @@ def verify(
 
     Example: stagewise verify votes.soc proof.jsonl
     """
-    from stagewise._consensus.certificates import verify_reading
+    from stagewise._consensus.proof.certificates import verify_reading
 
-    read = cache(lambda: read_aloud(file, choices).data)
+    read = cache(lambda: read_aloud(file, read_options).data)
     try:
         proof = verify_reading(read, certificate, True)
     except VerificationError as error:
@@ -79,7 +80,7 @@ def verify(
 @with_input_flags
 def bootstrap(
     file: options.File,
-    choices: Choices,
+    read_options: ReadOptions,
     resamples: options.Resamples = 1000,
     level: Level = 0.95,
     plot: options.Plot = None,
@@ -101,20 +102,20 @@ def bootstrap(
         lines = [] if result._shortfall(level) else [f"This is the consensus of {share} of {count}"]
         return {"resamples": result.resamples}, lines
 
-    Request(time_limit, jobs, seed)
+    Budget.begin(time_limit, jobs, seed)
     check_count("--resamples", resamples)
     work = partial(
         bootstrap, resamples=resamples, time_limit=time_limit, n_jobs=jobs, random_state=seed
     )
     with options.connecting(cluster) as workers:
-        data = _ballots(file, choices, level, plot, force)
+        data = _ballots(file, read_options, level, plot, force)
         _run(file, partial(work, data, cluster=workers), summary, level, plot, json)
 
 
 @with_input_flags
 def posterior(
     file: options.File,
-    choices: Choices,
+    read_options: ReadOptions,
     method: Annotated[
         Literal["auto", "exact", "mcmc"],
         typer.Option(help="auto is exact up to 15 items.", case_sensitive=False),
@@ -136,9 +137,9 @@ def posterior(
 
     Example: stagewise posterior votes.soc
     """
-    Request(time_limit, jobs, seed)
-    data = _ballots(file, choices, level, plot, force)
-    from stagewise._models.posterior import check_options, posterior
+    Budget.begin(time_limit, jobs, seed)
+    data = _ballots(file, read_options, level, plot, force)
+    from stagewise._models.mallows.posterior import check_options, posterior
 
     check_options(method, prior_mean, draws, chains)
     work = partial(
@@ -173,14 +174,14 @@ def _posterior_summary(result: "Posterior", level: float) -> Summary:
 
 
 def _ballots(
-    file: Path, choices: Choices, level: float, plot: Path | None, force: bool
+    file: Path, read_options: ReadOptions, level: float, plot: Path | None, force: bool
 ) -> Rankings:
     from stagewise._consensus.uncertainty import check_level
 
     check_level(level)
     check_plot(plot)
     options.check_outputs([file], force, (plot, PLOT))
-    data = read_aloud(file, choices).data
+    data = read_aloud(file, read_options).data
     with naming(file):
         require_voters(data)
     return data

@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stagewise import _core
-from stagewise._cluster import Tick, in_order
-from stagewise._consensus.grid import TOLERANCE
-from stagewise._consensus.problem import on_grid
-from stagewise._consensus.searching import TOO_WIDE, long_run, watched
+from stagewise._consensus.integer_problem import on_grid
+from stagewise._consensus.integer_weights import TOLERANCE
+from stagewise._consensus.monitoring import TOO_WIDE, long_run, with_progress
 from stagewise._consensus.solver import solve
 from stagewise._consensus.uncertainty import Uncertainty, check_sample_size, shares
 from stagewise._data.ballots import Ballots
@@ -20,10 +19,19 @@ from stagewise._data.coverage import explain_coverage
 from stagewise._data.merging import for_holding_out
 from stagewise._data.rankings import Data, Rankings, as_rankings, require_voters, trusted_rankings
 from stagewise._data.weights import Weights, summable
-from stagewise._errors import Interrupted, LimitError, NotProvedWarning, notify, was_interrupted
-from stagewise._options import RandomState, Request, check_count
-from stagewise._phrases import short_repr
-from stagewise._progress import status_line
+from stagewise._runtime.arguments import check_count
+from stagewise._runtime.budget import Budget
+from stagewise._runtime.cluster import Tick, in_order
+from stagewise._runtime.errors import (
+    Interrupted,
+    LimitError,
+    NotProvedWarning,
+    notify,
+    was_interrupted,
+)
+from stagewise._runtime.phrases import short_repr
+from stagewise._runtime.progress import status_line
+from stagewise._runtime.typing import RandomState
 
 _NEGLIGIBLE_LOSS = 1e-6
 
@@ -77,39 +85,39 @@ def bootstrap(
     >>> found.rank_intervals()
     {'a': (1, 1), 'b': (2, 3), 'c': (2, 3)}
     """
-    request, data = Request(time_limit, n_jobs, random_state), as_rankings(data)
+    budget, data = Budget.begin(time_limit, n_jobs, random_state), as_rankings(data)
     require_voters(data)
     check_sample_size(check_count("the number of resamples", resamples), len(data.items))
     wins = summable(data.pairwise(n_jobs=n_jobs))
-    with long_run(request, wins, None, cluster):
-        order = consensus_order(wins, request, progress)
+    with long_run(budget, wins, None, cluster):
+        order = consensus_order(wins, budget, progress)
         explain_coverage(data)
-        return resample(data, order, int(resamples), request, progress)
+        return resample(data, order, int(resamples), budget, progress)
 
 
-def consensus_order(wins: Weights, request: Request, progress: bool) -> list[int]:
+def consensus_order(wins: Weights, budget: Budget, progress: bool) -> list[int]:
     """The ordering that uncertainty is reported around, in at most half of the time."""
-    first = request.share(0.5)
+    first = budget.share(0.5)
     search = partial(solve, wins, "exact", first)
-    best, interrupted = watched(search, wins, "exact", first, progress)
+    best, interrupted = with_progress(search, wins, "exact", first, progress)
     if interrupted:
         raise KeyboardInterrupt
     return best.order
 
 
 def resample(
-    data: Rankings, order: list[int], size: int, request: Request, progress: bool
+    data: Rankings, order: list[int], size: int, budget: Budget, progress: bool
 ) -> Bootstrap:
     require_voters(data)
     population = _population(data)
     with status_line(progress) as show:
-        work = _resample_on_cluster if request.cluster else _core.resample
+        work = _resample_on_cluster if budget.cluster else _core.resample
         flat, raised = work(
-            population, (0, size), request, lambda done: show(f"{done} of {size} resamples")
+            population, (0, size), budget, lambda done: show(f"{done} of {size} resamples")
         )
     interrupted, draws = was_interrupted(raised), flat.reshape(-1, len(order))
     if not len(draws):
-        raise raised or LimitError(f"{request.time_is_up()} before any resample was solved")
+        raise raised or LimitError(f"{budget.time_is_up()} before any resample was solved")
     ballots = Ballots.from_rows(len(order), draws)
     result = Bootstrap(
         [data.items[at] for at in order],
@@ -120,18 +128,18 @@ def resample(
     if interrupted:
         raise Interrupted(result)
     if len(draws) < size:
-        notify(f"{request.time_is_up()} after {len(draws)} of {size} resamples", NotProvedWarning)
+        notify(f"{budget.time_is_up()} after {len(draws)} of {size} resamples", NotProvedWarning)
     return result
 
 
 def _resample_on_cluster(
     population: Population,
     numbers: tuple[int, int],
-    request: Request,
+    budget: Budget,
     report: Callable[[int], object],
 ) -> tuple[NDArray[np.uint16], BaseException | None]:
     """As ``_core.resample``, in batches that grow until they are worth sending."""
-    assert request.cluster is not None
+    assert budget.cluster is not None
     batches, done, length = [np.empty(0, np.uint16)], 0, 1
 
     def ranges(start: int, end: int) -> Iterator[tuple[int, int]]:
@@ -139,7 +147,7 @@ def _resample_on_cluster(
             yield start, (start := min(start + length, end))
 
     results = in_order(
-        request.cluster, _batch, population, ranges(*numbers), request, lambda: report(done)
+        budget.cluster, _batch, population, ranges(*numbers), budget, lambda: report(done)
     )
     try:
         with closing(results):
@@ -155,14 +163,14 @@ def _resample_on_cluster(
 
 
 def _batch(
-    population: Population, numbers: tuple[int, int], request: Request, tick: Tick
+    population: Population, numbers: tuple[int, int], budget: Budget, tick: Tick
 ) -> tuple[NDArray[np.uint16], int, float]:
     """The orderings, how many were asked for, and the seconds taken."""
-    start = request.elapsed
-    flat, raised = _core.resample(population, numbers, request, lambda _: tick())
+    start = budget.elapsed
+    flat, raised = _core.resample(population, numbers, budget, lambda _: tick())
     if raised is not None:
         raise raised
-    return flat, numbers[1] - numbers[0], request.elapsed - start
+    return flat, numbers[1] - numbers[0], budget.elapsed - start
 
 
 def _population(data: Rankings) -> Population:

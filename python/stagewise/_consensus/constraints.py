@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stagewise._data.labels import Items, check_ordered
-from stagewise._errors import InputError
-from stagewise._phrases import listed, quoted
+from stagewise._runtime.errors import InputError
+from stagewise._runtime.phrases import listed, quoted
 
 Chains = Iterable[Iterable[Any]]
 Relation = NDArray[np.bool_]

@@ -12,9 +12,9 @@ from stagewise._data.frames import Library, to_frame
 from stagewise._data.judgements import sorted_ties, tie_spans
 from stagewise._data.labels import distinct_items
 from stagewise._data.rankings import Data, Rankings, as_rankings
-from stagewise._errors import InputError
-from stagewise._phrases import listed
-from stagewise._theta import Floats
+from stagewise._runtime.errors import InputError
+from stagewise._runtime.phrases import listed
+from stagewise._runtime.typing import Floats
 
 
 @dataclass(frozen=True, eq=False)

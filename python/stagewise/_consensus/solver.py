@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from stagewise import _core
 from stagewise._data.frames import Library, to_frame
 from stagewise._data.weights import Weights
-from stagewise._errors import was_interrupted
-from stagewise._options import Request
-from stagewise._phrases import short_repr
+from stagewise._runtime.budget import Budget
+from stagewise._runtime.errors import was_interrupted
+from stagewise._runtime.phrases import short_repr
 
 Method = Literal["exact", "local", "borda", "greedy", "pivot"]
 
@@ -56,7 +56,7 @@ class Consensus:
 def solve(
     wins: Weights,
     method: Method,
-    request: Request,
+    budget: Budget,
     report: Report,
     ballots: NDArray[np.integer] | None = None,
 ) -> tuple[Consensus, bool]:
@@ -64,8 +64,8 @@ def solve(
 
     ``ballots`` holds the orderings that ``pivot`` may choose from, one a row.
     """
-    search = _solve_real if wins.dtype.kind == "f" else solve_whole
-    return search(cast("Any", wins), by_evidence(wins), method, request, report, ballots)
+    search = _solve_real if wins.dtype.kind == "f" else solve_integer
+    return search(cast("Any", wins), by_evidence(wins), method, budget, report, ballots)
 
 
 def by_evidence(wins: Weights) -> list[int]:
@@ -73,35 +73,35 @@ def by_evidence(wins: Weights) -> list[int]:
     return _core.by_share_of_wins(cast("Weights", np.ascontiguousarray(wins)))[0]
 
 
-def solve_quietly(wins: Weights, method: Method, request: Request) -> Consensus:
+def solve_quietly(wins: Weights, method: Method, budget: Budget) -> Consensus:
     """:func:`solve` as one step of other work, which shows no progress and lets Ctrl-C raise."""
-    best, interrupted = solve(wins, method, request, lambda *_: None)
+    best, interrupted = solve(wins, method, budget, lambda *_: None)
     if interrupted:
         raise KeyboardInterrupt
     return best
 
 
-def solve_whole(
+def solve_integer(
     wins: NDArray[np.int64],
     favoured: list[int],
     method: Method,
-    request: Request,
+    budget: Budget,
     report: Report,
     ballots: NDArray[np.integer] | None = None,
     tolerance: float = 0.0,
     proof_log: _core.ProofLog | None = None,
 ) -> tuple[Consensus, bool]:
     candidates = np.asarray(np.empty((0, len(wins))) if ballots is None else ballots, np.uint16)
-    start = request.elapsed
-    if request.checkpoint or request.cluster:
-        from stagewise._consensus.long_search import solve_in_stretches
+    start = budget.elapsed
+    if budget.checkpoint or budget.cluster:
+        from stagewise._consensus.resumable import solve_in_stretches
 
-        found, raised = solve_in_stretches(wins, favoured, request, tolerance, report)
+        found, raised = solve_in_stretches(wins, favoured, budget, tolerance, report)
     else:
         found, raised = _core.solve(
-            wins, favoured, candidates, method, request, tolerance, report, proof_log
+            wins, favoured, candidates, method, budget, tolerance, report, proof_log
         )
-    (cost, bound, nodes), seconds = found["figures"], request.elapsed
+    (cost, bound, nodes), seconds = found["figures"], budget.elapsed
     history: list[tuple[float, float, float]] = [
         (start + then, *figures[:2]) for then, figures in found["history"]
     ]
@@ -136,19 +136,19 @@ def _solve_real(
     wins: NDArray[np.float64],
     favoured: list[int],
     method: Method,
-    request: Request,
+    budget: Budget,
     report: Report,
     ballots: NDArray[np.integer] | None,
 ) -> tuple[Consensus, bool]:
-    from stagewise._consensus.grid import TOLERANCE, Grid, to_grid
+    from stagewise._consensus.integer_weights import TOLERANCE, Grid, to_grid
 
     def on_grid(grid: Grid) -> tuple[Consensus, bool]:
         search = partial(
-            solve_whole,
+            solve_integer,
             grid.wins,
             favoured,
             method,
-            request,
+            budget,
             ballots=ballots,
             tolerance=grid.tolerance,
         )
@@ -160,7 +160,7 @@ def _solve_real(
     grid = to_grid(wins)
     best, interrupted = on_grid(grid)
     # A finished search leaves a gap only if a few huge margins made the grid too coarse.
-    while method == "exact" and not (is_proved() or interrupted or request.expired):
+    while method == "exact" and not (is_proved() or interrupted or budget.expired):
         coarse, grid = grid, to_grid(wins, best.cost - grid.offset)
         if not grid.unit < coarse.unit:
             break
@@ -171,7 +171,7 @@ def _solve_real(
             nodes=again.nodes + best.nodes,
             unique=None,
         )
-    bound, seconds = min(best.lower_bound, best.cost), request.elapsed
+    bound, seconds = min(best.lower_bound, best.cost), budget.elapsed
     # On a rounded grid, rounding noise may be all that separates two orderings.
     is_known = is_proved() and not (best.unique and grid.tolerance)
     return replace(

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stagewise._data.frames import Library, to_frame
-from stagewise._errors import InputError, LimitError
-from stagewise._phrases import counted, quoted
-from stagewise._theta import Floats
+from stagewise._runtime.errors import InputError, LimitError
+from stagewise._runtime.phrases import counted, quoted
+from stagewise._runtime.typing import Floats
 
 MAX_DRAWN = 100_000_000
 """Orderings times items, in one sample."""

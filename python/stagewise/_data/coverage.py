@@ -7,8 +7,8 @@ import numpy as np
 from stagewise import _core
 from stagewise._data.merging import reweighted
 from stagewise._data.rankings import Rankings, is_partial
-from stagewise._errors import notify
-from stagewise._phrases import counted, listed
+from stagewise._runtime.errors import notify
+from stagewise._runtime.phrases import counted, listed
 
 _MOST_NAMED = 8
 

@@ -8,19 +8,19 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from stagewise._data import headers
+from stagewise._data import column_names
 from stagewise._data.judgements import Axis, Best, Values, spread, table_ballots, tie_spans
 from stagewise._data.labels import Items, distinct_items, plain, sorted_if_possible
-from stagewise._errors import InputError, notify
-from stagewise._options import check_choice
-from stagewise._phrases import listed, quoted
+from stagewise._runtime.arguments import check_choice
+from stagewise._runtime.errors import InputError, notify
+from stagewise._runtime.phrases import listed, quoted
 
 Library = Literal["pandas", "polars"]
 Columns = dict[Hashable, NDArray[Any]]
 """Numbers with NaN for missing values, or objects with ``None``."""
 
-_LABELS = headers.IDENTIFIER | headers.BALLOT | headers.BOOKKEEPING
-_ORDINAL = re.compile(rf"({headers.ORDINAL})(?:[ -]{headers.PLACE_WORD})?")
+_LABELS = column_names.IDENTIFIER | column_names.BALLOT | column_names.BOOKKEEPING
+_ORDINAL = re.compile(rf"({column_names.ORDINAL})(?:[ -]{column_names.PLACE_WORD})?")
 
 
 def is_frame(value: object) -> bool:
@@ -51,7 +51,7 @@ def to_frame(columns: Sequence[tuple[Hashable, Any]], library: Library | None) -
 
 def orderings(frame: Any, weights: Any) -> tuple[Any, Any]:
     """The rows and weights. Columns named like places are taken in the order of their names."""
-    columns, weights = _columns(frame, weights, headers.WEIGHT)
+    columns, weights = _columns(frame, weights, column_names.WEIGHT)
     names = list(columns)
     if len(lists := [name for name in names if _holds_lists(columns[name])]) == 1 and (
         len(_unsaid(names, _LABELS)) == 1
@@ -59,7 +59,9 @@ def orderings(frame: Any, weights: Any) -> tuple[Any, Any]:
         _notice_left_out([name for name in names if name not in lists])
         return [() if ballot is None else ballot for ballot in columns[lists[0]]], weights
     groups = [
-        each for each in headers.place_groups(dict(enumerate(map(str, names)))) if each.is_worded
+        each
+        for each in column_names.place_groups(dict(enumerate(map(str, names))))
+        if each.is_worded
     ]
     if len(groups) > 1:
         firsts = [names[places.columns[0]] for places in groups]
@@ -74,9 +76,11 @@ def orderings(frame: Any, weights: Any) -> tuple[Any, Any]:
 
 def refuse_bare_numbers(frame: Any) -> None:
     """A frame that is given as data without a word on what its numbers mean."""
-    columns = _columns(frame, None, headers.WEIGHT)[0]
+    columns = _columns(frame, None, column_names.WEIGHT)[0]
     used = _unsaid(columns, _LABELS)
-    are_places = any(at.is_worded for at in headers.place_groups(dict(enumerate(map(str, used)))))
+    are_places = any(
+        at.is_worded for at in column_names.place_groups(dict(enumerate(map(str, used))))
+    )
     if not are_places and any(columns[name].dtype != object for name in used):
         raise InputError(
             "a frame's numbers can be ranks, scores or items, and the answers differ; say which, "
@@ -94,7 +98,8 @@ def _without_markers(rows: NDArray[Any]) -> NDArray[Any]:
         return rows
     texts = {value for value in rows.flat if isinstance(value, str)}
     skips, overvotes = (
-        set(filter(marker.fullmatch, texts)) for marker in (headers.SKIP, headers.OVERVOTE)
+        set(filter(marker.fullmatch, texts))
+        for marker in (column_names.SKIP, column_names.OVERVOTE)
     )
     if not (skips or overvotes):
         return rows
@@ -106,10 +111,10 @@ def _without_markers(rows: NDArray[Any]) -> NDArray[Any]:
 
 
 def pairs(frame: Any, weights: Any) -> tuple[Any, Any]:
-    columns, weights = _columns(frame, weights, headers.WEIGHT)
+    columns, weights = _columns(frame, weights, column_names.WEIGHT)
     sides = [
-        [name for name in columns if headers.says(str(name), words)]
-        for words in (headers.WINNER, headers.LOSER)
+        [name for name in columns if column_names.says(str(name), words)]
+        for words in (column_names.WINNER, column_names.LOSER)
     ]
     if list(map(len, sides)) == [1, 1]:
         return _rows(columns, [sides[0][0], sides[1][0]]), weights
@@ -169,7 +174,7 @@ def _frame_numbers(
 ) -> tuple[Items, NDArray[Any], Any]:
     import narwhals
 
-    columns, weights = _columns(frame, weights, headers.COUNT)
+    columns, weights = _columns(frame, weights, column_names.COUNT)
     if best is None and (worded := _ordinal_columns(columns)):
         columns |= worded
         if declared is None and not _are_ranks(columns, list(worded)):
@@ -190,8 +195,8 @@ def _frame_numbers(
         axis = _axis(title, bool(texts), labels.ndim == 1 and _is_text(labels))
     if axis == "columns":
         names = [name for name in columns if name not in texts]
-        used = _unsaid(names, headers.SUMMARY | headers.BOOKKEEPING)
-        if flipped := [name for name in used if headers.runs_against(str(name), best)]:
+        used = _unsaid(names, column_names.SUMMARY | column_names.BOOKKEEPING)
+        if flipped := [name for name in used if column_names.runs_against(str(name), best)]:
             notify(f"the scores under {listed(flipped)} are taken to run the other way")
             columns |= {name: -_floats(columns[name][:, None], (name,))[:, 0] for name in flipped}
         _notice_left_out([name for name in columns if name not in used and name not in texts[:1]])
@@ -201,9 +206,9 @@ def _frame_numbers(
     if declared is None:
         # A slip turns a column of numbers into text, which must not hide that column.
         names = [name for name in columns if name not in texts]
-        names = _unsaid(names, headers.IDENTIFIER - {""})
+        names = _unsaid(names, column_names.IDENTIFIER - {""})
         if best or not _are_ranks(columns, names):
-            words = _LABELS - {""} | headers.SUMMARY | (set() if best else headers.WEIGHT)
+            words = _LABELS - {""} | column_names.SUMMARY | (set() if best else column_names.WEIGHT)
             names = _unsaid(names, words) or names
         declared = tuple(names)
         _notice_left_out([name for name in columns if name not in declared])
@@ -217,7 +222,7 @@ def _ordinal_columns(columns: Columns) -> Columns:
 
     def place(value: Any) -> Any:
         match = isinstance(value, str) and _ORDINAL.fullmatch(value.strip().casefold())
-        return headers.number_in(match[1]) if match else value
+        return column_names.number_in(match[1]) if match else value
 
     def is_ordinal(values: NDArray[Any]) -> bool:
         texts = [value for value in values[:1000] if isinstance(value, str)]
@@ -235,9 +240,9 @@ def _are_ranks(columns: Columns, names: list[Hashable]) -> bool:
 
 
 def _axis(title: str, is_column: bool, is_text: bool) -> Axis:
-    if title and headers.says(title, headers.ITEM - {"name"}):
+    if title and column_names.says(title, column_names.ITEM - {"name"}):
         return "columns"
-    if not is_text or headers.says(title, headers.BALLOT | headers.BOOKKEEPING):
+    if not is_text or column_names.says(title, column_names.BALLOT | column_names.BOOKKEEPING):
         return "rows"
     notify(
         f"the frame's rows are taken as {'items' if is_column else 'ballots'}; "
@@ -246,7 +251,7 @@ def _axis(title: str, is_column: bool, is_text: bool) -> Axis:
     return "columns" if is_column else "rows"
 
 
-def _columns(frame: Any, weights: Any, words: headers.Words) -> tuple[Columns, Any]:
+def _columns(frame: Any, weights: Any, words: column_names.Words) -> tuple[Columns, Any]:
     """The columns but that of the weights, and the weights."""
     import narwhals
 
@@ -272,8 +277,8 @@ def _columns(frame: Any, weights: Any, words: headers.Words) -> tuple[Columns, A
     counts = [
         name
         for name in names
-        if headers.says(str(name), words) and (name in edges or words is headers.WEIGHT)
-        if headers.says(str(name), headers.COUNT) or columns[name].dtype != object
+        if column_names.says(str(name), words) and (name in edges or words is column_names.WEIGHT)
+        if column_names.says(str(name), column_names.COUNT) or columns[name].dtype != object
     ]
     found = columns.pop(counts[0]) if counts else None
     return columns, found if weights is None else weights
@@ -303,8 +308,8 @@ def _stacked(columns: Columns, names: Sequence[Hashable]) -> NDArray[Any]:
     return np.column_stack([columns[name] for name in names])
 
 
-def _unsaid(names: Iterable[Hashable], words: headers.Words) -> list[Hashable]:
-    return [name for name in names if not headers.says(str(name), words)]
+def _unsaid(names: Iterable[Hashable], words: column_names.Words) -> list[Hashable]:
+    return [name for name in names if not column_names.says(str(name), words)]
 
 
 def _notice_left_out(names: list[Hashable]) -> None:

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from stagewise import _core
 from stagewise._data.ballots import Ballots
-from stagewise._errors import InputError
-from stagewise._phrases import shown
+from stagewise._runtime.errors import InputError
+from stagewise._runtime.phrases import shown
 
 Best = Literal["high", "low"]
 Axis = Literal["rows", "columns"]

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stagewise._data.ballots import BallotBuilder, Ballots
-from stagewise._errors import InputError
-from stagewise._phrases import quoted
+from stagewise._runtime.errors import InputError
+from stagewise._runtime.phrases import quoted
 
 Items = tuple[Hashable, ...]
 

@@ -27,9 +27,10 @@ from stagewise._data.labels import (
     sorted_if_possible,
 )
 from stagewise._data.weights import Weights, as_array, checked_weights
-from stagewise._errors import InputError, notify
-from stagewise._options import check_choice, thread_count
-from stagewise._phrases import counted, quoted
+from stagewise._runtime.arguments import check_choice
+from stagewise._runtime.budget import thread_count
+from stagewise._runtime.errors import InputError, notify
+from stagewise._runtime.phrases import counted, quoted
 
 Unranked = Literal["last", "ignore"]
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from stagewise import _core
-from stagewise._errors import InputError
-from stagewise._phrases import quoted
+from stagewise._runtime.errors import InputError
+from stagewise._runtime.phrases import quoted
 
 Weights = NDArray[np.int64] | NDArray[np.float64]
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stagewise._errors import InputError
-from stagewise._theta import Floats
+from stagewise._runtime.errors import InputError
+from stagewise._runtime.typing import Floats
 
 # Sums and squares of larger values overflow.
 _LARGEST = 1e150

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stagewise import _core
-from stagewise._errors import InputError, LimitError
-from stagewise._options import Request
-from stagewise._phrases import counted
-from stagewise._theta import Floats
+from stagewise._runtime.budget import Budget
+from stagewise._runtime.errors import InputError, LimitError
+from stagewise._runtime.phrases import counted
+from stagewise._runtime.typing import Floats
 
 Integers = NDArray[np.int64]
 
@@ -31,7 +31,7 @@ class Job(NamedTuple):
     log_weights: Floats
     shapes: Integers
     unmatched: bool
-    request: Request
+    budget: Budget
     tick: Callable[[], None]
 
 
@@ -56,7 +56,7 @@ class Batch:
 
     user_shapes: Integers
     unmatched: bool
-    request: Request
+    budget: Budget
     names: Callable[[int], Names] = lambda at: Names(f"example {at}")
     tick: Callable[[], None] = lambda: None
 
@@ -123,8 +123,8 @@ class Batch:
                 f"{size:,} samples are past the limit of {MAX_SAMPLED_ENTRIES:,} entries"
             )
         if steps is None:
-            seconds = math.inf if self.request.time_limit is None else self.request.time_limit
-            steps = seconds * _STEPS_PER_SECOND * 2 * self.request.cores
+            seconds = math.inf if self.budget.time_limit is None else self.budget.time_limit
+            steps = seconds * _STEPS_PER_SECOND * 2 * self.budget.cores
         limit = _core.MAX_MARGINAL_SIZE if method == "exact" else 4000
         further = "deep-rejection and huber-law go further, and " * (method == "exact")
         alternatives = f"{further}estimate_marginals approximates any size by bethe"
@@ -135,7 +135,7 @@ class Batch:
         return [Draws(partners.reshape(size, -1), *estimate) for partners, *estimate in drawn]
 
     def job(self, log_weights: Floats) -> Job:
-        return Job(log_weights, self.shapes, self.unmatched, self.request, self.tick)
+        return Job(log_weights, self.shapes, self.unmatched, self.budget, self.tick)
 
     @contextmanager
     def _wording(self, method: str, limit: int, alternatives: str) -> Iterator[None]:
@@ -156,7 +156,7 @@ class Batch:
             elif kind == "budget":
                 cause = _over_budget(method.endswith("huber-law"), *details)
             else:
-                cause = f"the time limit of {self.request.time_limit:g} s was reached"
+                cause = f"the time limit of {self.budget.time_limit:g} s was reached"
             raise LimitError(where + cause) from None
 
 

@@ -8,15 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
-from stagewise._errors import InputError
+from stagewise._io.layouts.common import notice_lookalikes
+from stagewise._io.layouts.table import Table
+from stagewise._io.read_options import ReadOptions
+from stagewise._io.sources.cells import separator_of, split
+from stagewise._io.text import naming, read_text
 from stagewise._matching.batch import Integers, Names
 from stagewise._matching.examples import Named
-from stagewise._phrases import quoted
-from stagewise._readers.cells import separator_of, split
-from stagewise._readers.choices import Choices
-from stagewise._readers.found import notice_lookalikes
-from stagewise._readers.table import Table
-from stagewise._text import naming, read_text
+from stagewise._runtime.errors import InputError
+from stagewise._runtime.phrases import quoted
 
 MAX_VALUES = 10**9
 
@@ -89,7 +89,7 @@ def _table(text: str) -> tuple[Table, int]:
         raise InputError("the file is empty")
     rows = (set(map(str.lower, cells.texts(row))) for row in cells.ids[:_MOST_TITLES])
     first = next((at for at, row in enumerate(rows) if row.issuperset(_KEYS)), 0)
-    table = Table(cells.rows(slice(first + 1, None)), cells.texts(cells.ids[first]), Choices())
+    table = Table(cells.rows(slice(first + 1, None)), cells.texts(cells.ids[first]), ReadOptions())
     names = [name.lower() for name in table.names if name]
     if len(set(names)) < len(names):
         raise InputError(f"line {cells.lines[first]}: two columns have the same name")

@@ -7,9 +7,9 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from stagewise._errors import LimitError
 from stagewise._matching.batch import Batch, Draws
-from stagewise._theta import Floats
+from stagewise._runtime.errors import LimitError
+from stagewise._runtime.typing import Floats
 
 SAMPLERS = ("huber-law", "deep-rejection")
 METHODS = ("auto", "exact", *SAMPLERS, "bethe")
@@ -44,7 +44,7 @@ def best_in_reach(
     """For ``auto``, each method in turn, which must leave the next some of the time."""
     for attempt in ("exact", "deep-rejection") if method == "auto" else ():
         with suppress(LimitError):
-            return by(attempt, replace(batch, request=batch.request.share(0.6)), steps)
+            return by(attempt, replace(batch, budget=batch.budget.share(0.6)), steps)
     return by("bethe" if method == "auto" else method, batch, None)
 
 

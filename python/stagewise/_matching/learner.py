@@ -11,14 +11,7 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.utils.validation import check_is_fitted
 
-from stagewise._errors import InputError, Interrupted, NotProvedWarning, notify
-from stagewise._matching.arrays import as_floats
-from stagewise._matching.estimates import METHODS
-from stagewise._matching.training import Task, Trainer
-from stagewise._options import RandomState, Request, check_choice, check_count, check_weight
-from stagewise._phrases import counted
-from stagewise._progress import status_line
-from stagewise._saving import (
+from stagewise._estimator.serialization import (
     Document,
     field,
     options_from_json,
@@ -26,7 +19,15 @@ from stagewise._saving import (
     unbounded_as_null,
     write_model,
 )
-from stagewise._theta import Floats
+from stagewise._matching.arrays import as_floats
+from stagewise._matching.estimates import METHODS
+from stagewise._matching.training import Task, Trainer
+from stagewise._runtime.arguments import check_choice, check_count, check_weight
+from stagewise._runtime.budget import Budget
+from stagewise._runtime.errors import InputError, Interrupted, NotProvedWarning, notify
+from stagewise._runtime.phrases import counted
+from stagewise._runtime.progress import status_line
+from stagewise._runtime.typing import Floats, RandomState
 
 KERNELS = ("linear", "rbf", "laplacian", "poly")
 
@@ -97,7 +98,7 @@ class Learner(BaseEstimator):
     @classmethod
     def _from_document(cls, document: Document) -> Self:
         model = options_from_json(cls(), document)
-        model._request()
+        model._budget()
         model._fitted_kernel = model.kernel, model.gamma
         for name, kind in cls._learned().items():
             setattr(model, f"{name}_", field(document, name, kind))
@@ -123,7 +124,7 @@ class Learner(BaseEstimator):
             raise InputError("the saved model's arrays do not fit each other")
         return model
 
-    def _request(self) -> Request:
+    def _budget(self) -> Budget:
         """Checks the options, and starts the clock."""
         check_weight("alpha", self.alpha)
         check_weight("gamma", 1 if self.gamma is None else self.gamma)
@@ -131,10 +132,10 @@ class Learner(BaseEstimator):
         check_choice("kernel", self.kernel, KERNELS)
         for name in ("n_landmarks", "n_samples", "max_iter"):
             check_count(name, getattr(self, name))
-        return Request(self.time_limit, self.n_jobs, self.random_state)
+        return Budget.begin(self.time_limit, self.n_jobs, self.random_state)
 
     def _train(
-        self, rows: Floats, scale: Floats, request: Request, task_for: Callable[[Floats], Task]
+        self, rows: Floats, scale: Floats, budget: Budget, task_for: Callable[[Floats], Task]
     ) -> Self:
         """Fit to the rows times ``scale``. A task may add one coefficient, the intercept."""
         self._fitted_kernel = self.kernel, self.gamma
@@ -149,7 +150,7 @@ class Learner(BaseEstimator):
             nystroem = Nystroem(
                 self.kernel,
                 n_components=min(self.n_landmarks, len(rows)),
-                random_state=request.seed % 2**32,
+                random_state=budget.seed % 2**32,
                 **self._kernel_options(len(scale)),
             )
             mapped = nystroem.fit_transform(rows * scale)
@@ -170,8 +171,8 @@ class Learner(BaseEstimator):
             raise Interrupted(self)
         if not self.converged_:
             cause = (
-                f"reached its time limit of {request.time_limit:g} s"
-                if request.expired
+                f"reached its time limit of {budget.time_limit:g} s"
+                if budget.expired
                 else "did not converge"
             )
             notify(

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stagewise._errors import InputError, notify
+from stagewise._io.text import Line, naming, read_lines
 from stagewise._matching.queries import rows_by_query
-from stagewise._phrases import counted, quoted
-from stagewise._text import Line, naming, read_lines
-from stagewise._theta import Floats
+from stagewise._runtime.errors import InputError, notify
+from stagewise._runtime.phrases import counted, quoted
+from stagewise._runtime.typing import Floats
 
 MAX_VALUES = 10**9
 

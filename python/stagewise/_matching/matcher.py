@@ -9,16 +9,16 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.utils.validation import check_is_fitted
 
 from stagewise._data.weights import sample_weights
-from stagewise._errors import InputError, notify
 from stagewise._matching.batch import Batch, Integers
 from stagewise._matching.estimates import PILOT_STEPS, estimate_edges
 from stagewise._matching.examples import Example, as_list, checked_examples
 from stagewise._matching.learner import Learner
 from stagewise._matching.training import Task, remove_means, second_moments
-from stagewise._options import RandomState, Request
-from stagewise._phrases import counted, quoted
-from stagewise._progress import status_line
-from stagewise._theta import Floats
+from stagewise._runtime.budget import Budget
+from stagewise._runtime.errors import InputError, notify
+from stagewise._runtime.phrases import counted, quoted
+from stagewise._runtime.progress import status_line
+from stagewise._runtime.typing import Floats, RandomState
 
 _PREDICTION_SAMPLES = 2000
 
@@ -89,14 +89,14 @@ class Matcher(Learner):
 
     def fit(self, features: Any, matches: Any, allowed: Any = None) -> Self:
         """Maximise the posterior. Ctrl-C raises :class:`Interrupted` with the model so far."""
-        request, examples = self._request(), checked_examples(features, allowed)
+        budget, examples = self._budget(), checked_examples(features, allowed)
         targets = _checked_matches(examples, matches)
         self.unmatched_ = self._allows_unmatched(examples, targets)
         self.feature_names_ = None
         pairs = [pair for pair in zip(examples, targets, strict=True) if pair[0].allowed.any()]
         if not pairs:
             raise InputError("no example has an allowed edge to learn from")
-        batch = self._batch([example for example, _ in pairs], request)
+        batch = self._batch([example for example, _ in pairs], budget)
         is_allowed, truth = np.zeros(batch.offsets[-1], bool), np.zeros(batch.offsets[-1])
         parts = []
         for at, (example, target) in enumerate(pairs):
@@ -123,7 +123,7 @@ class Matcher(Learner):
                 batch, scores, lambda weights: weights[is_allowed] @ mapped, truth, curvature
             )
 
-        return self._train(rows, np.ones(rows.shape[1]), request, task_for)
+        return self._train(rows, np.ones(rows.shape[1]), budget, task_for)
 
     def decision_function(self, features: Any, allowed: Any = None) -> list[Floats]:
         """Each example's ``(n, m)`` log weights, as :mod:`stagewise.matching` takes them."""
@@ -145,7 +145,7 @@ class Matcher(Learner):
         with status_line(self.progress) as show:
             for example in examples:
                 show(status := f"example {len(chances) + 1} of {len(examples)}")
-                scores, batch = self._log_weights(example), self._batch([example], self._request())
+                scores, batch = self._log_weights(example), self._batch([example], self._budget())
                 batch.tick = lambda status=status: show(status)  # type: ignore[misc]
                 flat = (scores.T if batch.is_tall(0) else scores).flatten()
                 steps = PILOT_STEPS / 8 if self.inference != "bethe" else 0
@@ -200,9 +200,9 @@ class Matcher(Learner):
             )
         return bool(partial if self.unmatched == "auto" else self.unmatched)
 
-    def _batch(self, examples: list[Example], request: Request) -> Batch:
+    def _batch(self, examples: list[Example], budget: Budget) -> Batch:
         shapes = np.array([example.allowed.shape for example in examples], np.int64)
-        return Batch(shapes, self.unmatched_, request, lambda at: examples[at].names)
+        return Batch(shapes, self.unmatched_, budget, lambda at: examples[at].names)
 
     def _log_weights(self, example: Example) -> Floats:
         check_is_fitted(self, "coef_")
@@ -219,7 +219,7 @@ class Matcher(Learner):
             )
         except ValueError:
             # The core names the nodes that cannot all be matched.
-            batch = self._batch([example], self._request())
+            batch = self._batch([example], self._budget())
             batch.marginals((scores.T if batch.is_tall(0) else scores).flatten(), bethe_rounds=1)
             raise
         match = np.full(len(scores), -1)

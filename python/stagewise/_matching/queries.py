@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stagewise._errors import InputError
 from stagewise._matching.arrays import as_floats, as_regular
-from stagewise._theta import Floats
+from stagewise._runtime.errors import InputError
+from stagewise._runtime.typing import Floats
 
 _BLANKS = ("nan", "None", "<NA>")
 """What missing values become among text."""

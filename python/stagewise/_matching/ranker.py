@@ -6,15 +6,15 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from stagewise._data.weights import sample_weights
-from stagewise._errors import InputError
 from stagewise._matching.arrays import as_floats
 from stagewise._matching.batch import Batch, Integers, Names
 from stagewise._matching.learner import Learner
 from stagewise._matching.queries import checked_grades, rows_by_query
 from stagewise._matching.training import Task, remove_means, second_moments
-from stagewise._options import RandomState, check_count
-from stagewise._phrases import listed
-from stagewise._theta import Floats
+from stagewise._runtime.arguments import check_count
+from stagewise._runtime.errors import InputError
+from stagewise._runtime.phrases import listed
+from stagewise._runtime.typing import Floats, RandomState
 from stagewise.metrics import ndcg
 
 _USUAL_LISTS_A_QUERY = (5, 500)
@@ -88,7 +88,7 @@ class MatchRanker(Learner):
 
         A query's rows need not be adjacent. Queries with only one grade teach nothing.
         """
-        request, rows = self._request(), _checked_features(X)
+        budget, rows = self._budget(), _checked_features(X)
         grades = checked_grades(y, len(rows))
         queries = [query for query in rows_by_query(qid, len(rows)) if np.ptp(grades[query]) > 0]
         if not queries:
@@ -97,7 +97,7 @@ class MatchRanker(Learner):
             )
         # Putting each query's rows in a fixed order makes the result independent of the given one.
         queries = [query[np.lexsort([*rows[query].T, grades[query]])] for query in queries]
-        lists = self._draw_lists(queries, grades, request.seed)
+        lists = self._draw_lists(queries, grades, budget.seed)
         used, starts = np.concatenate(queries), np.cumsum([len(query) for query in queries])[:-1]
         rows, gains = rows[used], _position_weights(grades[used][lists])
         blocks = np.split(rows, starts)
@@ -109,7 +109,7 @@ class MatchRanker(Learner):
         batch = Batch(
             np.full((len(lists), 2), self.list_size),
             False,
-            request,
+            budget,
             lambda _: Names("a training list"),
         )
 
@@ -131,7 +131,7 @@ class MatchRanker(Learner):
             return Task(batch, scores, feature_sums, truth, curvature)
 
         self.feature_names_ = _column_names(X)
-        return self._train(rows, scale, request, task_for)
+        return self._train(rows, scale, budget, task_for)
 
     def predict(self, X: Any) -> Floats:
         """One score a row; higher is better. A frame's columns are found by name."""

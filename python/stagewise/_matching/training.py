@@ -14,10 +14,10 @@ from scipy.optimize import OptimizeResult, minimize
 from scipy.sparse import csr_array
 from scipy.special import logsumexp, softmax
 
-from stagewise._errors import LimitError
 from stagewise._matching.batch import Batch, Integers
 from stagewise._matching.estimates import PILOT_STEPS
-from stagewise._theta import Floats
+from stagewise._runtime.errors import LimitError
+from stagewise._runtime.typing import Floats
 
 Inference = Callable[[Floats], tuple[Floats, Floats]]
 """From all edges' scores to each example's log permanent, and all edges' probabilities."""
@@ -152,7 +152,7 @@ class Trainer:
         try:
             self._train(method, samples)
         except LimitError:
-            if not self.task.batch.request.expired:
+            if not self.task.batch.budget.expired:
                 raise
             self.converged = False
 
@@ -174,17 +174,17 @@ class Trainer:
                 )
                 return
             except LimitError:
-                if method != "auto" or batch.request.expired:
+                if method != "auto" or batch.budget.expired:
                     raise
         self.inference = "bethe"
         self._minimise(lambda scores: batch.marginals(scores, 400), 1e-6, self.max_iter)
 
     def _follow_samples(self, method: str, final_size: int, steps: float | None) -> None:
         """Optimise while one set of samples holds, then draw again, until one holds to the end."""
-        request, size = self.task.batch.request, final_size // 4 + 1
+        budget, size = self.task.batch.budget, final_size // 4 + 1
         visited = []
         for draw in range(_MOST_DRAWS):
-            request.seed = (request.seed + 1) % 2**64
+            budget.seed = (budget.seed + 1) % 2**64
             samples = Reweighted(self.task.batch, self.task.scores(self.coef), size, method, steps)
             self.inference = method
             held = self._minimise(samples, 1e-7, self.max_iter, samples)
@@ -226,7 +226,7 @@ class Trainer:
             self.coef, self.loss = self.coef + step, float(intermediate_result.fun)
             self.iterations += 1
             self._show_status()
-            if not trusted or self.task.batch.request.expired:
+            if not trusted or self.task.batch.budget.expired:
                 raise StopIteration
 
         self.converged = False

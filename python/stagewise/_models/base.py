@@ -22,12 +22,13 @@ from stagewise._data.rankings import (
     unweighted_rankings,
 )
 from stagewise._data.weights import sample_weights
-from stagewise._errors import InputError
-from stagewise._models import entries
-from stagewise._options import RandomState, check_count, seed_from, thread_count
+from stagewise._estimator.serialization import Document, write_model
+from stagewise._models import fields
 from stagewise._registry import READ_AS
-from stagewise._saving import Document, write_model
-from stagewise._theta import Floats
+from stagewise._runtime.arguments import check_count
+from stagewise._runtime.budget import seed_from, thread_count
+from stagewise._runtime.errors import InputError
+from stagewise._runtime.typing import Floats, RandomState
 
 Columns = dict[Hashable, Any]
 
@@ -174,11 +175,11 @@ class RankingModel(BaseEstimator, ABC):
         return {"rank": np.arange(1, len(self.center_) + 1), "item": self.center_}
 
     def _to_document(self) -> Document:
-        return entries.to_document(self)
+        return fields.to_document(self)
 
     @classmethod
     def _from_document(cls, document: Document) -> Self:
-        model: Self = entries.from_document(cls, document)
+        model: Self = fields.from_document(cls, document)
         return model
 
 

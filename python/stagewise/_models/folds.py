@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from stagewise._data import merging
 from stagewise._data.rankings import Rankings
 from stagewise._data.weights import Weights
-from stagewise._errors import InputError
-from stagewise._options import check_count
-from stagewise._theta import Floats
+from stagewise._runtime.arguments import check_count
+from stagewise._runtime.errors import InputError
+from stagewise._runtime.typing import Floats
 
 MAX_FOLDS = 100
 

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.optimize.elementwise import find_root
 
-from stagewise._theta import Floats, weighted
+from stagewise._data.theta import weighted
+from stagewise._runtime.typing import Floats
 
 ENDLESS = 1e30
 """A number of choices that no allowed theta can tell from infinity."""

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from stagewise._data.labels import Items
-from stagewise._errors import NotProvedWarning, notify
-from stagewise._options import Request
-from stagewise._phrases import listed, quoted
-from stagewise._theta import Floats
+from stagewise._runtime.budget import Budget
+from stagewise._runtime.errors import NotProvedWarning, notify
+from stagewise._runtime.phrases import listed, quoted
+from stagewise._runtime.typing import Floats
 
 _MOST_NAMED = 6
 
@@ -50,10 +50,10 @@ def explain_impossible() -> None:
 
 
 def explain_no_proof(
-    log_likelihood: float, bound: float | None, request: Request, is_exhaustive: bool
+    log_likelihood: float, bound: float | None, budget: Budget, is_exhaustive: bool
 ) -> None:
-    if request.expired:
-        cause = request.time_is_up()
+    if budget.expired:
+        cause = budget.time_is_up()
     elif is_exhaustive:
         cause = "the search reached its memory limit"
     else:
@@ -67,11 +67,11 @@ def explain_no_proof(
 
 
 def explain_stage_groups(
-    groups: list[list[Any]] | None, rivals: list[dict[str, Any]], request: Request
+    groups: list[list[Any]] | None, rivals: list[dict[str, Any]], budget: Budget
 ) -> None:
     """Explain a stage order that is not shown to be identified."""
     if groups is None:
-        limit = f"time limit of {request.time_limit:g} s" if request.expired else "memory limit"
+        limit = f"time limit of {budget.time_limit:g} s" if budget.expired else "memory limit"
         notify(f"the {limit} was reached before the stage order was tested on held-out ballots")
         return
     if not rivals:

@@ -5,8 +5,8 @@
 
 import numpy as np
 
-from stagewise._errors import InputError
-from stagewise._theta import Floats
+from stagewise._runtime.errors import InputError
+from stagewise._runtime.typing import Floats
 
 MAX_ITEMS = 2000
 

@@ -12,9 +12,9 @@ from stagewise._data.ballots import Ballots
 from stagewise._data.labels import Items
 from stagewise._data.rankings import check_matrix_size
 from stagewise._data.weights import Weights, summable
-from stagewise._errors import InputError
-from stagewise._phrases import counted
-from stagewise._theta import Floats
+from stagewise._runtime.errors import InputError
+from stagewise._runtime.phrases import counted
+from stagewise._runtime.typing import Floats
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from stagewise._consensus.winners import explain_tie
+from stagewise._consensus.tied_winners import explain_tie
 from stagewise._data.rankings import Rankings, trusted_rankings
-from stagewise._errors import collected_notices
-from stagewise._options import Request
+from stagewise._runtime.budget import Budget
+from stagewise._runtime.errors import collected_notices
 
 if TYPE_CHECKING:
     from stagewise._models.base import RankingModel
@@ -16,16 +16,16 @@ if TYPE_CHECKING:
 _MOST_TRIED = 4
 
 
-def has_twin_center(model: "RankingModel", data: Rankings, request: Request) -> bool:
+def has_twin_center(model: "RankingModel", data: Rankings, budget: Budget) -> bool:
     """Whether two neighbours in the centre can swap at no loss. It explains a tied winner."""
-    if request.expired:
+    if budget.expired:
         return False
     index = {item: at for at, item in enumerate(data.items)}
     order = np.array([index[item] for item in model.center_])
     wins, above, below = data.pairwise(n_jobs=model.n_jobs), order[:-1], order[1:]
     is_level = np.isclose(wins[above, below], wins[below, above], 1e-12, 0)
     for place in np.flatnonzero(is_level)[:_MOST_TRIED]:
-        if request.expired:
+        if budget.expired:
             break
         items, a, b = list(data.items), above[place], below[place]
         items[a], items[b] = items[b], items[a]

@@ -1,0 +1,156 @@
+"""The consensus of rankings, and the linear ordering of a matrix."""
+
+import os
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, get_args
+
+from numpy.typing import ArrayLike
+
+from stagewise._consensus.integer_problem import IntegerProblem
+from stagewise._consensus.monitoring import (
+    Progress,
+    check_long_run,
+    labelled,
+    long_run,
+    with_progress,
+)
+from stagewise._consensus.solver import Consensus, Method, solve
+from stagewise._consensus.tied_winners import explain_winner, with_tied_winners
+from stagewise._data.coverage import explain_coverage
+from stagewise._data.rankings import Data, Rankings, as_rankings, checked_matrix, matrix_rankings
+from stagewise._data.weights import Weights, summable
+from stagewise._io.outputs import CERTIFICATE, check_output
+from stagewise._runtime.arguments import check_choice
+from stagewise._runtime.budget import Budget
+from stagewise._runtime.errors import Interrupted, NotSaved
+from stagewise._runtime.progress import status_line
+from stagewise._runtime.typing import RandomState
+
+
+def consensus(
+    data: Data,
+    method: Method = "exact",
+    *,
+    time_limit: float | None = 60,
+    n_jobs: int | None = None,
+    random_state: RandomState = 0,
+    progress: Progress = True,
+    certificate: str | os.PathLike[str] | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    cluster: object = None,
+    force: bool = False,
+) -> Consensus:
+    """The ordering that disagrees least with the ballots: their Kemeny consensus.
+
+    Equally good orderings are settled towards the order by share of wins. Notices tell of a tied
+    winner, of groups that never met, and of items that nobody ranked.
+
+    Args:
+        data: The rankings, or orderings as :meth:`Rankings.from_orderings` takes them.
+        method: ``"exact"`` searches until it has a proof. ``"local"``, ``"borda"``, ``"greedy"``
+            and ``"pivot"`` are heuristics, and are ``optimal`` only if their bound says so.
+        time_limit: Seconds, or ``None``. At the limit the result is the best so far, with a valid
+            bound and a :class:`NotProvedWarning`.
+        n_jobs: Threads; every core by default. A finished result does not depend on it.
+        random_state: The seed, which can change the choice among equally good orderings.
+        progress: Whether to show the cost and bound on a terminal, or a function to call with the
+            cost, the bound and the nodes, about 20 times a second.
+        certificate: A file to write the proof to, for :func:`verify`. A search that stops early
+            certifies the bound that it reached.
+        checkpoint: A file that holds the search: it is resumed from there, and saved at intervals,
+            at the end and on Ctrl-C.
+        cluster: A Dask client, or a scheduler's address, whose workers share the search.
+        force: Whether the certificate or the checkpoint may replace a file of another kind.
+
+    Raises:
+        Interrupted: On Ctrl-C. It is a ``KeyboardInterrupt`` whose ``result`` is the best so far.
+        OSError: If the certificate cannot be written. After the search, it too has a ``result``.
+
+    >>> best = consensus([["a", "b", "c"], ["b", "c", "a"], ["a", "c", "b"]])
+    >>> best.order, best.cost, best.optimal
+    (['a', 'b', 'c'], 3, True)
+    """
+    check_choice("method", method, get_args(Method))
+    check_long_run(method, certificate, checkpoint, cluster)
+    budget = Budget.begin(time_limit, n_jobs, random_state)
+    data = as_rankings(data)
+    if certificate is not None:
+        wins, best, interrupted, failure = _certified(
+            data, method, budget, progress, certificate, force
+        )
+    else:
+        wins, failure = summable(data.pairwise(n_jobs=n_jobs)), None
+        ballots = data._ballots.complete_rows() if method == "pivot" else None
+        search = partial(solve, wins, method, budget, ballots=ballots)
+        with long_run(budget, wins, checkpoint, cluster, force):
+            best, interrupted = with_progress(search, wins, method, budget, progress)
+    if not interrupted:
+        with status_line(progress is True) as show:
+            best, interrupted = with_tied_winners(best, data, wins, budget, show)
+    if not interrupted:
+        explain_coverage(data)
+        explain_winner(labelled(best, data.items), data)
+    return _answer(best, interrupted, failure, data.items)
+
+
+def linear_ordering(
+    wins: ArrayLike,
+    method: Method = "exact",
+    *,
+    time_limit: float | None = 60,
+    n_jobs: int | None = None,
+    random_state: RandomState = 0,
+    progress: Progress = True,
+    certificate: str | os.PathLike[str] | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    cluster: object = None,
+    force: bool = False,
+) -> Consensus:
+    """The ordering of a square matrix's rows that leaves the least weight below the diagonal.
+
+    ``wins[a, b]`` is the weight in favour of ``a`` before ``b``; the diagonal is ignored. The
+    result lists row indices, from 0. The options are those of :func:`consensus`.
+
+    >>> best = linear_ordering([[0, 2, 0], [1, 0, 3], [4, 0, 0]])
+    >>> best.order, best.cost
+    ([1, 2, 0], 2)
+    """
+    check_choice("method", method, get_args(Method))
+    check_long_run(method, certificate, checkpoint, cluster)
+    budget = Budget.begin(time_limit, n_jobs, random_state)
+    matrix = checked_matrix(wins)
+    if certificate is not None:
+        data = matrix_rankings(tuple(range(len(matrix))), matrix)
+        outcome = _certified(data, method, budget, progress, certificate, force)
+        return _answer(*outcome[1:], data.items)
+    search = partial(solve, matrix, method, budget)
+    with long_run(budget, matrix, checkpoint, cluster, force):
+        best, interrupted = with_progress(search, matrix, method, budget, progress)
+    return _answer(best, interrupted, None, range(len(matrix)))
+
+
+def _certified(
+    data: Rankings,
+    method: Method,
+    budget: Budget,
+    progress: Progress,
+    path: str | os.PathLike[str],
+    force: bool,
+) -> tuple[Weights, Consensus, bool, NotSaved | None]:
+    from stagewise._consensus.proof.certificates import certify
+
+    check_output(path, CERTIFICATE, force)
+    problem = IntegerProblem(data, budget)
+    return problem.real_wins, *certify(problem, method, progress, path)
+
+
+def _answer(
+    found: Consensus, interrupted: bool, failure: NotSaved | None, items: Sequence[Any]
+) -> Consensus:
+    if failure is not None:
+        failure.result = labelled(found, items)
+        raise failure
+    if interrupted:
+        raise Interrupted(labelled(found, items))
+    return labelled(found, items)

@@ -1,0 +1,212 @@
+"""Writing a certificate, and putting one before the checker."""
+
+import itertools
+import json
+import os
+from collections import Counter
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, get_args
+
+from stagewise import _core
+from stagewise._consensus.integer_problem import IntegerProblem
+from stagewise._consensus.monitoring import Progress
+from stagewise._consensus.proof import checker
+from stagewise._consensus.solver import Consensus, Method
+from stagewise._data.rankings import (
+    Data,
+    Rankings,
+    Unranked,
+    as_rankings,
+    check_matrix_size,
+    is_partial,
+)
+from stagewise._io.files import drafted
+from stagewise._io.text import naming, parse_json
+from stagewise._runtime.errors import InputError, NotSaved, VerificationError
+from stagewise._runtime.phrases import quoted, short_repr
+from stagewise._runtime.progress import Show, status_line
+
+FORMAT = "stagewise-certificate"
+VERSION = 1
+
+FilePath = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Verification:
+    """What a certificate proves, as the checker counts it."""
+
+    order: list[Any]
+    """The certified ordering, best first."""
+    cost: float
+    lower_bound: float
+    """No ordering costs less."""
+    optimal: bool
+    """Whether the bound meets the cost; with real weights, to within 1e-9 of it."""
+
+    __repr__ = short_repr
+
+
+def certify(
+    problem: IntegerProblem,
+    method: Method,
+    progress: Progress,
+    path: FilePath,
+    for_ties: bool = False,
+) -> tuple[Consensus, bool, NotSaved | None]:
+    """:meth:`IntegerProblem.search`, and what kept its proof from the file, if anything did."""
+    if method not in ("exact", "local"):
+        raise InputError(f"a certificate needs the method exact or local, not {method}")
+    names, best = _names(problem.data), None
+    try:
+        with drafted(path) as draft:
+            proof_log = _core.ProofLog(draft.parent)
+            best, interrupted = problem.search(
+                method, progress, proof_log=proof_log, for_ties=for_ties
+            )
+            claim = json.dumps(_claim_of(problem, best, names))
+            proof_log.write(draft, claim, json.dumps({"step": "end"}))
+    except OSError as error:
+        if best is None:
+            raise
+        return best, interrupted, NotSaved(error.errno, error.strerror, error.filename)
+    return best, interrupted, None
+
+
+def _claim_of(problem: IntegerProblem, best: Consensus, names: list[str]) -> dict[str, object]:
+    # The unit is a float over a count. Without its odd divisor, it is a float again.
+    odd = problem.unit.denominator // (problem.unit.denominator & -problem.unit.denominator)
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "cost": best.cost,
+        "lower_bound": best.lower_bound,
+        "optimal": best.optimal,
+        "unranked": problem.data.unranked,
+        "weight": checker.plain(problem.unit * odd),
+        "units_in_weight": odd,
+        "order": [names[at] for at in best.order],
+        "items": names,
+    }
+
+
+def verify(data: Data, certificate: FilePath, *, progress: bool = True) -> Verification:
+    """Recount the ballots, and check a certificate's proof against them in exact integers.
+
+    For the certificate of a matrix, pass :meth:`Rankings.from_matrix` of it.
+
+    Raises:
+        VerificationError: If the proof does not hold for these ballots.
+        InputError: If the file is not a whole certificate, or is from a newer release.
+    """
+    data = as_rankings(data)
+    return verify_reading(lambda: data, Path(certificate), progress)
+
+
+def verify_reading(read: Callable[[], Rankings], path: Path, progress: bool) -> Verification:
+    """``read`` gives the ballots, once the file is known to be a certificate."""
+    lines = _Lines(path)
+    with closing(lines):
+        with _blaming(path, lines):
+            claim = _claim(lines)
+        data = read()
+        check_matrix_size(len(data.items))
+        names = _names(data)
+        with status_line(progress) as lines.show, _blaming(path, lines):
+            if claim["unranked"] != data.unranked and data._weights[is_partial(data)].any():
+                raise checker.Refuted(
+                    f"it has unranked {claim['unranked']!r}, not {data.unranked!r}; "
+                    f"if that is what a missing item means, read them with --unranked "
+                    f"{claim['unranked']}"
+                )
+            ballots, steps = _ballots(data, lines.show), itertools.chain([claim], lines)
+            cost, bound, optimal = checker.check(names, ballots, data.unranked, steps)
+            if lines.has_more():
+                raise checker.Malformed("there is more after the end")
+    items = dict(zip(names, data.items, strict=True))
+    order = [items[name] for name in claim["order"]]
+    return Verification(order, checker.plain(cost), checker.plain(bound), optimal)
+
+
+def _claim(lines: "_Lines") -> checker.Line:
+    claim = next(lines)
+    if (version := checker.whole(claim, "version", 1)) > VERSION:
+        raise InputError(
+            f"format version {version} is from a newer release of stagewise; "
+            f"this one reads version {VERSION}"
+        )
+    if claim.get("unranked") not in get_args(Unranked):
+        raise checker.Malformed("'unranked' must be last or ignore")
+    return claim
+
+
+def _names(data: Rankings) -> list[str]:
+    names = [str(item) for item in data.items]
+    if len(set(names)) < len(names):
+        name = quoted(Counter(names).most_common(1)[0][0])
+        raise InputError(f"a certificate names items by their text, and two are written {name}")
+    return names
+
+
+def _ballots(data: Rankings, show: Show) -> Iterator[checker.Ballot]:
+    for at, weight in enumerate(data._weights.tolist()):
+        show(f"recounting ballot {at + 1} of {len(data)}")
+        yield weight, data._ballots.groups(at)
+
+
+class _Lines:
+    """A file's JSON objects, which must not run out before they are all that is asked for."""
+
+    def __init__(self, path: Path) -> None:
+        self._texts = self._read(path)
+        self.show: Show = lambda _: None
+        self.number = 0
+
+    @staticmethod
+    def _read(path: Path) -> Generator[tuple[int, bytes], None, None]:
+        with path.open("rb") as file:
+            yield from (line for line in enumerate(file, 1) if not line[1].isspace())
+
+    def close(self) -> None:
+        self._texts.close()
+
+    def __iter__(self) -> "_Lines":
+        return self
+
+    def __next__(self) -> checker.Line:
+        is_first = self.number == 0
+        self.number, text = next(self._texts, (self.number, b""))
+        self.show(f"checking line {self.number}")
+        try:
+            line = parse_json(text, "a certificate")
+        except (ValueError, RecursionError):
+            line = None
+        if isinstance(line, dict) and (line.get("format") == FORMAT or not is_first):
+            return line
+        if is_first and FORMAT.encode() not in text:
+            raise InputError("this is not a stagewise certificate")
+        if not text.endswith(b"\n"):
+            raise checker.Malformed("it is cut short")
+        raise checker.Malformed("this line is not one JSON object")
+
+    def has_more(self) -> bool:
+        return next(self._texts, None) is not None
+
+
+@contextmanager
+def _blaming(path: Path, lines: _Lines) -> Iterator[None]:
+    """Gives the checker's complaints the file's name and the line."""
+    with naming(path):
+        try:
+            yield
+        except OSError as error:
+            raise InputError(f"cannot read the file: {error.strerror}") from error
+        except checker.Malformed as error:
+            raise InputError(f"line {lines.number}: the certificate is damaged: {error}") from None
+        except checker.Refuted as error:
+            raise VerificationError(
+                f"line {lines.number}: the certificate does not hold for these ballots: {error}"
+            ) from None

@@ -1,0 +1,146 @@
+"""An exact search in stretches, between which it is saved and its open subtrees are lent out."""
+
+import math
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stagewise import _core
+from stagewise._consensus.checkpoint_format import Checkpoint, fingerprint
+from stagewise._runtime.budget import Budget
+from stagewise._runtime.cluster import Tasks, Tick
+from stagewise._runtime.errors import InputError, notify, was_interrupted
+
+Loan = tuple[bytes, float]
+"""Some open nodes, and the seconds to spend on them."""
+Loans = Tasks[tuple[int, int], Loan, bytes]
+
+_STRETCH_BESIDE_CLUSTER = 0.02
+_IDLE_SECONDS = 0.005
+
+# With nothing else to do, this process takes back a loan that has been out for this long.
+_OVERDUE_SECONDS = 5.0
+
+# A save comes after as long again as the search has run, within these limits.
+_SECONDS_BETWEEN_SAVES = (1.0, 60.0)
+
+# For guessing how long a save will take.
+_BYTES_SAVED_A_SECOND = 200e6
+_BYTES_A_PAIR, _MOST_GUESSED_BYTES = 50, 50e6
+
+
+def solve_in_stretches(
+    wins: NDArray[np.int64],
+    favoured: list[int],
+    budget: Budget,
+    tolerance: float,
+    report: Callable[[int, int, int], None],
+) -> "tuple[_core.Solved, BaseException | None]":
+    """As ``_core.solve``, with the budget's checkpoint and cluster."""
+    saver = _Saver(budget.checkpoint, wins, tolerance)
+    search, raised = saver.begin(favoured, budget)
+    with ExitStack() as stack:
+        loans, cluster = None, budget.cluster
+        if cluster is not None:
+            loans = stack.enter_context(closing(Loans(cluster, _work_off, tolerance)))
+        stack.callback(saver.save, search)
+        try:
+            while not was_interrupted(raised) and search.is_open():
+                # The last save must fit within the time limit.
+                if (stretch := budget.less(saver.seconds_needed)).expired:
+                    budget.end()
+                    break
+                if (seconds := saver.seconds_left) <= 0:
+                    saver.save(search)
+                    continue
+                saver.is_stale = True
+                if loans is not None:
+                    _exchange(search, loans, stretch)
+                    seconds = _STRETCH_BESIDE_CLUSTER
+                    report(*search.figures())
+                if search.open_nodes():
+                    raised = search.run(seconds, stretch, report)
+                elif loans and (ticket := loans.overdue(_OVERDUE_SECONDS)):
+                    search.take_back(ticket, None)
+                    raised = search.run(seconds, stretch, report)
+                else:
+                    time.sleep(_IDLE_SECONDS)
+        except KeyboardInterrupt as interruption:
+            raised = interruption
+        except RuntimeError:
+            # A search that failed inside may have lost nodes, and would resume to a false proof.
+            saver.is_stale = False
+            raise
+    return search.solved(budget), raised
+
+
+def loan_seconds(search: _core.Search, capacity: int) -> float:
+    """Short while there are too few nodes to go round, so that their children come back soon."""
+    return 2.0 if search.open_nodes() >= capacity else 0.2
+
+
+def _exchange(search: _core.Search, loans: Loans, budget: Budget) -> None:
+    for ticket, rest in loans.finished():
+        search.take_back(ticket, rest)
+    while loans.has_room() and not budget.expired and (lent := search.lend(loans.capacity)):
+        loans.submit(lent[0], (lent[1], loan_seconds(search, loans.capacity)), budget)
+
+
+def _work_off(tolerance: float, loan: Loan, budget: Budget, tick: Tick) -> bytes:
+    return _core.work_off(loan[0], tolerance, loan[1], budget, tick)
+
+
+class _Saver:
+    """One search's entry in a checkpoint. Without a checkpoint, no save is ever due."""
+
+    def __init__(
+        self, checkpoint: Checkpoint | None, wins: NDArray[np.int64], tolerance: float
+    ) -> None:
+        self._checkpoint, self._wins, self._tolerance = checkpoint, wins, tolerance
+        self._key = fingerprint(wins, tolerance) if checkpoint else ""
+        self._stored = checkpoint.searches.get(self._key) if checkpoint else None
+        self._start = time.monotonic()
+        # A new search is saved at once, to find a place that cannot be written to.
+        self.is_stale = self._is_first = self._stored is None
+        wait = 0.0 if self._is_first else _SECONDS_BETWEEN_SAVES[0]
+        self._due = self._start + wait if checkpoint else math.inf
+        self._seconds_taken = len(self._stored or b"") / _BYTES_SAVED_A_SECOND
+
+    @property
+    def seconds_left(self) -> float:
+        return self._due - time.monotonic()
+
+    @property
+    def seconds_needed(self) -> float:
+        """For the next save. A large search can outgrow its last one many times over."""
+        guess = min(_BYTES_A_PAIR * self._wins.size, _MOST_GUESSED_BYTES) / _BYTES_SAVED_A_SECOND
+        return max(2 * self._seconds_taken, guess) if self._checkpoint else 0.0
+
+    def begin(
+        self, favoured: list[int], budget: Budget
+    ) -> tuple[_core.Search, BaseException | None]:
+        stored, self._stored = self._stored, None
+        try:
+            return _core.Search.begin(self._wins, favoured, self._tolerance, stored, budget)
+        except InputError as error:
+            if self._checkpoint is None or stored is None:
+                raise
+            raise self._checkpoint.refusal(str(error)) from None
+
+    def save(self, search: _core.Search) -> None:
+        if self._checkpoint is not None and self.is_stale:
+            before = time.monotonic()
+            try:
+                self._checkpoint.save(self._key, search.save())
+            except OSError as error:
+                # After the first, there is work to lose.
+                if self._is_first:
+                    raise
+                notify(f"cannot write {error.filename}, so it is out of date: {error.strerror}")
+            self._seconds_taken = time.monotonic() - before
+        now, (least, most) = time.monotonic(), _SECONDS_BETWEEN_SAVES
+        self._due = now + min(max(now - self._start, least), most)
+        self.is_stale = self._is_first = False

@@ -1,0 +1,79 @@
+"""Whether the winner of a consensus is tied."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stagewise import _core
+from stagewise._consensus.integer_problem import IntegerProblem
+from stagewise._consensus.integer_weights import TOLERANCE
+from stagewise._consensus.solver import Consensus
+from stagewise._data.rankings import Rankings
+from stagewise._data.weights import Weights
+from stagewise._runtime.budget import Budget
+from stagewise._runtime.errors import notify, was_interrupted
+from stagewise._runtime.phrases import listed, quoted
+from stagewise._runtime.progress import Show
+
+# Nobody asked for this second search, so it may take thrice as long as the first, or this long.
+_LEAST_SECONDS = 2.0
+
+# Enough for a small problem whose own search needed no time, as when it comes from a checkpoint.
+_GRACE_SECONDS = 0.2
+
+# A larger matrix is a problem in linear ordering, and no league table with a winner. It gets only
+# the tests that take no time.
+_MOST_TEAMS = 30
+
+
+def with_tied_winners(
+    best: Consensus, data: Rankings, wins: Weights, budget: Budget, show: Show
+) -> tuple[Consensus, bool]:
+    """The consensus of these wins with its ``tied_winners``, and whether Ctrl-C came."""
+    if not best.optimal or best.tied_winners is not None:
+        return best, False
+    winner = best.order[0]
+    # An item that beats every other comes first in every optimum.
+    is_beaten = wins[winner] * (1 - TOLERANCE) > wins[:, winner]
+    if best.unique or np.count_nonzero(is_beaten) == len(wins) - 1:
+        return replace(best, tied_winners=[]), False
+    # An item in no comparison fits anywhere, and has a notice of its own.
+    is_compared = np.asarray(wins.any(axis=0) | wins.any(axis=1))
+    order = [item for item in best.order if is_compared[item]] or best.order
+    if wins.dtype.kind == "f":
+        if not (problem := IntegerProblem(data, budget)).keeps_ties(best.cost):
+            return best, False
+        wins = problem.wins
+    left = math.inf if budget.seconds_left is None else budget.seconds_left + _GRACE_SECONDS
+    seconds = 0.0 if _is_plain_matrix(data) else min(max(3 * best.seconds, _LEAST_SECONDS), left)
+    places, raised = _core.other_winners(
+        cast("NDArray[np.int64]", wins[np.ix_(order, order)]),
+        Budget.begin(seconds, budget.threads or None, budget.seed),
+        partial(show, "testing whether the winner is tied"),
+    )
+    tied = places and [order[place] for place in places]
+    unique = False if tied else best.unique
+    best = replace(best, tied_winners=tied, unique=unique, seconds=budget.elapsed)
+    return best, was_interrupted(raised)
+
+
+def _is_plain_matrix(data: Rankings) -> bool:
+    return data._is_matrix and len(data.items) > _MOST_TEAMS
+
+
+def explain_winner(best: Consensus, data: Rankings) -> None:
+    """``best`` has its items' labels."""
+    if best.tied_winners:
+        explain_tie(best.order[0], best.tied_winners)
+    elif best.optimal and best.tied_winners is None and not _is_plain_matrix(data):
+        notify("it is not known whether the winner is tied; the margin (--margin 1) would tell")
+
+
+def explain_tie(winner: object, rivals: Sequence[Any]) -> None:
+    names = f"{listed(rivals)}, at least,"
+    notify(f"the winner is tied: {names} could come first as well as {quoted(winner)}")

@@ -1,0 +1,1 @@
+"""What ranking models and matchers share: fitting, declared fields and saving."""

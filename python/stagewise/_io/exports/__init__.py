@@ -1,0 +1,1 @@
+"""The headers of particular programs' exports."""

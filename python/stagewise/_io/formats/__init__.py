@@ -1,0 +1,1 @@
+"""File formats with a syntax of their own."""

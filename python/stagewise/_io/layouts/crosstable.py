@@ -1,0 +1,47 @@
+"""A square table of wins, with the items' names along both edges."""
+
+from functools import partial
+
+import numpy as np
+
+from stagewise._data.rankings import check_matrix_size
+from stagewise._data.weights import checked_weights
+from stagewise._io.formats.lolib import from_wins
+from stagewise._io.layouts.common import Candidate, distinct_names
+from stagewise._io.layouts.table import Table
+from stagewise._io.reading import Reading
+from stagewise._runtime.errors import InputError
+
+
+def find(table: Table, is_sure: bool) -> list[Candidate]:
+    """``is_sure`` says that the user named this layout."""
+    if not table.kept:
+        return []
+    label, *columns = table.kept
+    if len(columns) == len(table) + 1 and not table.names[label] and table.is_index(label):
+        label, *columns = columns
+    if len(columns) == len(table) and table.has_header:
+        names = table.cells.texts(table.cells.ids[:, label])
+        by_name = {table.names[at]: at for at in columns}
+        # Ballots numbered 1 to n over items named 1 to n look the same, but for the corner.
+        is_plain = not (table.is_index(label) and table.names[label])
+        if set(names) == set(by_name) and (is_sure or is_plain):
+            return [Candidate("", partial(_read, table, names, [by_name[name] for name in names]))]
+    if not is_sure:
+        return []
+    if len(table.kept) != len(table):
+        raise InputError(
+            f"the matrix is not square, or its rows and columns have different names: "
+            f"it has {len(table)} rows and {len(table.kept)} columns"
+        )
+    names = [table.names[at] or str(number) for number, at in enumerate(table.kept, 1)]
+    return [Candidate("", partial(_read, table, names, table.kept))]
+
+
+def _read(table: Table, names: list[str], columns: list[int]) -> Reading:
+    check_matrix_size(len(names))
+    table.options.check_used("matrix")
+    table.cells.ids[np.arange(len(columns)), columns] = 0
+    wins = checked_weights(np.nan_to_num(table.scores(columns)), table.locator(columns))
+    data = from_wins(tuple(distinct_names(names, table.line)), wins, table.options.unranked)
+    return Reading(data, "matrix", ["each row's wins over each column"], table.left_out)

@@ -1,0 +1,141 @@
+"""Cells as ranks and scores, however people write those."""
+
+import math
+import re
+from collections.abc import Callable
+
+import numpy as np
+
+from stagewise._data.column_names import ORDINAL, PLACE_WORD, number_in
+from stagewise._data.judgements import Values
+from stagewise._io.read_options import Decimal
+from stagewise._io.sources.cells import Cells, Ids
+from stagewise._runtime.errors import InputError
+from stagewise._runtime.phrases import quoted
+
+UNREADABLE = math.inf
+"""The value of a text that is neither a number nor a sign that one is missing."""
+
+_MISSING = re.compile(r"[-\u2013\u2014?.]*|#?n/?a|n\.a\.|<na>|nan|null|none|unranked", re.I)
+_REMARK = r"(?: *\((?P<inside>[^\W\d][^()]*)\)| +[-=\u2013:] +(?P<after>[^\W\d].*))?"
+_RANK = re.compile(
+    rf"(?:{PLACE_WORD} ?|no\.? ?)?#?(?P<number>{ORDINAL}|[0-9]{{1,6}}(?:[.,][0-9]+)?)[.ºª°]?"
+    rf"(?:[ -]{PLACE_WORD})?{_REMARK}"
+)
+_TOP = re.compile(r"\b(best|most|highest|top|excellent)\b")
+_BOTTOM = re.compile(r"\b(worst|least|lowest|last|poor)\b")
+_SCORE = re.compile(
+    r"\**(?P<sign>[-+\u2212]?)[$€£]? ?(?P<digits>[.,]?[0-9](?:[0-9.,]|[ '\u00a0\u202f](?=[0-9]))*+)"
+    rf"(?P<power>e[-+]?[0-9]+)? ?[%$€£]?[*†‡]*(?: ?(?:±|\+/-) ?[0-9.,]+%?)?{_REMARK}",
+    re.I,
+)
+_DIGITS = {
+    mark: re.compile(
+        rf"(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{thousands} '\u00a0\u202f][0-9]{{3}})+)"
+        rf"(?:[{decimal}][0-9]*)?"
+    )
+    for mark, (decimal, thousands) in {"point": (".", ","), "comma": (",", ".")}.items()
+}
+
+
+def is_missing(text: str) -> bool:
+    return _MISSING.fullmatch(text) is not None
+
+
+def is_ordinal(text: str) -> bool:
+    return re.match(ORDINAL, text.casefold()) is not None and math.isfinite(rank(text))
+
+
+def is_numeric(text: str) -> bool:
+    return math.isfinite(rank(text)) or any(map(math.isfinite, _both_scores(text)))
+
+
+def rank(text: str) -> float:
+    """Of ``2``, ``2,0``, ``2nd choice``, ``Rank 2`` or ``1 (best)``."""
+    if not (match := _RANK.fullmatch(text.casefold())):
+        return math.nan if is_missing(text) else UNREADABLE
+    digits = match["number"].replace(",", ".")
+    value = float(digits if digits[-1].isdigit() else number_in(digits))
+    # "5 (best)" belongs to a scale that runs the other way.
+    remark = match["inside"] or match["after"] or ""
+    is_reversed = _BOTTOM.search(remark) if value == 1 else _TOP.match(remark)
+    return UNREADABLE if is_reversed else value
+
+
+def score(text: str, mark: str) -> float:
+    """Of ``1,234.5``, ``85.2%``, ``85.2 ± 0.3`` or ``5 (best)``."""
+    match = _SCORE.fullmatch(text)
+    if not match or not _DIGITS[mark].fullmatch(match["digits"]):
+        return math.nan if is_missing(text) else UNREADABLE
+    whole, _, part = match["digits"].partition("." if mark == "point" else ",")
+    value = float(f"0{re.sub('[^0-9]', '', whole)}.{part}{match['power'] or ''}")
+    return -value if match["sign"] not in "+" and value != UNREADABLE else value
+
+
+def ranks(cells: Cells, ids: Ids) -> Values:
+    return _values(cells, ids, rank, cells.numbers[ids])
+
+
+def scores(
+    cells: Cells, ids: Ids, decimal: Decimal | None, where: Callable[[int], str]
+) -> tuple[Values, str]:
+    """The values, and what a cell must be. ``where`` describes a place in the flattened cells."""
+    mark = decimal or _decimal_mark(cells, ids, where)
+    # A workbook's own numbers are stored with a point, whatever its texts have.
+    is_plain = mark == "point" or cells.separator is None
+    known = cells.numbers[ids] if is_plain else np.full(ids.shape, np.nan)
+    values = _values(cells, ids, lambda text: score(text, mark), known)
+    kind = "a number" if mark == "point" else "a number with a decimal comma"
+    return values, kind
+
+
+def readable(
+    cells: Cells, ids: Ids, values: Values, where: Callable[[int], str], kind: str
+) -> Values:
+    if (is_wrong := values == UNREADABLE).any():
+        at = int(is_wrong.argmax())
+        raise InputError(
+            f"{where(at)}: {quoted(cells.text(ids.flat[at]))} is not {kind}; "
+            "correct it, or if it stands for no answer, empty it or pass it to --blank"
+        )
+    return values
+
+
+def _values(cells: Cells, ids: Ids, parse: Callable[[str], float], known: Values) -> Values:
+    is_open = np.isnan(known)
+    rest = ids[is_open]
+    distinct = cells.distinct(rest)
+    parsed = np.array([parse(text) for text in cells.texts(distinct)])
+    known[is_open] = parsed[np.searchsorted(distinct, rest)]
+    return known
+
+
+def _both_scores(text: str) -> tuple[float, float]:
+    return score(text, "point"), score(text, "comma")
+
+
+def _decimal_mark(cells: Cells, ids: Ids, where: Callable[[int], str]) -> Decimal:
+    """The first number that has only one reading settles it."""
+    if not cells.mentions(",") and cells.separator != ";":
+        return "point"
+    distinct = cells.distinct(ids)
+    if cells.separator != ";" and not any(
+        "," in text for text in cells.texts(distinct[np.isnan(cells.numbers[distinct])])
+    ):
+        return "point"
+    doubtful, is_mixed = 0, False
+    for id in distinct:
+        point, comma = _both_scores(cells.text(id))
+        if math.isfinite(point) != math.isfinite(comma):
+            return "point" if math.isfinite(point) else "comma"
+        if math.isfinite(point):
+            doubtful = doubtful or (id if point != comma else 0)
+            is_mixed |= point == comma
+    # If all have three digits after the mark, both readings put them in the same order.
+    if doubtful and is_mixed:
+        point, comma = _both_scores(cells.text(doubtful))
+        raise InputError(
+            f"{where(int((ids == doubtful).argmax()))}: {quoted(cells.text(doubtful))} is "
+            f"{point:g} with --decimal point and {comma:g} with --decimal comma; choose one"
+        )
+    return "point"

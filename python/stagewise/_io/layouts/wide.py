@@ -1,0 +1,111 @@
+"""What ranks and scores share: a number for each item and ballot, either way round."""
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from stagewise._data import column_names
+from stagewise._io.layouts import numbers
+from stagewise._io.layouts.common import distinct_names
+from stagewise._io.layouts.table import Table
+from stagewise._runtime.errors import InputError
+from stagewise._runtime.phrases import quoted
+
+
+def number_columns(table: Table) -> dict[str, list[int]]:
+    """The columns that may hold items' numbers, by question; those of none are under ``""``."""
+    groups = defaultdict(list)
+    for column in table.picked:
+        counts = frozenset() if table.is_among_items(column) else column_names.COUNT
+        is_label = column_names.says(table.names[column], column_names.IDENTIFIER | counts)
+        if column in table.questions or not (is_label and table.has_header):
+            groups[table.questions.get(column, ("", ""))[0]].append(column)
+    found = {}
+    for question, columns in groups.items():
+        numeric = [at for at in columns if table.is_numeric(at)]
+        if not numeric:
+            continue
+
+        def belongs(column: int, numeric: list[int] = numeric, question: str = question) -> bool:
+            share, is_inside = table.numeric_shares[column], numeric[0] < column < numeric[-1]
+            # An item that nobody ranked is an item still, and a slip must not hide its column.
+            if np.isnan(share):
+                name = table.names[column]
+                return bool(question) or (bool(name) and not column_names.is_known(name))
+            is_slip = share > 0 and (is_inside or _has_slips(table, column))
+            return share >= 0.5 or bool(question and (share or is_inside)) or is_slip
+
+        found[question] = list(filter(belongs, columns))
+    return found
+
+
+def _has_slips(table: Table, column: int) -> bool:
+    """Whether a column has numbers among a mark or two, such as ``x`` or ``OOM``."""
+    marks = {text for text in table.answers[column] if not numbers.is_numeric(text)}
+    is_mixed = table.numeric_shares[column] > 0 and len(marks) <= 2
+    return is_mixed and not column_names.is_known(table.names[column])
+
+
+def item_names(table: Table, columns: Sequence[int]) -> Sequence[str]:
+    """Of items that are columns."""
+    if not table.has_header:
+        return [str(number) for number in range(1, len(columns) + 1)]
+    names = [table.names[at] for at in columns]
+    if len(columns) > 1 and all(at in table.questions for at in columns):
+        names = [table.questions[at][1] for at in columns]
+        # The question's own text can have a dash.
+        if table.codes and " - " in (shared := os.path.commonprefix(names)):  # noqa: RUF071
+            names = [name[shared.rindex(" - ") + 3 :] for name in names]
+    return distinct_names(names, lambda at: f"column {columns[at] + 1}")
+
+
+def label_column(table: Table) -> int | None:
+    """The column that names the rows."""
+    if table.options.item_column is not None:
+        return table.column(table.options.item_column)
+    texts = [at for at in table.kept if table.is_text(at) and not (at and _has_slips(table, at))]
+    named = [
+        at for at in table.saying(column_names.ITEM, table.kept) if at in (table.kept[0], *texts)
+    ]
+    unique = (at for at in texts if not table.has_repeats(at))
+    return named[0] if named else next(unique, texts[0] if texts else None)
+
+
+def names_ballots(table: Table, label: int) -> bool:
+    return bool(table.saying(column_names.BALLOT - {"id"} | column_names.BOOKKEEPING, [label]))
+
+
+def names_items(table: Table, label: int) -> bool:
+    """A bare ``Name`` can be a voter's."""
+    is_given = table.options.item_column is not None
+    return is_given or bool(table.saying(column_names.ITEM - {"name"}, [label]))
+
+
+def ballot_columns(table: Table, label: int | None) -> list[int]:
+    """Where items are rows: the columns of numbers, but for an index and the rows' summaries."""
+    columns = [
+        at for at in table.picked if at != label and (table.is_numeric(at) or _has_slips(table, at))
+    ]
+    if table.has_header:
+        columns = [
+            at for at in columns if not column_names.says(table.names[at], column_names.IDENTIFIER)
+        ]
+    words = column_names.SUMMARY | column_names.BOOKKEEPING | column_names.COUNT | {"votes"}
+    extra = set(table.saying(words, columns))
+    return [at for at in columns if at not in extra] or columns
+
+
+def row_items(table: Table, label: int | None) -> Sequence[str]:
+    if table.options.count_column is not None:
+        raise InputError("--count-column does not apply where the ballots are columns")
+    if label is None:
+        return [str(number) for number in range(1, len(table) + 1)]
+    return distinct_names(table.cells.texts(table.filled(label, "item")), table.line)
+
+
+def question_title(table: Table, question: str, columns: Sequence[int]) -> str:
+    return (
+        quoted(question) if question else f"{table.title(columns[0])} to {table.title(columns[-1])}"
+    )

@@ -1,0 +1,57 @@
+"""Checking that a table reads back as the ballots that it was written from."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stagewise._data.judgements import sorted_ties
+from stagewise._data.rankings import Rankings, is_partial
+from stagewise._io.read import read
+from stagewise._io.read_options import Layout
+from stagewise._runtime.errors import InputError, collected_notices
+
+
+def check_read_back(draft: Path, data: Rankings, names: list[str], layout: Layout) -> bool:
+    """Whether the reader must be told the layout.
+
+    An item can be called ``count`` or ``overvote``, which a table gives another meaning.
+    """
+    for stated in (None, layout):
+        try:
+            with collected_notices():
+                copy = read(draft, layout=stated)
+        except InputError:
+            continue
+        if _is_same(copy, data, names, layout):
+            return stated is not None
+        break
+    raise InputError(
+        f"in the {layout} layout these ballots would not read back as they are, as a name or "
+        "a ballot could be taken for something else; write PrefLib, or choose another layout"
+    )
+
+
+def _is_same(copy: Rankings, data: Rankings, names: list[str], layout: Layout) -> bool:
+    if set(copy.items) != set(names) or (copy.unranked != data.unranked and is_partial(data).any()):
+        return False
+    index = {item: at for at, item in enumerate(copy.items)}
+    places = np.array([index[name] for name in names])
+    if layout == "matrix":
+        return _are_equal(copy.pairwise()[np.ix_(places, places)], data.pairwise())
+    ours, theirs = (
+        sorted_ties(data._ballots.renumbered(len(names), places)),
+        sorted_ties(copy._ballots),
+    )
+    return _are_equal(copy.weights, data.weights) and all(
+        np.array_equal(getattr(ours, part), getattr(theirs, part))
+        for part in ("entries", "offsets", "tied")
+    )
+
+
+def _are_equal(copy: NDArray[Any], weights: NDArray[Any]) -> bool:
+    if weights.dtype.kind != "f" or copy.shape != weights.shape:
+        return np.array_equal(copy, weights)
+    # A workbook keeps 16 digits.
+    return np.allclose(copy, weights, rtol=1e-15, atol=0)

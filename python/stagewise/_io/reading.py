@@ -1,0 +1,36 @@
+"""What was read from a file, and how."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from stagewise._data.rankings import Rankings, describe
+from stagewise._io.read_options import Layout
+from stagewise._runtime.phrases import listed
+
+
+@dataclass
+class Reading:
+    data: Rankings
+    layout: Layout
+    how: list[str] = field(default_factory=list)
+    """What was taken for what."""
+    left_out: list[str] = field(default_factory=list)
+
+    def mean_ranks(self, order: list[Any]) -> list[float] | None:
+        """Of the items in this order. Pairs have none: a place among two says little."""
+        data = self.data
+        are_pairs = len(data.items) > 2 == data._ballots.lengths.max() and data.unranked == "ignore"
+        if are_pairs or self.layout in ("pairs", "matrix"):
+            return None
+        by_item = dict(zip(self.data.items, self.data.mean_ranks().tolist(), strict=True))
+        return [by_item[item] for item in order]
+
+    def appearances(self, order: list[Any]) -> list[float]:
+        by_item = dict(zip(self.data.items, self.data.appearances().tolist(), strict=True))
+        return [by_item.get(item, 0) for item in order]
+
+    @property
+    def summary(self) -> str:
+        how = f" ({'; '.join(self.how)})" if self.how else ""
+        left_out = f"; left out {listed(self.left_out, 5, str)}" if self.left_out else ""
+        return f"{self.layout}{how}: {describe(self.data)}{left_out}"

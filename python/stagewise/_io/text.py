@@ -1,0 +1,107 @@
+"""Files as numbered lines, and the numbers on them."""
+
+import io
+import itertools
+import json
+import math
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from stagewise import _core
+from stagewise._runtime.errors import InputError
+from stagewise._runtime.phrases import quoted
+
+Line = tuple[int, str]
+"""A line's number, from 1, and its text without the space around it."""
+
+MAX_BYTES = 2_000_000_000
+
+_WHOLE = re.compile(r"[+-]?[0-9]{1,300}")
+_REAL = re.compile(r"[+-]?(([0-9]++\.?[0-9]*+|\.[0-9]++)(e[+-]?[0-9]++)?|nan|inf|infinity)", re.I)
+
+
+@contextmanager
+def naming(file: Path) -> Iterator[None]:
+    """Name the file in an error about it, or about the data that came from it."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{file}: {error}") from error.__cause__
+
+
+def read_bytes(file: Path) -> bytes:
+    try:
+        if file.stat().st_size > MAX_BYTES:
+            raise InputError(f"the file is larger than the limit of {MAX_BYTES:,} bytes")
+        return file.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read the file: {error.strerror}") from error
+
+
+def decode(content: bytes) -> str:
+    """Text whose lines end in a line feed."""
+    text = _core.decode_text(content)
+    if "\0" in text:
+        raise InputError("this is not a text file, or it is UTF-16 without a byte-order mark")
+    return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
+
+
+def read_text(file: Path) -> str:
+    return decode(read_bytes(file))
+
+
+def read_lines(file: Path) -> list[Line]:
+    """The lines that are not blank; there is at least one."""
+    if not (lines := split_lines(read_text(file))):
+        raise InputError("the file is empty")
+    return lines
+
+
+def split_lines(text: str) -> list[Line]:
+    return [line for line in enumerate(map(str.strip, text.split("\n")), 1) if line[1]]
+
+
+def head_lines(text: str, strip: bool = True) -> list[Line]:
+    """The first lines that are not blank, which are enough to tell a file's kind."""
+    lines = enumerate((match[0] for match in re.finditer("^.*", text, re.M)), 1)
+    filled = ((at, line.strip() if strip else line) for at, line in lines if line.strip())
+    return list(itertools.islice(filled, 60))
+
+
+def is_number(text: str) -> bool:
+    return _REAL.fullmatch(text) is not None
+
+
+def parse_number(text: str, line: int, what: str) -> int | float:
+    """A number, kept exact if it is whole."""
+    if _WHOLE.fullmatch(text):
+        return int(text)
+    if is_number(text):
+        return float(text)
+    raise InputError(f"line {line}: {what} {quoted(text)} is not a number")
+
+
+def parse_json(text: str | bytes, what: str) -> Any:
+    """JSON without the NaN and the infinities that Python would let through."""
+
+    def finite(word: str) -> float:
+        if not math.isfinite(number := float(word)):
+            raise InputError(f"{what} holds only finite numbers, not {quoted(word)}")
+        return number
+
+    return json.loads(text, parse_float=finite, parse_constant=finite)
+
+
+def parse_size(text: str, line: int, limit: int) -> int:
+    """A stated number of items, checked before anything of that size is allocated."""
+    size = parse_number(text, line, "the number of items")
+    if size > limit:
+        raise InputError(f"line {line}: {text[:30]} items are more than the limit of {limit:,}")
+    if not size >= 1 or size != int(size):
+        raise InputError(
+            f"line {line}: the number of items must be 1 or more and whole, not {size}"
+        )
+    return int(size)

@@ -1,0 +1,152 @@
+"""Writing rankings to files."""
+
+import filecmp
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import get_args
+
+from stagewise import _core
+from stagewise._data.rankings import MAX_ITEMS, Rankings, as_rankings
+from stagewise._io.files import drafted, holds_data, write_text
+from stagewise._io.formats import preflib_writer, spreadsheet_writer
+from stagewise._io.item_names import item_names, refuse_signs
+from stagewise._io.layouts import to_rows
+from stagewise._io.outputs import PREFLIB, kept
+from stagewise._io.read_back import check_read_back
+from stagewise._io.read_options import Layout
+from stagewise._io.text import naming
+from stagewise._runtime.arguments import check_choice
+from stagewise._runtime.errors import InputError, LimitError, notify
+from stagewise._runtime.phrases import listed
+
+TABLES = ("csv", "tsv", "xlsx", "txt")
+_FORMATS = [*preflib_writer.TYPES, *TABLES]
+
+MAX_COLUMNS = 100_000
+"""A table is read back, and that takes time for each column."""
+
+# A table has no room to say who wrote it, so only this process can know its own.
+_written: dict[str, tuple[int, int, int]] = {}
+
+
+def write(
+    data: Rankings,
+    path: str | os.PathLike[str],
+    *,
+    layout: Layout | None = None,
+    force: bool = False,
+) -> None:
+    """Write ballots so that :func:`stagewise.read` gives them back, with their names as text.
+
+    Args:
+        data: The ballots.
+        path: Its extension chooses the format: PrefLib's ``soc``, ``soi``, ``toc`` or ``toi``;
+            ``csv``, ``tsv`` or ``xlsx``; or ``txt``, for typed ballots or a TREC run.
+        layout: A table's: pairs for matches and otherwise orderings, or ranks if those cannot hold
+            the data.
+        force: Whether to replace any file. Otherwise it replaces only a PrefLib file that
+            stagewise wrote, or a table that this process did.
+
+    Raises:
+        InputError: If the file would lose anything, or another file would be lost. An earlier file
+            then stays as it was.
+    """
+    file, place = Path(path), os.path.realpath(path)
+    is_own = holds_data(file) and (_written.get(place) == _version(file) or PREFLIB.is_in(file))
+    write_ballots(as_rankings(data), file, layout, force or is_own)
+    if holds_data(file):
+        _written[place] = _version(file)
+
+
+def _version(file: Path) -> tuple[int, int, int]:
+    status = file.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def write_ballots(data: Rankings, file: Path, layout: Layout | None, may_replace: bool) -> None:
+    """Unless it ``may_replace``, an existing file must hold just what would be written."""
+    with naming(file):
+        kind = format_of(file, layout)
+        if len(data.items) > MAX_ITEMS:
+            raise LimitError(f"a file holds up to {MAX_ITEMS:,} items, not {len(data.items):,}")
+        if kind in TABLES:
+            _write_table(data, file, kind, layout, may_replace)
+            return
+        preflib_writer.check_type(data, kind)
+        with _replacing(file, may_replace) as draft:
+            write_text(draft, preflib_writer.lines(data, file))
+
+
+def format_of(file: Path, layout: Layout | None) -> str:
+    if layout is not None:
+        check_choice("layout", layout, get_args(Layout))
+    if (kind := file.suffix[1:].lower()) not in _FORMATS:
+        raise InputError(f"the extension chooses the format, among {listed(_FORMATS, 8, str)}")
+    if kind not in TABLES and layout not in (None, "orderings"):
+        raise InputError(f"a PrefLib file holds orderings; for {layout}, write csv, tsv or xlsx")
+    return kind
+
+
+@contextmanager
+def _replacing(file: Path, may_replace: bool) -> Iterator[Path]:
+    with drafted(file) as draft:
+        yield draft
+        if not may_replace and holds_data(file) and not filecmp.cmp(draft, file, shallow=False):
+            raise InputError(kept("this file exists, and holds something else"))
+
+
+def _write_table(
+    data: Rankings, file: Path, kind: str, layout: Layout | None, may_replace: bool
+) -> None:
+    is_typed = kind == "txt" and layout in (None, "orderings")
+    layout = layout or ("orderings" if is_typed else to_rows.usual_layout(data))
+    if lost := to_rows.loss(data, layout, is_typed):
+        others = [each for each in get_args(Layout) if not to_rows.loss(data, each)]
+        others = ["PrefLib"] * (not preflib_writer.has_fractions(data)) + others
+        raise InputError(
+            f"the {layout} layout would lose {lost}; {listed(others, 8, str)} would not"
+        )
+    _check_size(*to_rows.shape(data, layout), kind, layout)
+    names = item_names(data.items)
+    with _replacing(file, may_replace) as draft:
+        if is_typed:
+            refuse_signs(names, ">=\r\n", "typed ballots")
+            write_text(draft, to_rows.typed_lines(data, names))
+        elif kind == "txt" and layout == "trec":
+            refuse_signs(names, " \t\r\n", "a TREC run")
+            rows = to_rows.rows(data, names, layout)
+            write_text(draft, (" ".join(map(str, row)) + "\n" for row in rows))
+        elif kind == "xlsx":
+            if max(map(len, names)) > spreadsheet_writer.MAX_SHEET_TEXT:
+                raise LimitError(
+                    f"a cell holds {spreadsheet_writer.MAX_SHEET_TEXT:,} characters; write CSV"
+                )
+            spreadsheet_writer.write_workbook(draft, to_rows.rows(data, names, layout))
+        else:
+            rows = to_rows.rows(data, list(map(spreadsheet_writer.escaped, names)), layout)
+            spreadsheet_writer.write_delimited(draft, rows, "," if kind == "csv" else "\t", names)
+        needs_flag = check_read_back(draft, data, names, layout)
+    if needs_flag:
+        notify(f"to read this file back, pass --layout {layout}")
+
+
+def _check_size(rows: int, columns: int, kind: str, layout: Layout) -> None:
+    size = f"the {layout} layout needs {rows:,} rows of {columns:,} cells"
+    if kind == "xlsx" and (
+        rows > spreadsheet_writer.MAX_SHEET_ROWS or columns > spreadsheet_writer.MAX_SHEET_COLUMNS
+    ):
+        raise LimitError(
+            f"{size}, and a sheet holds {spreadsheet_writer.MAX_SHEET_ROWS:,} of "
+            f"{spreadsheet_writer.MAX_SHEET_COLUMNS:,}; write CSV or PrefLib"
+        )
+    if columns > MAX_COLUMNS:
+        raise LimitError(
+            f"{size}, past the limit of {MAX_COLUMNS:,} in a row; write PrefLib, or the long layout"
+        )
+    if rows * columns > _core.MAX_CELLS:
+        raise LimitError(
+            f"{size}, past the limit of {_core.MAX_CELLS:,} in all; "
+            "write PrefLib, or the long layout"
+        )

@@ -1,0 +1,1 @@
+"""The Mallows family: a centre, and stages that each have a theta."""

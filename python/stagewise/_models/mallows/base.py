@@ -1,0 +1,276 @@
+"""What the Mallows family shares: a centre, and independent stages that each have a theta."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Hashable, Iterable
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
+
+from stagewise import _core
+from stagewise._consensus.monitoring import labelled
+from stagewise._consensus.tied_winners import explain_winner
+from stagewise._data.coverage import explain_coverage
+from stagewise._data.labels import Items
+from stagewise._data.rankings import Data, Rankings, as_rankings
+from stagewise._data.theta import weighted
+from stagewise._models import geometric, notices, probabilities
+from stagewise._models.base import SEARCH_FINDINGS, Columns, RankingModel, padded
+from stagewise._models.mallows import center_search
+from stagewise._models.mallows.center_search import CenterResult, Problem
+from stagewise._models.top_lists import TopLists
+from stagewise._models.uniqueness import has_twin_center
+from stagewise._models.validation import checked_center
+from stagewise._runtime.arguments import check_count
+from stagewise._runtime.budget import Budget, thread_count
+from stagewise._runtime.errors import InputError, Interrupted
+from stagewise._runtime.progress import Show, status_line
+from stagewise._runtime.typing import Floats, RandomState
+
+
+class StagewiseModel(RankingModel):
+    """A ballot's probability is proportional to ``exp(-sum(theta[j] * code[j]))``."""
+
+    _code: ClassVar[Literal["v", "reverse", "position"]] = "position"
+    _shares_theta: ClassVar[bool] = False
+    _plot = "theta"
+    _parameters = ("center", "theta")
+    _findings = (
+        *SEARCH_FINDINGS,
+        "log_likelihood_standard_error",
+        "theta_standard_error",
+        "ballot_length",
+    )
+
+    theta_: Any
+    """How strongly ballots agree with it: a float, or an array with one for each stage."""
+    theta_standard_error_: Any
+    """Given the centre, from the Fisher information. It is 0 for a theta held fixed."""
+    log_likelihood_standard_error_: float = 0.0
+    """0 unless the likelihood is estimated, as that of ``mallows`` may be on subsets."""
+    log_likelihood_bound_: float | None
+    """No centre and theta do better; ``None`` if no bound is known."""
+    optimal_: bool
+    """Whether the likelihood is proved to be the greatest, given what was held fixed."""
+    nodes_: int
+    """The size of the search."""
+    ballot_length_: int
+    """The length of the longest ballot fitted."""
+
+    def __init__(
+        self,
+        center: Iterable[Hashable] | None = None,
+        theta: ArrayLike | None = None,
+        *,
+        time_limit: float | None = 60,
+        n_jobs: int | None = None,
+        random_state: RandomState = 0,
+        progress: bool = True,
+    ) -> None:
+        self.center = center
+        self.theta = theta
+        self.time_limit = time_limit
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.progress = progress
+
+    @classmethod
+    def from_parameters(cls, center: Iterable[Hashable], theta: ArrayLike) -> Self:
+        """A model ready to score and sample, without any data."""
+        model = cls()
+        model.center_ = list(checked_center(center))
+        model.theta_ = model._public(model._checked_theta(theta, len(model.center_), None))
+        return model
+
+    def fit(self, data: Data, y: None = None) -> Self:
+        """Find the centre and theta of greatest likelihood, or whichever is not held fixed.
+
+        A fit that is not proved has ``optimal_ = False``, and warns why. Ctrl-C raises
+        :class:`Interrupted`, whose ``result`` is this model with the best fit so far.
+        """
+        budget = Budget.begin(self.time_limit, self.n_jobs, self.random_state)
+        center = None if self.center is None else checked_center(self.center)
+        data = as_rankings(data, self._unranked)
+        with status_line(self.progress) as show:
+            found = self._fit(data, center, budget, show)
+        if center is not None and self._unranked is None:
+            notices.explain_absent(center, data.items)
+        self.log_likelihood_bound_ = found.bound_above(self.log_likelihood_)
+        self.optimal_, self.nodes_ = found.optimal, found.nodes
+        self.unique_ = None
+        self._note_held()
+        if found.interrupted:
+            raise Interrupted(self)
+        if center is None:
+            self._explain_ties(data, found, budget)
+        if self.theta is None and self._stage_count(len(self.center_), self.ballot_length_):
+            stage_items = getattr(self, "stage_order_", None)
+            notices.explain_theta(np.array(self.theta_), self._shares_theta, stage_items)
+        if self.log_likelihood_ == -np.inf:
+            notices.explain_impossible()
+        if not found.optimal:
+            notices.explain_no_proof(
+                self.log_likelihood_, self.log_likelihood_bound_, budget, self._code != "position"
+            )
+        return self
+
+    def _explain_ties(self, data: Rankings, found: CenterResult, budget: Budget) -> None:
+        are_apart = explain_coverage(data)
+        if (best := found.consensus) is not None:
+            explain_winner(labelled(best, dict(zip(best.order, self.center_, strict=True))), data)
+            self.unique_ = best.unique
+        elif not self.log_likelihood_standard_error_ and has_twin_center(self, data, budget):
+            self.unique_ = False
+        if len(self.center_) == 1:
+            self.unique_ = True
+        elif not np.any(self.theta_) or (are_apart and found.optimal):
+            self.unique_ = False
+
+    def _fit(
+        self, data: Rankings, center: Items | None, budget: Budget, show: Show
+    ) -> CenterResult:
+        """Sets the parameters, the likelihood and the ballot length."""
+        lists = self._top_lists(data, center).counting()
+        if center is None:
+            lists = self._candidates(lists)
+        n, length = len(lists.items), len(lists.reach)
+        choices = self._choices(n, self._stage_count(n, length))
+        reach = lists.known_reach[: len(choices)]
+        held = None if self.theta is None else self._checked_theta(self.theta, n, len(choices))
+        fixed = None if held is None else self._by_stage(held, len(choices))
+
+        found = CenterResult(list(range(n)), True, None)
+        if center is None and len(choices):
+            if not self._shares_theta and fixed is not None and np.isinf(fixed).any():
+                raise InputError("theta must be finite unless the centre is held fixed too")
+            found = self._find_center(Problem(lists, choices, fixed, budget, show))
+            lists = lists.reordered(found.order)
+        codes = _core.encode(lists.ballots, self._code, budget.threads)
+        self._fit_theta(choices, reach, lists.stage_sums(codes)[: len(choices)], held)
+        self.center_, self.ballot_length_ = list(center or lists.items), length
+        return found
+
+    def _fit_theta(self, choices: Floats, reach: Floats, sums: Floats, held: Floats | None) -> None:
+        theta, error = (
+            self._estimate(choices, reach, sums) if held is None else (held, np.zeros_like(held))
+        )
+        self.theta_, self.theta_standard_error_ = self._public(theta), self._public(error)
+        by_stage = self._by_stage(theta, len(choices))
+        self.log_likelihood_ = geometric.log_likelihood(choices, by_stage, reach, sums)
+        self.log_likelihood_standard_error_ = 0.0
+
+    def score_samples(self, data: Data) -> Floats:
+        """Each ballot's log-probability, whatever its weight."""
+        check_is_fitted(self, "center_")
+        lists = self._top_lists(as_rankings(data, self._unranked), tuple(self.center_))
+        length = len(lists.reach)
+        theta = self._by_stage(self.theta_, length)
+        codes = _core.encode(lists.ballots, self._code, thread_count(self.n_jobs))
+        ln_z = geometric.ln_z(self._choices(len(self.center_), length), theta)
+        distance = lists.ballot_sums(weighted(lists.per_entry(theta), codes))
+        if lists.n_known is not None:
+            return 0.0 - distance - lists.ballot_sums(lists.per_entry(ln_z) * lists.is_known)
+        return np.asarray(0.0 - distance - np.cumsum(np.append(0, ln_z))[lists.ballots.lengths])
+
+    def _columns(self) -> Columns:
+        n, columns = len(self.center_), super()._columns()
+        for name in ("theta", "theta_standard_error"):
+            values = padded(getattr(self, f"{name}_", np.nan), n)
+            columns[name] = values[::-1] if self._code == "reverse" else values
+        return columns
+
+    def rank_probabilities(self) -> Floats:
+        """``[i, r]``: the exact chance that ``center_[i]`` has rank ``r + 1``."""
+        ranks = probabilities.ranks_by_position(self._stage_probabilities())
+        # The V code of an ordering is the position code of its inverse.
+        return {"v": ranks.T, "reverse": ranks.T[::-1, ::-1]}.get(self._code, ranks)
+
+    @abstractmethod
+    def pair_probabilities(self) -> Floats:
+        """``[a, b]``: the exact chance that ``center_[a]`` comes before ``center_[b]``."""
+
+    @abstractmethod
+    def _top_lists(self, data: Rankings, center: Items | None) -> TopLists:
+        """The data, checked, with items numbered by their place in ``center`` if given."""
+
+    def _candidates(self, lists: TopLists) -> TopLists:
+        """The lists over just the items that a fitted centre holds."""
+        return lists
+
+    @abstractmethod
+    def _stage_count(self, n: int, length: int) -> int:
+        """The stages with a choice, on a ballot of this length."""
+
+    @abstractmethod
+    def _choices(self, n: int, stages: int) -> Floats: ...
+
+    @abstractmethod
+    def _checked_theta(self, theta: ArrayLike, n: int, stages: int | None) -> Floats:
+        """The user's theta, for data (if any) that reaches ``stages``. Shared, it is 0-d."""
+
+    @abstractmethod
+    def _by_stage(self, theta: Any, stages: int) -> Floats:
+        """Theta for any number of stages."""
+
+    @abstractmethod
+    def _find_center(self, problem: Problem) -> CenterResult: ...
+
+    def _drawn_length(self, length: int) -> int:
+        return length if self._code == "position" else max(length, len(self.center_))
+
+    def _public(self, values: Floats) -> Any:
+        return float(values) if self._shares_theta else values
+
+    def _estimate(self, choices: Floats, reach: Floats, sums: Floats) -> tuple[Floats, Floats]:
+        """Theta and its standard error."""
+        if self._shares_theta:
+            theta = np.array(geometric.fit_shared(choices, reach, float(sums.sum())))
+        else:
+            theta = geometric.fit_each(choices, sums / reach)
+        information = reach * geometric.variance(choices, theta)
+        with np.errstate(divide="ignore"):
+            return theta, 1 / np.sqrt(information.sum() if self._shares_theta else information)
+
+    def _stage_probabilities(self, stages: int | None = None) -> Floats:
+        check_is_fitted(self, "center_")
+        n = len(self.center_)
+        probabilities.check_size(n)
+        stages = n if stages is None else stages
+        each = zip(self._choices(n, stages), self._by_stage(self.theta_, stages), strict=True)
+        return np.array([geometric.probabilities(k, theta, n) for k, theta in each])
+
+    def _free_parameters(self) -> int:
+        return int(np.size(self.theta_)) if "theta" not in self._held else 0
+
+    def _log_choices(self) -> float:
+        return 0.0 if "center" in self._held else math.lgamma(len(self.center_) + 1)
+
+
+class RestartingModel(StagewiseModel):
+    """A model with a theta for each position, whose search alternates from several starts."""
+
+    def __init__(
+        self,
+        center: Iterable[Hashable] | None = None,
+        theta: ArrayLike | None = None,
+        *,
+        n_init: int = 10,
+        time_limit: float | None = 60,
+        n_jobs: int | None = None,
+        random_state: RandomState = 0,
+        progress: bool = True,
+    ) -> None:
+        super().__init__(
+            center,
+            theta,
+            time_limit=time_limit,
+            n_jobs=n_jobs,
+            random_state=random_state,
+            progress=progress,
+        )
+        self.n_init = n_init
+
+    def _find_center(self, problem: Problem) -> CenterResult:
+        return center_search.with_theta_by_position(problem, check_count("n_init", self.n_init))

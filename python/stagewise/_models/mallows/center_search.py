@@ -1,0 +1,230 @@
+"""The searches for a centre. Each works on item indices, and within one budget's time limit."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from stagewise import _core
+from stagewise._consensus.solver import Consensus, Report, by_evidence, solve
+from stagewise._consensus.tied_winners import with_tied_winners
+from stagewise._data.rankings import Rankings, trusted_rankings
+from stagewise._data.weights import Weights, summable
+from stagewise._models import geometric
+from stagewise._models.top_lists import TopLists
+from stagewise._runtime.budget import Budget
+from stagewise._runtime.errors import LimitError, was_interrupted
+from stagewise._runtime.phrases import counted
+from stagewise._runtime.progress import Show
+from stagewise._runtime.typing import Floats
+
+TOLERANCE = 1e-6
+"""A search over stages is ``optimal`` once its gap in log-likelihood a ballot is below this."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    lists: TopLists
+    choices: Floats
+    """The number of choices at each stage that some ballot reaches."""
+    theta: Floats | None
+    """One for each of those stages, if the user holds them fixed."""
+    budget: Budget
+    show: Show
+
+    @property
+    def reach(self) -> Floats:
+        return self.lists.reach[: len(self.choices)]
+
+
+@dataclass(frozen=True)
+class CenterResult:
+    order: list[int]
+    optimal: bool
+    bound: float | None
+    """No centre has a greater log-likelihood; ``None`` if no bound is known."""
+    nodes: int = 0
+    interrupted: bool = False
+    consensus: Consensus | None = None
+    """If the centre is one, and its winner has been tested for ties."""
+
+    def bound_above(self, log_likelihood: float) -> float | None:
+        """The bound, which rounding must not put below what was reached."""
+        if self.bound is None:
+            return log_likelihood if self.optimal else None
+        is_rounding = self.bound < log_likelihood and math.isclose(
+            self.bound, log_likelihood, abs_tol=1e-12
+        )
+        return log_likelihood if is_rounding else self.bound + 0.0
+
+
+StageSearch = Callable[
+    [list[int], Budget, Report], tuple[list[int], tuple[float, float, int], BaseException | None]
+]
+"""A search of the core with its data, which takes a start and counts costs a ballot."""
+
+
+def over_stages(
+    search: StageSearch, start: list[int], total: float, budget: Budget, show: Show
+) -> CenterResult:
+    """Runs a search on ballots of this total weight."""
+
+    def report(cost: float, bound: float, nodes: int) -> None:
+        show(_standing(-cost * total, -bound * total, nodes))
+
+    order, (cost, bound, nodes), raised = search(start, budget, report)
+    return CenterResult(
+        order, _is_proof(cost, bound), -bound * total, nodes, was_interrupted(raised)
+    )
+
+
+def _standing(log_likelihood: float, bound: float, nodes: int) -> str:
+    return f"log-likelihood {log_likelihood:.3f}, at most {bound:.3f}, {counted(nodes, 'node')}"
+
+
+def check_stage_size(model: str, n: int, most: int = _core.MAX_STAGE_ITEMS) -> None:
+    if n > most:
+        raise LimitError(
+            f"{model} searches among up to {most:,} items, not {n:,}; "
+            "fit mallows, whose centre can be held fixed in the models with a theta a stage"
+        )
+
+
+def with_shared_theta(problem: Problem) -> CenterResult:
+    """The likelihood falls as the total distance grows, so the centre is the consensus."""
+    theta = None if problem.theta is None else float(problem.theta[0])
+    lists = problem.lists
+    return by_consensus(
+        lists.wins(problem.budget.threads),
+        partial(geometric.shared_log_likelihood, problem.choices, problem.reach, theta),
+        problem.budget,
+        problem.show,
+        trusted_rankings(lists.items, lists.ballots, lists.weights, "last"),
+    )
+
+
+def with_theta_by_item(problem: Problem, model: str, is_reversed: bool = False) -> CenterResult:
+    """The generalized Mallows centre, by the search over the sets of items left."""
+    check_stage_size(model, len(problem.lists.items))
+    total = float(problem.lists.reach[0])
+    wins = problem.lists.wins(problem.budget.threads)
+    # The search settles ties by the items' numbers, so those follow the evidence.
+    items = by_evidence(wins)[:: -1 if is_reversed else 1]
+    q = (wins.T if is_reversed else wins)[np.ix_(items, items)].astype(np.float64, "C") / total
+    start = np.argsort(q.sum(axis=0), kind="stable").tolist()
+    search = partial(_core.search_stages, "gmm", q, theta=problem.theta)
+    found = over_stages(search, start, total, problem.budget, problem.show)
+    return replace(found, order=[items[at] for at in found.order][:: -1 if is_reversed else 1])
+
+
+def with_theta_by_position(problem: Problem, starts: int) -> CenterResult:
+    """Exact if theta is fixed or there is one stage; otherwise a local optimum."""
+    choices, reach, theta = problem.choices, problem.reach, problem.theta
+    if len(choices) == 1:
+        return with_shared_theta(problem)
+    if theta is None:
+        return _alternate(problem, starts)
+    at_no_cost = geometric.log_likelihood(choices, theta, reach, np.zeros(len(reach)))
+    wins = summable(problem.lists.wins_by_position(theta, problem.budget.threads))
+    return by_consensus(wins, lambda cost: at_no_cost - cost, problem.budget, problem.show)
+
+
+def proved_if_few(problem: Problem, local: CenterResult) -> CenterResult:
+    """Go on from a finite model's local optimum to all centres, if they are in reach."""
+    lists, reach, budget = problem.lists, problem.reach, problem.budget
+    if local.bound is not None or local.interrupted or len(lists.items) > _core.MAX_POSITION_ITEMS:
+        return local
+    try:
+        shares = np.stack(
+            [lists.wins_by_position(row, budget.threads) for row in np.diag(1 / reach)]
+        )
+    except KeyboardInterrupt:
+        return replace(local, interrupted=True)
+    search = partial(_core.search_positions, shares, (reach / reach[0]).tolist())
+    found = over_stages(search, local.order, float(reach[0]), budget, problem.show)
+    return replace(found, nodes=local.nodes + found.nodes)
+
+
+def _is_proof(cost: float, bound: float) -> bool:
+    # Only a huge fixed theta makes a cost so large that its rounding passes the tolerance.
+    return cost - bound <= max(TOLERANCE, 1e-10 * cost)
+
+
+def by_consensus(
+    wins: Weights,
+    log_likelihood: Callable[[float], float],
+    budget: Budget,
+    show: Show,
+    data: Rankings | None = None,
+) -> CenterResult:
+    """The centre of a model whose likelihood falls as the consensus's cost grows.
+
+    If the wins are those of ``data``, the winner is tested for ties.
+    """
+
+    def report(cost: float, bound: float, nodes: int) -> None:
+        show(_standing(log_likelihood(cost), log_likelihood(bound), nodes))
+
+    best, interrupted = solve(wins, "exact", budget, report)
+    if data is not None and not interrupted:
+        best, interrupted = with_tied_winners(best, data, wins, budget, show)
+    bound, tested = log_likelihood(best.lower_bound), None if data is None else best
+    return CenterResult(best.order, best.optimal, bound, best.nodes, interrupted, tested)
+
+
+def _alternate(problem: Problem, starts: int) -> CenterResult:
+    """The exact centre for theta, then the best theta for the centre, until neither gains."""
+    lists, choices, reach, budget = problem.lists, problem.choices, problem.reach, problem.budget
+    # The theta of half a ballot's disagreement stands in for an unbounded one.
+    ceiling = np.logaddexp(0, np.log(2.0 * reach) - np.log(lists.weights.min()))
+    scores: dict[tuple[int, ...], float] = {}
+    nodes, interrupted = 0, False
+    try:
+        for start, theta in zip(
+            range(1, starts + 1), _starting_thetas(len(choices), budget.seed), strict=False
+        ):
+            if scores and (interrupted or budget.expired):
+                break
+            previous = -np.inf
+            while not (scores and (interrupted or budget.expired)):
+                best_yet = f", log-likelihood {max(scores.values()):.3f}" if scores else ""
+                status = f"start {start} of {starts}{best_yet}"
+                problem.show(status)
+                wins = summable(lists.wins_by_position(theta, budget.threads))
+                found, interrupted = solve(wins, "exact", budget, _repeating(problem.show, status))
+                nodes += found.nodes
+                if tuple(found.order) in scores:
+                    break
+                codes = _core.encode(
+                    lists.reordered(found.order).ballots, "position", budget.threads
+                )
+                sums = lists.stage_sums(codes)[: len(choices)]
+                theta = geometric.fit_each(choices, sums / reach)
+                score = scores[tuple(found.order)] = geometric.log_likelihood(
+                    choices, theta, reach, sums
+                )
+                if score <= previous:
+                    break
+                previous, theta = score, np.minimum(theta, ceiling)
+    except KeyboardInterrupt:
+        if not scores:
+            raise
+        interrupted = True
+    best = max(scores, key=scores.__getitem__)
+    is_certain = scores[best] == 0
+    return CenterResult(list(best), is_certain, 0.0 if is_certain else None, nodes, interrupted)
+
+
+def _repeating(show: Show, status: str) -> Callable[..., None]:
+    return lambda *_: show(status)
+
+
+def _starting_thetas(stages: int, seed: int) -> Iterator[Floats]:
+    """Equal thetas, as in the Mallows model; two that favour the top; then random ones."""
+    position = np.arange(1, stages + 1)
+    yield from (np.ones(stages), 1 / position, 1 / position**2)
+    rng = np.random.Generator(np.random.PCG64(seed))
+    while True:
+        yield rng.random(stages) ** 3

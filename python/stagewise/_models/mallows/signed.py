@@ -1,0 +1,221 @@
+"""Meilă's model of signed permutations, in which each item also has a direction."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils.validation import check_is_fitted
+
+from stagewise import _core
+from stagewise._data.ballots import Ballots
+from stagewise._data.labels import Items, sorted_if_possible
+from stagewise._data.rankings import Data, Rankings, as_rankings, unweighted_rankings
+from stagewise._data.theta import checked_theta, weighted
+from stagewise._models import geometric, notices, validation
+from stagewise._models.base import SEARCH_FINDINGS, Columns, RankingModel, padded
+from stagewise._models.mallows.center_search import check_stage_size, over_stages
+from stagewise._models.stage_order import stage_tables
+from stagewise._runtime.budget import Budget, thread_count
+from stagewise._runtime.errors import InputError, Interrupted
+from stagewise._runtime.phrases import quoted
+from stagewise._runtime.progress import status_line
+from stagewise._runtime.typing import Floats, RandomState
+
+# A word processor turns a typed hyphen into either of the last two.
+_MINUSES = "-\N{MINUS SIGN}\N{EN DASH}"
+
+
+def split_sign(label: Hashable) -> tuple[Hashable, bool]:
+    """The item, and whether it is negative."""
+    if isinstance(label, int | float) and label:
+        return abs(label), label < 0
+    if isinstance(label, str):
+        has_sign = label.startswith(tuple(f"+{_MINUSES}"))
+        item = label[has_sign:].lstrip()
+        if item and not item.startswith(tuple(f"+{_MINUSES}")):
+            return item, label[0] in _MINUSES
+    raise InputError(
+        f"{quoted(label)} cannot take a sign: signed items are names, or numbers other than 0"
+    )
+
+
+def with_sign(item: Any, is_negative: bool) -> Hashable:
+    negative: Hashable = f"-{item}" if isinstance(item, str) else -item
+    return negative if is_negative else item
+
+
+@dataclass(frozen=True)
+class _SignedBallots:
+    items: Items
+    rows: NDArray[np.uint32]
+    is_negative: NDArray[np.bool_]
+    """``[ballot, item]``"""
+
+    @classmethod
+    def of(cls, data: Rankings, items: Items | None) -> "_SignedBallots":
+        labels, signs = zip(*map(split_sign, data.items), strict=True)
+        items, ballots = items or sorted_if_possible(tuple(dict.fromkeys(labels))), data._ballots
+        index = {item: at for at, item in enumerate(items)}
+        if unknown := [label for label in labels if label not in index]:
+            raise InputError(f"the item {quoted(unknown[0])} is not in the centre")
+        if ballots.tied.size:
+            raise InputError("signed cannot take ties; mallows and plackett-luce do, without signs")
+        unsigned = ballots.renumbered(len(items), np.array([index[label] for label in labels]))
+        if repeat := _core.first_repeat(unsigned):
+            raise InputError(f"ballot {repeat[0] + 1}: {quoted(items[repeat[1]])} has both signs")
+        if (is_short := ballots.lengths < len(items)).any():
+            raise InputError(
+                f"signed needs every item on every ballot, with either sign, but ballot "
+                f"{is_short.argmax() + 1} lacks some; mallows takes such ballots, without signs"
+            )
+        rows = unsigned.entries.reshape(len(data), -1)
+        is_negative = np.empty(rows.shape, bool)
+        np.put_along_axis(
+            is_negative, rows, np.array(signs)[ballots.entries].reshape(rows.shape), 1
+        )
+        return cls(items, rows, is_negative)
+
+    def shares(self, weights: Floats) -> Floats:
+        """``[l, i]``: what item l, if it is left, adds to the mean code of +i."""
+        ranks, shares = validation.inverted(self.rows), np.empty((len(self.items),) * 2)
+        for item, is_negative in enumerate(self.is_negative.T):
+            is_before = ranks < ranks[:, item, None]
+            shares[:, item] = np.where(is_negative, -weights, weights) @ is_before
+            shares[:, item] += (2 - (np.arange(len(shares)) == item)) * (weights @ is_negative)
+        return np.maximum(shares, 0)
+
+    def codes(self, order: NDArray[np.intp], threads: int) -> NDArray[np.int64]:
+        """``[ballot, stage]``, against a centre whose items are all positive."""
+        n = len(order)
+        ballots = Ballots.from_rows(n, validation.inverted(order)[self.rows])
+        places = _core.encode(ballots, "v", threads).reshape(-1, n).astype(np.int64)
+        return _mirrored(places, self.is_negative[:, order])
+
+
+def _choices(n: int) -> Floats:
+    return np.arange(2.0 * n, 0, -2)
+
+
+def _mirrored(codes: NDArray[Any], where: NDArray[np.bool_]) -> NDArray[Any]:
+    """In ``x1 .. xk, -xk .. -x1``, an item and its negative lie equally far from the two ends."""
+    return np.where(where, _choices(codes.shape[-1]).astype(np.int64) - 1 - codes, codes)
+
+
+class SignedMallows(RankingModel):
+    """Orderings whose items each have a sign, such as genes along a chromosome.
+
+    A negative item is a negative number, or a name that begins with ``-``. Every ballot lists each
+    item once, with either sign. There is a theta for each item of the centre, and any data of up to
+    26 items is in reach of a proof. The arguments are the last four of :class:`Mallows`.
+
+    >>> truth = SignedMallows.from_parameters([2, -1, 3], theta=[1, 1, 0.5])
+    >>> SignedMallows().fit(truth.sample(1000, random_state=0)).center_
+    [2, -1, 3]
+    """
+
+    _name = "signed"
+    _plot = "theta"
+    _incomparable = "its likelihood is over signed orderings, of which there are 2^n times as many"
+    _parameters = ("center", "theta")
+    _findings = (*SEARCH_FINDINGS, "theta_standard_error")
+
+    theta_: Floats
+    theta_standard_error_: Floats
+    log_likelihood_bound_: float | None
+    optimal_: bool
+    nodes_: int
+
+    def __init__(
+        self,
+        *,
+        time_limit: float | None = 60,
+        n_jobs: int | None = None,
+        random_state: RandomState = 0,
+        progress: bool = True,
+    ) -> None:
+        self.time_limit = time_limit
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.progress = progress
+
+    @classmethod
+    def from_parameters(cls, center: Iterable[Hashable], theta: ArrayLike) -> Self:
+        """A model ready to score and sample, without any data."""
+        model = cls()
+        model.center_ = [with_sign(*split_sign(item)) for item in validation.checked_center(center)]
+        validation.checked_center(model._split_center()[0])
+        model.theta_ = checked_theta(theta, len(model.center_))
+        return model
+
+    def fit(self, data: Data, y: None = None) -> Self:
+        """Find the signed centre and theta of greatest likelihood, as :class:`Mallows` does."""
+        budget = Budget.begin(self.time_limit, self.n_jobs, self.random_state)
+        data = as_rankings(data, self._unranked)
+        ballots, total = _SignedBallots.of(data, None), float(data.total_weight)
+        check_stage_size(self._name, n := len(ballots.items))
+        weights = data.weights / total
+        start = np.argsort(weights @ validation.inverted(ballots.rows), kind="stable").tolist()
+        search = partial(_core.search_stages, self._name, ballots.shares(weights))
+        with status_line(self.progress) as show:
+            found = over_stages(search, start, total, budget, show)
+
+        codes, choices = ballots.codes(np.array(found.order), budget.threads), _choices(n)
+        is_negative = weights @ codes > (choices - 1) / 2
+        means = weights @ _mirrored(codes, is_negative)
+        labels = (ballots.items[at] for at in found.order)
+        self.center_ = list(map(with_sign, labels, is_negative))
+        self.theta_ = geometric.fit_each(choices, means)
+        with np.errstate(divide="ignore"):
+            self.theta_standard_error_ = (total * geometric.variance(choices, self.theta_)) ** -0.5
+        reach = np.full(n, total)
+        self.log_likelihood_ = geometric.log_likelihood(choices, self.theta_, reach, means * total)
+        self.log_likelihood_bound_ = found.bound_above(self.log_likelihood_)
+        self.optimal_, self.nodes_ = found.optimal, found.nodes
+        self.unique_ = None if self.theta_.all() else False
+        if found.interrupted:
+            raise Interrupted(self)
+        notices.explain_theta(self.theta_, False, self.center_)
+        if not found.optimal:
+            notices.explain_no_proof(self.log_likelihood_, self.log_likelihood_bound_, budget, True)
+        return self
+
+    def score_samples(self, data: Data) -> Floats:
+        """Each ballot's log-probability, whatever its weight."""
+        check_is_fitted(self, "center_")
+        items, is_negative = self._split_center()
+        ballots = _SignedBallots.of(as_rankings(data, self._unranked), items)
+        codes = ballots.codes(np.arange(len(items)), thread_count(self.n_jobs))
+        costs = weighted(self.theta_, _mirrored(codes, is_negative)).sum(axis=1)
+        scores: Floats = 0.0 - costs - geometric.ln_z(_choices(len(items)), self.theta_).sum()
+        return scores
+
+    def _split_center(self) -> tuple[Items, NDArray[np.bool_]]:
+        items, signs = zip(*map(split_sign, self.center_), strict=True)
+        return items, np.array(signs)
+
+    def _draw(self, size: int, length: int, seed: int, threads: int) -> Rankings:
+        items, is_negative = self._split_center()
+        if length != (n := len(items)):
+            raise InputError(f"a signed ballot lists all {n} items, not {length}")
+        stages = zip(_choices(n), self.theta_, strict=True)
+        table = np.array([geometric.probabilities(k, theta, 2 * n) for k, theta in stages])
+        codes = stage_tables.draw(table, size, seed)[:, :-1]
+        is_flipped = codes >= _choices(n) / 2
+        places = _mirrored(codes, is_flipped).astype(np.uint32)
+        rows = _core.decode(places.ravel(), n, "v").reshape(size, n)
+        signs = np.take_along_axis(is_flipped ^ is_negative, rows, axis=1)
+        labels = (*items, *(with_sign(item, True) for item in items))
+        return unweighted_rankings(labels, rows + n * signs)
+
+    def _free_parameters(self) -> int:
+        return len(self.theta_)
+
+    def _log_choices(self) -> float:
+        return float(np.log(_choices(len(self.center_))).sum())
+
+    def _columns(self) -> Columns:
+        errors = padded(getattr(self, "theta_standard_error_", np.nan), len(self.center_))
+        return super()._columns() | {"theta": self.theta_, "theta_standard_error": errors}

@@ -1,0 +1,1 @@
+"""Models that also learn the order in which items are placed."""

@@ -1,0 +1,1 @@
+"""Models with a concave likelihood in worths, utilities or pair weights."""

@@ -1,0 +1,138 @@
+"""The model with one free weight for each pair of items."""
+
+from collections.abc import Hashable, Iterable
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils.validation import check_is_fitted
+
+from stagewise import _core
+from stagewise._consensus.solver import solve_quietly
+from stagewise._data.labels import Items
+from stagewise._data.rankings import Data, Rankings, as_rankings
+from stagewise._data.theta import finite_array
+from stagewise._models import validation
+from stagewise._models.uniqueness import has_twin_center
+from stagewise._models.utility import existence
+from stagewise._models.utility.concave_fit import ConcaveModel, Likelihood
+from stagewise._models.utility.newton import Hessian
+from stagewise._runtime.budget import Budget
+from stagewise._runtime.errors import InputError
+from stagewise._runtime.typing import Floats
+
+
+class BabingtonSmith(ConcaveModel):
+    """P(ballot) is proportional to the exponential of one weight for each pair that it orders.
+
+    It contains ``gmm``, and fits the pairwise shares exactly. It takes complete ballots of up to 20
+    items. Its centre is the most probable ordering. The arguments are :class:`PlackettLuce`'s.
+    """
+
+    _name = "babington-smith"
+    _plot = "pair_probabilities"
+    _parameters = ("center", "pair_weights")
+    _most_items = _core.MAX_PAIR_MODEL_ITEMS
+
+    pair_weights_: Floats
+    """``[a, b]``: the weight of ``center_[a]`` before ``center_[b]``, and minus ``[b, a]``."""
+
+    @classmethod
+    def from_parameters(cls, items: Iterable[Hashable], pair_weights: ArrayLike) -> Self:
+        """A model ready to score and sample, from a square matrix over items in any order."""
+        model, items = cls(), validation.checked_center(items, "items")
+        model._check_size(n := len(items))
+        weights = finite_array(pair_weights, "pair_weights")
+        if weights.shape != (n, n) or np.abs(weights).max() > 1e6:
+            raise InputError(f"pair_weights must be {n} by {n} numbers within a million of 0")
+        model._set_weights(items, (weights - weights.T) / 2)
+        return model
+
+    def score_samples(self, data: Data) -> Floats:
+        """Each ballot's log-probability, whatever its weight."""
+        check_is_fitted(self, "center_")
+        data = self._usable(validation.over_items(as_rankings(data), self.center_, self._name))
+        rows, scores = validation.rows_of(data), np.zeros(len(data))
+        for place in range(1, len(self.center_)):
+            scores += self.pair_weights_[rows[:, :place], rows[:, place, None]].sum(axis=1)
+        return np.minimum(scores - _core.pair_model(self.pair_weights_)[0], 0)
+
+    def pair_probabilities(self) -> Floats:
+        """``[a, b]``: the exact chance that ``center_[a]`` comes before ``center_[b]``."""
+        check_is_fitted(self, "center_")
+        return _core.pair_model(self.pair_weights_)[1].reshape(self.pair_weights_.shape)
+
+    def _usable(self, data: Rankings) -> Rankings:
+        return validation.completed(data, self._name)
+
+    def _likelihood(self, data: Rankings, alpha: float, budget: Budget) -> Likelihood:
+        n, shares = len(data.items), self._shares(data)
+        basis = _basis(n)
+
+        def at(point: Floats) -> tuple[float, Floats]:
+            ln_z, expected = _core.pair_model(weights := _weights(basis @ point, n))
+            excess = shares - expected.reshape(n, n)
+            slopes = (excess - excess.T)[np.triu_indices(n, 1)]
+            return float((weights * shares).sum()) - ln_z, slopes @ basis
+
+        def why_unbounded(point: Floats) -> existence.Cause | None:
+            return existence.for_pair_weights(shares, 2 * _weights(basis @ point, n), data.items)
+
+        variances = (4 * shares * shares.T)[np.triu_indices(n, 1)]
+        curvature = np.where(np.arange(len(basis)) < n - 1, n + 1, 1) / 3
+        return Likelihood(at, curvature, _ByPair(variances + alpha, basis), why_unbounded)
+
+    def _set_point(self, items: Items, point: Floats, hessian: Hessian) -> None:
+        self._set_weights(items, _weights(_basis(len(items)) @ point, len(items)))
+
+    def _is_unique(self, data: Rankings, budget: Budget) -> bool | None:
+        return False if has_twin_center(self, data, budget) else None
+
+    def _set_weights(self, items: Items, weights: Floats) -> None:
+        """The given order of the items stays if none is more probable."""
+        wins, order = np.maximum(weights, 0), list(range(len(items)))
+        best = solve_quietly(wins, "exact", Budget.begin(None, self.n_jobs, 0))
+        if best.cost < np.tril(wins).sum() * (1 - 1e-9):
+            order = best.order
+        self.center_ = [items[at] for at in order]
+        self.pair_weights_ = weights[np.ix_(order, order)]
+
+    def _shares(self, data: Rankings) -> Floats:
+        return data.pairwise(n_jobs=self.n_jobs) / float(data.total_weight)
+
+    def _draw_places(self, size: int, length: int, seed: int, threads: int) -> NDArray[np.integer]:
+        return _core.sample_pair_model(self.pair_weights_, size, seed, threads).reshape(size, -1)
+
+    def _free_parameters(self) -> int:
+        return len(self.center_) * (len(self.center_) - 1) // 2
+
+
+class _ByPair(Hessian):
+    """Each pair's own variance, which is small where nearly all ballots agree on it."""
+
+    def __init__(self, variances: Floats, basis: Floats) -> None:
+        super().__init__(variances)
+        self._basis = basis
+
+    def step(self, point: Floats, gradient: Floats) -> Floats:
+        return super().step(point, self._basis @ gradient) @ self._basis
+
+    def noise(self, point: Floats) -> float:
+        return float(4 * np.finfo(float).eps / self.diagonal.min())
+
+
+def _weights(by_pair: Floats, n: int) -> Floats:
+    upper = np.zeros((n, n))
+    upper[np.triu_indices(n, 1)] = by_pair
+    return upper - upper.T
+
+
+def _basis(n: int) -> Floats:
+    """Orthonormal weights: first the differences of item scores, and then the cycles.
+
+    The uniform distribution's curvature is (n + 1) / 3 along the former and 1 / 3 along the latter.
+    """
+    first, second = np.triu_indices(n, 1)
+    differences = np.eye(n)[first] - np.eye(n)[second]
+    basis: Floats = np.linalg.qr(differences[:, :-1], mode="complete").Q
+    return basis

@@ -1,0 +1,195 @@
+"""Who beat whom, as the models with a value for each item need it.
+
+The graph decides whether the likelihood has a finite maximum. With each edge weighted by its pair's
+curvature, its Laplacian is the Hessian for paired comparisons, and near it for longer ballots.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import coo_array, csr_array
+from scipy.sparse.csgraph import connected_components
+
+from stagewise import _core
+from stagewise._data.merging import reweighted
+from stagewise._data.rankings import Rankings, is_partial
+from stagewise._models.utility import existence
+from stagewise._models.utility.newton import Hessian
+from stagewise._runtime.budget import Budget
+from stagewise._runtime.errors import LimitError
+from stagewise._runtime.typing import Floats
+
+MAX_PAIRS = 200_000_000
+"""On all the ballots, where there are too many items for a matrix."""
+
+# Long ballots with more pairs than this get the Hessian's diagonal alone.
+_MOST_EDGES = 4_000_000
+
+# Between items that run apart without end, a flatter edge would turn rounding into huge steps.
+_LEAST_CURVATURE = 1e-9
+
+PairCurvature = Callable[[Floats], Floats]
+"""The information in one comparison of two items, by the lead of one over the other."""
+
+
+def _has_rest(data: Rankings) -> bool:
+    return data.unranked == "last" and bool(is_partial(data).any())
+
+
+def _count_pairs(data: Rankings) -> float:
+    lengths = data._ballots.lengths.astype(np.float64)
+    return float(
+        lengths.sum() * len(data.items) if _has_rest(data) else lengths @ (lengths - 1) / 2
+    )
+
+
+def _fits_matrix(data: Rankings) -> bool:
+    n = len(data.items)
+    return _has_rest(data) or (n <= _core.MAX_MATRIX_ITEMS and 2 * _count_pairs(data) > n * n)
+
+
+def wins_of(data: Rankings, threads: int) -> csr_array:
+    """:meth:`Rankings.pairwise` as a sparse matrix, which short ballots over many items need."""
+    ballots, n = data._ballots, len(data.items)
+    if _fits_matrix(data):
+        return csr_array(data.pairwise(n_jobs=threads or None).astype(np.float64))
+    if (pairs := _count_pairs(data)) > MAX_PAIRS:
+        raise LimitError(
+            f"the ballots hold {pairs:,.0f} pairs, which is past the limit of {MAX_PAIRS:,}; "
+            "plackett-luce takes more"
+        )
+    owners = np.repeat(np.arange(len(ballots)), ballots.lengths)
+    groups = np.cumsum(~ballots.tied) if ballots.tied.size else np.arange(len(owners))
+    first = np.arange(len(owners))
+    firsts, seconds = [], []
+    for gap in range(1, int(ballots.lengths.max()) + 1):
+        first = first[first + gap < ballots.offsets[owners[first] + 1]]
+        firsts.append(strict := first[groups[first] != groups[first + gap]])
+        seconds.append(strict + gap)
+    winners, losers = np.concatenate(firsts), np.concatenate(seconds)
+    weights = data.weights[owners[winners]].astype(np.float64)
+    return coo_array((weights, (ballots.entries[winners], ballots.entries[losers])), (n, n)).tocsr()
+
+
+def _chains_of(data: Rankings) -> csr_array:
+    """The same paths as :func:`wins_of` has, through a further node after each group of ties."""
+    ballots, n = data._ballots, len(data.items)
+    entries = ballots.entries.astype(np.int64)
+    if not ballots.tied.size:
+        is_followed = np.ones(len(entries), bool)
+        is_followed[ballots.offsets[1:] - 1] = False
+        at = np.flatnonzero(is_followed)
+        return coo_array((np.ones(len(at)), (entries[at], entries[at + 1])), (n, n)).tocsr()
+    groups = np.cumsum(~ballots.tied) - 1
+    is_later = groups > groups[ballots.offsets[:-1]].repeat(ballots.lengths)
+    firsts = np.concatenate([entries, n + groups[is_later] - 1])
+    seconds = np.concatenate([n + groups, entries[is_later]])
+    size = n + int(groups[-1]) + 1
+    return coo_array((np.ones(len(firsts)), (firsts, seconds)), (size, size)).tocsr()
+
+
+def pair_weights(data: Rankings, shares: Floats, threads: int) -> csr_array | None:
+    """What each pair adds to the Hessian of whole ballots, or ``None`` if there are too many.
+
+    An item's place on a ballot tells about as much as two matches, however long the ballot is.
+    """
+    n, ballots = len(data.items), data._ballots
+    if min(_count_pairs(data), n * n) > max(_MOST_EDGES, 4 * len(ballots.entries)):
+        return None
+    if n > _core.MAX_MATRIX_ITEMS and _has_rest(data):
+        return None
+    compared = n if data.unranked == "last" else ballots.lengths
+    return wins_of(reweighted(data, shares * 2 / compared), threads)
+
+
+class ComparisonGraph(Hessian):
+    """``pairs`` weighs each winner and loser. Without it, the Hessian is only ``diagonal``."""
+
+    def __init__(
+        self,
+        data: Rankings,
+        pairs: csr_array | None,
+        curvature: PairCurvature,
+        diagonal: Floats,
+        alpha: float,
+        budget: Budget,
+    ) -> None:
+        super().__init__(diagonal + alpha)
+        self._curvature, self._alpha, self._budget = curvature, alpha, budget
+        self._appearances, self._n = diagonal, len(data.items)
+        self.is_close = pairs is not None
+        self._edges = (csr_array((self._n, self._n)) if pairs is None else pairs).tocoo()
+        self._parts = np.zeros(self._n, np.int32)
+        self.cause: existence.Cause | None = None
+        if alpha:
+            return
+        if pairs is None:
+            pairs = wins_of(data, budget.threads) if _has_rest(data) else _chains_of(data)
+        self._paths = pairs
+        # With a value an item, the maximum exists if a chain of wins leads from each item to each.
+        self._parts = connected_components(pairs, connection="strong")[1][: self._n]
+        self.cause = existence.for_item_values(pairs, self._parts, data)
+
+    @cached_property
+    def _ends(self) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
+        winners, losers = self._edges.coords
+        return winners.astype(np.uint32), losers.astype(np.uint32)
+
+    @cached_property
+    def _is_one_way(self) -> NDArray[np.bool_]:
+        """The edges whose ends run apart without end."""
+        winners, losers = self._edges.coords
+        return np.asarray(self._parts[winners] != self._parts[losers])
+
+    def _leads(self, point: Floats) -> Floats:
+        winners, losers = self._edges.coords
+        return point[winners] - point[losers]
+
+    def step(self, point: Floats, gradient: Floats) -> Floats:
+        if not self.is_close:
+            return super().step(point, gradient)
+        curvature = self._curvature(self._leads(point))
+        if self.cause:
+            curvature = np.maximum(curvature, _LEAST_CURVATURE * self._is_one_way)
+        weights = self._edges.data * curvature
+        return _core.solve_laplacian(self._ends, weights, self._alpha, gradient[None], self._budget)
+
+    def distance(self, point: Floats, step: Floats) -> float:
+        """Only differences count. Items that run apart are there once an upset is as unlikely."""
+        if not self.cause:
+            return float(np.ptp(step))
+        if not self.is_close:
+            return 0.0
+        highest, lowest = np.full((2, self._parts.max() + 1), [[-np.inf], [np.inf]])
+        np.maximum.at(highest, self._parts, step)
+        np.minimum.at(lowest, self._parts, step)
+        upsets = self._curvature(self._leads(point)[self._is_one_way].clip(0))
+        return float(max((highest - lowest).max(), upsets.max(initial=0)))
+
+    def noise(self, point: Floats) -> float:
+        if self.cause:
+            return 0.0
+        return float(np.ptp(self.step(point, np.finfo(float).eps * self._appearances)))
+
+    def centered(self, point: Floats) -> Floats:
+        """With mean 0 over the largest part, so that no runaway shifts the items that have values.
+
+        Groups that never met are each centred alone.
+        """
+        if not self.cause:
+            return point - float(point.mean())
+        groups = connected_components(self._paths, connection="weak")[1][: self._n]
+        sizes, largest = np.bincount(self._parts)[self._parts], np.zeros(groups.max() + 1, int)
+        np.maximum.at(largest, groups, sizes)
+        counts = sizes == largest[groups]
+        totals, members = np.bincount(groups, point * counts), np.bincount(groups, counts)
+        return np.asarray(point - totals[groups] / members[groups])
+
+    def shares_of_wins(self) -> Floats:
+        """Each item's, pulled towards a half by two draws of the least weight."""
+        edges = self._edges
+        won, lost = (np.bincount(ends, edges.data, self._n) for ends in edges.coords)
+        draw = edges.data.min(initial=1)
+        return np.asarray((won + draw) / (won + lost + 2 * draw))

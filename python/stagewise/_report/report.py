@@ -1,0 +1,302 @@
+"""One page about a consensus."""
+
+import importlib.util
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from stagewise import _core
+from stagewise._consensus.bootstrap import Bootstrap, resample
+from stagewise._consensus.distances import VoterDistances, indices_of, voter_distances
+from stagewise._consensus.sensitivity import SensitivityAnalysis
+from stagewise._consensus.uncertainty import check_sample_size
+from stagewise._data.rankings import Data, as_rankings, describe
+from stagewise._io.files import drafted, write_text
+from stagewise._io.outputs import REPORT, check_output
+from stagewise._io.reading import Reading
+from stagewise._report import html
+from stagewise._report.wording import (
+    appearance_column,
+    margin_sentence,
+    optima_sentence,
+    percent,
+    span,
+    verdict,
+)
+from stagewise._runtime.arguments import check_count
+from stagewise._runtime.budget import Budget
+from stagewise._runtime.errors import (
+    NEEDS_MATPLOTLIB,
+    InputError,
+    Interrupted,
+    Notice,
+    collected_notices,
+    notify,
+)
+from stagewise._runtime.phrases import counted, shown
+from stagewise._runtime.typing import RandomState
+
+if TYPE_CHECKING:
+    from stagewise._selection.results import Comparison
+
+_MOST_OPTIMA = 20
+_MOST_VOTERS = 10
+_TOP = 3
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What the page is to hold."""
+
+    title: str
+    resamples: int
+    with_models: bool
+    with_ballots: bool
+
+
+def report(
+    data: Data,
+    path: str | os.PathLike[str],
+    *,
+    title: str = "the ballots",
+    resamples: int = 1000,
+    compare: bool = False,
+    time_limit: float | None = 60,
+    n_jobs: int | None = None,
+    random_state: RandomState = 0,
+    progress: bool = True,
+    ballots: bool = False,
+    force: bool = False,
+) -> None:
+    """Write one self-contained HTML page: the consensus, its ties, its uncertainty and plots.
+
+    Args:
+        data: The rankings.
+        path: The file to write.
+        title: What they are; the heading is "Consensus of" and this.
+        resamples: For the bootstrap.
+        compare: Whether to compare the ranking models too.
+        ballots: Whether to show the single ballots that agree least, which may tell who cast them.
+        force: Whether to replace a file that is not an earlier report.
+
+    The other options are those of :func:`consensus`. The steps share the time limit, and the page
+    says what it cut short. Ctrl-C writes the page as far as the work has come, and then raises.
+    """
+    budget, reading = (
+        Budget.begin(time_limit, n_jobs, random_state),
+        Reading(as_rankings(data), "orderings"),
+    )
+    contents = Contents(title, check_count("the number of resamples", resamples), compare, ballots)
+    check_output(path, REPORT, force)
+    write_report(reading, Path(path), contents, budget, progress)
+
+
+def write_report(
+    reading: Reading,
+    path: Path,
+    contents: Contents,
+    budget: Budget,
+    progress: bool,
+    earlier: Sequence[Notice] = (),
+) -> None:
+    check_sample_size(contents.resamples, len(reading.data.items))
+    with drafted(path) as draft:
+        with collected_notices() as notices:
+            findings = _Findings(reading, contents, budget, progress)
+            findings.gather()
+        remarks = dict.fromkeys(map(str, [*earlier, *notices]))
+        write_text(draft, html.page(f"Consensus of {contents.title}", findings.sections(remarks)))
+    for notice in notices:
+        notify(str(notice), type(notice))
+    if findings.interrupted:
+        raise Interrupted(findings.best)
+
+
+class _Findings:
+    def __init__(
+        self, reading: Reading, contents: Contents, budget: Budget, progress: bool
+    ) -> None:
+        self.reading, self.data, self.contents = reading, reading.data, contents
+        self.budget, self.progress = budget, progress
+        self.bootstrap: Bootstrap | None = None
+        self.comparison: Comparison | None = None
+        self.can_plot = importlib.util.find_spec("matplotlib") is not None
+
+    def gather(self) -> None:
+        analysis = SensitivityAnalysis(self.data, self.budget.share(0.5), self.progress)
+        n = len(self.data.items)
+        self.optima = analysis.optima(_MOST_OPTIMA)
+        self.margins = {top: analysis.margin(top, False) for top in (1, _TOP) if top < n}
+        self.ranks = analysis.rank_ranges()
+        analysis.explain()
+        self.best, self.interrupted = analysis.best, analysis.interrupted
+        if not self.can_plot:
+            notify(NEEDS_MATPLOTLIB)
+        share = self.budget.share(0.5 if self.contents.with_models else 1)
+        order = indices_of(self.data, self.best.order)
+        self.bootstrap = self._attempt(
+            "bootstrap", resample, order, self.contents.resamples, share, self.progress
+        )
+        if self.bootstrap and (shortfall := self.bootstrap._shortfall(0.95)):
+            notify(f"there is no bootstrap: {shortfall}")
+            self.bootstrap = None
+        if self.contents.with_models:
+            from stagewise._selection.compare import compare
+
+            self.comparison = self._attempt(
+                "comparison of models",
+                compare,
+                time_limit=self.budget.seconds_left,
+                n_jobs=self.budget.threads or None,
+                random_state=self.budget.seed,
+                progress=self.progress,
+            )
+        if self.interrupted:
+            notify("Ctrl-C stopped the work, so the page is not whole")
+
+    def _attempt(self, name: str, work: Any, *arguments: Any, **keywords: Any) -> Any:
+        """The rest of the page stands without this step."""
+        try:
+            return None if self.interrupted else work(self.data, *arguments, **keywords)
+        except KeyboardInterrupt as stopped:
+            self.interrupted = True
+            return getattr(stopped, "result", None)
+        except InputError as error:
+            notify(f"there is no {name}: {error}")
+            return None
+
+    def sections(self, remarks: Iterable[str]) -> Iterator[str]:
+        yield html.sentence(f"Read as {self.data.reading or describe(self.data)}")
+        yield html.listing("ul", (f"Notice: {remark}." for remark in remarks))
+        for title, pieces in [
+            ("Consensus", self._consensus()),
+            ("Ties and margins", self._ties()),
+            ("Uncertainty", self._uncertainty()),
+            ("Agreement", self._agreement()),
+            ("Models", self._models()),
+            ("The search", self._search()),
+        ]:
+            if content := list(filter(None, pieces)):
+                yield from (html.element("h2", title), *content)
+
+    def _consensus(self) -> Iterator[str]:
+        best = self.best
+        yield html.sentence(
+            "An ordering costs the weight of the pairwise preferences that it goes against. "
+            f"This one costs {shown(best.cost)}: {verdict(best)}"
+        )
+        columns: dict[str, Iterable[object]] = {"Rank": range(1, len(best.order) + 1)}
+        columns["Item"] = best.order
+        if means := self.reading.mean_ranks(best.order):
+            columns["Mean rank"] = ("" if np.isnan(mean) else f"{mean:.2f}" for mean in means)
+        columns |= appearance_column(self.reading.appearances(best.order))
+        if best.unique is False:
+            yield html.sentence("It is one of several optimal orderings")
+            title = "Tied ranks" if self.ranks.complete else "Tied ranks so far"
+            columns[title] = map(span, self.ranks.ranges.values())
+        if self.bootstrap:
+            columns["95% interval"] = map(span, self.bootstrap.rank_intervals().values())
+            columns["At this rank"] = map(percent, self.bootstrap.rank_probabilities.diagonal())
+            columns["First"] = map(percent, self.bootstrap.rank_probabilities[:, 0])
+        yield html.table(columns, "Item")
+
+    def _ties(self) -> Iterator[str]:
+        yield html.sentence(optima_sentence(self.optima))
+        if len(self.optima.orders) > 1:
+            orders = (" > ".join(map(str, order)) for order in self.optima.orders)
+            yield html.folded("The optimal orderings", html.listing("ol", orders))
+        for top, margin in self.margins.items():
+            yield html.sentence(margin_sentence(margin, top, False))
+
+    def _uncertainty(self) -> Iterator[str]:
+        if found := self.bootstrap:
+            yield html.sentence(
+                f"In each of {counted(found.resamples, 'resample')}, the voters were drawn again "
+                "with replacement, and their consensus was proved. Exactly the ordering above "
+                f"came out in {percent(found.order_probability)} of them. The table's last three "
+                "columns are from these resamples"
+            )
+            yield self._plot("Each item's place, and its 95% interval.", "rank_intervals", found)
+
+    def _agreement(self) -> Iterator[str]:
+        caption = "Red above the diagonal is a majority that the consensus goes against."
+        yield self._plot(f"{caption} Grey is not compared.", "pairwise", self.data, self.best.order)
+        if self.data._is_matrix:
+            return
+        found = voter_distances(self.data, self.best.order)
+        if found.pairs.max(initial=0) > 1:
+            caption = "The voters, by their distance from the consensus. At random it would be 0.5."
+            yield self._plot(caption, "distances", self.data, self.best.order)
+        if self.contents.with_ballots:
+            yield html.folded("The ballots that agree least", self._dissenters(found))
+
+    def _dissenters(self, found: VoterDistances) -> str:
+        is_voter = (found.pairs > 0) & (self.data.weights > 0)
+        far = np.lexsort((-found.distance, -found.share))
+        far = far[is_voter[far]][:_MOST_VOTERS]
+        columns: dict[str, Iterable[object]] = {
+            "Ballot": far + 1,
+            "Weight": map(shown, self.data.weights[far].tolist()),
+            "Pairs against": found.distance[far],
+            "Of": found.pairs[far],
+            "Starts with": (self._opening(at) for at in far),
+        }
+        return html.table(columns, "Starts with")
+
+    def _opening(self, ballot: int) -> str:
+        groups = self.data._ballots.groups(ballot)[:_TOP]
+        return " > ".join(" = ".join(str(self.data.items[at]) for at in tie) for tie in groups)
+
+    def _models(self) -> Iterator[str]:
+        if (found := self.comparison) is None:
+            return
+        yield html.element("p", found.verdict)
+        columns = {
+            "Model": [row.model + " (not proved)" * (row.optimal is False) for row in found.models],
+            "Log-likelihood": [f"{row.log_likelihood:.3f}" for row in found.models],
+            "Extended BIC": [f"{row.extended_bic:.3f}" for row in found.models],
+            "Held out": [f"{row.held_out:.4f}" for row in found.models],
+        }
+        yield html.table(columns, "Model")
+        remarks = [f"{each.model}: {each.reason}" for each in found.skipped]
+        remarks += [f"{row.model}: {note}" for row in found.models for note in row.notes]
+        if remarks:
+            yield html.folded("Models left out, and notes", html.listing("ul", remarks))
+        yield self._plot("Bars are two standard errors of the difference.", "comparison", found)
+        fits = [
+            (row.model, found.fitted[row.model])
+            for row in found.models
+            if row.model in found.fitted
+        ]
+        staged = [fit for fit in fits if np.ndim(getattr(fit[1], "theta_", 0))]
+        for name, model in staged[:1]:
+            yield self._plot(f"Theta by stage in {name}; higher is more agreement.", "theta", model)
+        for name, model in [fit for fit in fits if hasattr(fit[1], "components_")][:1]:
+            yield self._plot(f"The components of {name}.", "mixture", model)
+
+    def _search(self) -> Iterator[str]:
+        yield html.sentence(
+            f"stagewise {_core.VERSION}, with seed {self.budget.seed}, "
+            f"evaluated {counted(self.best.nodes, 'node')}"
+        )
+        if len(self.best.history) > 1:
+            yield self._plot("The proof is whole where the two lines meet.", "progress", self.best)
+
+    def _plot(self, caption: str, name: str, *arguments: Any) -> str:
+        if self.interrupted or not self.can_plot:
+            return ""
+        try:
+            from stagewise import plots
+            from stagewise._report import canvas
+
+            svg = canvas.rendered(lambda ax: getattr(plots, name)(*arguments, ax=ax), "svg")
+        except KeyboardInterrupt:
+            self.interrupted = True
+            return html.sentence(
+                "Ctrl-C stopped the drawing, so the plots from here on are missing"
+            )
+        return html.figure(svg, caption)

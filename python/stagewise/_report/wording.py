@@ -1,0 +1,60 @@
+"""What the command and the report both say of results."""
+
+from typing import TYPE_CHECKING
+
+from stagewise._consensus.solver import Consensus
+from stagewise._runtime.phrases import counted, listed, shown
+
+if TYPE_CHECKING:
+    from stagewise._consensus.sensitivity import Margin, Optima
+
+
+def verdict(best: Consensus) -> str:
+    if best.optimal:
+        return "proved optimal"
+    return f"not proved; no ordering costs less than {shown(best.lower_bound)}"
+
+
+def appearance_column(appearances: list[float]) -> dict[str, list[str]]:
+    """Nothing if they are all the same."""
+    cells = list(map(shown, appearances))
+    return {"Appearances": cells} if len(set(cells)) > 1 else {}
+
+
+def span(places: tuple[int, int]) -> str:
+    return str(places[0]) if places[0] == places[1] else f"{places[0]}-{places[1]}"
+
+
+def percent(share: float) -> str:
+    """Only a certainty rounds to 0% or 100%."""
+    text = f"{share:.1%}"
+    return {"0.0%": "<0.1%", "100.0%": ">99.9%"}.get(text, text) if 0 < share < 1 - 1e-12 else text
+
+
+def optima_sentence(optima: "Optima") -> str:
+    count = len(optima.orders)
+    if not count:
+        return "Which orderings are optimal is not known"
+    if optima.complete:
+        return (
+            f"There are exactly {count} optimal orderings"
+            if count > 1
+            else "No other ordering is optimal"
+        )
+    if optima.has_more:
+        return f"There are more optimal orderings than the limit of {count} that are listed"
+    return f"The search found {counted(count, 'optimal ordering')} before it was stopped"
+
+
+def margin_sentence(margin: "Margin", top: int, ordered: bool) -> str:
+    what = "the winner" if top == 1 else f"the {'order of the ' * ordered}top {top}"
+    if margin.rival is None or margin.extra_cost is None:
+        return f"The cost of changing {what} is not known"
+    price = f"costs {'' if margin.proved else 'at most '}{shown(margin.extra_cost)} more"
+    old, new = margin.best.order[:top], margin.rival[:top]
+    if ordered:
+        place = next(at for at in range(top) if old[at] != new[at])
+        return f"Changing {what} {price}: {new[place]} takes place {place + 1}"
+    joining = listed([item for item in new if item not in old], 4, str)
+    leaving = listed([item for item in old if item not in new], 4, str)
+    return f"Changing {what} {price}: {joining} in place of {leaving}"

@@ -1,0 +1,1 @@
+"""What all long work shares: its budget, status, notices, progress and cluster."""

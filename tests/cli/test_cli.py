@@ -1,0 +1,123 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from oracles import as_lolib, tournament
+from paths import ROOT, TESTS
+
+INPUTS = TESTS / "inputs"
+EXAMPLES = ROOT / "examples"
+CASES = json.loads((INPUTS / "cases.json").read_text("utf-8"))
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: " ".join([case["file"], *case["args"]]))
+def test_files_as_users_hold_them(cli, case):
+    done = cli("consensus", INPUTS / case["file"], *case["args"], "--json")
+    for text in case.get("error", []) + case.get("notice", []):
+        assert text in done.stderr
+    if "error" in case:
+        assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+        assert case["file"] in done.stderr
+    else:
+        result = json.loads(done.stdout)
+        assert (done.returncode, result["order"], result["cost"]) == (
+            0,
+            case["order"],
+            case["cost"],
+        )
+
+
+def test_json_has_every_key_and_names_matrix_items_from_one(cli):
+    result = json.loads(cli("consensus", EXAMPLES / "league.txt", "--json").stdout)
+    assert result.pop("seconds") > 0
+    assert result == {
+        "order": ["1", "2", "3", "4"],
+        "cost": 12,
+        "lower_bound": 12,
+        "optimal": True,
+        "unique": None,
+        "nodes": 1,
+        "tied_winners": [],
+        "mean_rank": None,
+        "appearances": [16, 20, 19, 17],
+    }
+
+
+def test_a_time_limit_is_an_answer_that_says_what_it_is(cli, write):
+    done = cli("consensus", write(as_lolib(tournament(120, 0)), "m"), "--time-limit", 0.6)
+    assert done.returncode == 0
+    assert "not proved; no ordering costs less than" in done.stdout
+    assert "\nnotice: the time limit of 0.6 s" in done.stderr
+    assert done.stderr.count("\n") == 2, "progress goes only to a terminal"
+
+
+def test_unranked_changes_the_answer_and_its_default_gets_a_notice(cli, write):
+    file = write("3: 1,2\n1: 3,1\n")
+    default, last, ignore = (
+        cli("consensus", file, "--json", *flags)
+        for flags in ([], ["--unranked", "last"], ["--unranked", "ignore"])
+    )
+    assert [json.loads(done.stdout)["order"][0] for done in (default, last, ignore)] == [
+        "1",
+        "1",
+        "3",
+    ]
+    assert ["notice" in done.stderr for done in (default, last, ignore)] == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--method", "x"],
+        ["--jobs", "0"],
+        ["--seed", "-1"],
+        ["--time-limit", "nan"],
+        ["--unranked", "last"],
+        ["--what"],
+    ],
+)
+def test_bad_usage_exits_with_2(cli, flags):
+    done = cli("consensus", EXAMPLES / "league.txt", *flags)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "error" in done.stderr.lower()
+    assert "Traceback" not in done.stderr
+
+
+def test_names_stay_text_in_the_table(cli, write):
+    file = write("2\n1,[red]x[/red]\n2,\x1b[2Jé\n1,1,1\n1,1,2\n")
+    assert "1.00  [red]x[/red]\n   2       2.00  \\x1b[2Jé\n" in cli("consensus", file).stdout
+    assert "\\xe9" in cli("consensus", file, env={**os.environ, "PYTHONIOENCODING": "ascii"}).stdout
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_closed_pipe_and_a_full_disk_give_no_traceback(cli):
+    read = "read: orderings (PrefLib): 21 ballots, 5 items\n"
+    reader, writer = os.pipe()
+    os.close(reader)
+    assert cli("consensus", EXAMPLES / "flavours.soc", stdout=writer).stderr == read
+    os.close(writer)
+    with open("/dev/full", "w") as full:
+        done = cli("consensus", EXAMPLES / "flavours.soc", stdout=full)
+    assert (done.returncode, done.stderr) == (
+        2,
+        f"{read}error: cannot write the output: No space left on device\n",
+    )
+
+
+def test_a_small_consensus_imports_nothing_heavy():
+    command = [
+        sys.executable,
+        "-X",
+        "importtime",
+        "-m",
+        "stagewise",
+        "consensus",
+        EXAMPLES / "flavours.soc",
+    ]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in log.splitlines()}
+    assert "numpy" in imported
+    assert not imported & {"scipy", "sklearn", "pandas", "matplotlib", "rich"}

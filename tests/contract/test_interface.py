@@ -1,0 +1,115 @@
+"""What users' programs may rely on. No line of stored/interface.txt is ever changed or removed."""
+
+import ast
+import graphlib
+import inspect
+import pickle
+import shlex
+from pathlib import Path
+
+import interface
+import numpy as np
+import pytest
+from sklearn.base import clone
+
+import stagewise as sw
+from stagewise._registry import SAVED
+
+pytestmark = pytest.mark.filterwarnings("ignore::stagewise.Notice")
+
+UPDATE = "run: python tests/interface.py"
+
+# A module imports from its own layer and the earlier ones.
+LAYERS = [
+    "_core _runtime _registry",
+    "_data codes",
+    "_io",
+    "_estimator _consensus",
+    "_matching matching metrics",
+    "_models",
+    "_selection",
+    "_report plots",
+    "_cli __main__ __init__",
+]
+
+
+def test_every_promise_is_kept_and_every_public_name_is_a_promise():
+    pinned, present = set(interface.PINNED.read_text().splitlines()), set(interface.promises())
+    assert pinned - present == set(), "these would break users' programs"
+    assert present - pinned == set(), UPDATE
+
+
+def test_the_reference_is_up_to_date():
+    assert interface.REFERENCE.read_text("utf-8") == interface.reference_text(), UPDATE
+
+
+def test_every_command_has_an_example_that_parses_and_every_flag_has_help():
+    commands = dict(interface.commands())
+    for path, command in commands.items():
+        words = shlex.split(command.help.partition("Example: stagewise ")[2].partition(">")[0])
+        name = next(at for at in (" ".join(words[:2]), words[0]) if at in commands)
+        assert name.startswith(path)
+        commands[name].make_context(name, words[len(name.split()) :])
+        assert all(each.help for each in command.params)
+
+
+def test_every_public_function_and_method_has_a_docstring():
+    for module in interface.MODULES:
+        for value in interface.public(module).values():
+            members = interface.members(value).values() if inspect.isclass(value) else []
+            assert all(map(inspect.getdoc, [value, *members])), value
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_every_estimator_survives_clone_and_pickling(name):
+    def state(model):
+        found = {at: getattr(model, at) for at in interface.attributes(name)}
+        return found | {"components_": list(map(vars, found.get("components_", [])))}
+
+    model = interface.fitted(name)
+    assert clone(model).get_params() == model.get_params()
+    assert not [at for at in vars(clone(model)) if at.endswith("_")]
+    np.testing.assert_equal(state(pickle.loads(pickle.dumps(model))), state(model))
+
+
+def test_a_repr_cuts_a_long_list_short_and_a_comparison_is_its_table():
+    votes = [list(range(500))]
+    for result in (sw.consensus(votes), sw.all_optima(votes), sw.rank_ranges(votes)):
+        assert "order=[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, ...], cost=0," in repr(result)
+        assert len(repr(result)) < 500
+    found = sw.compare([[1, 2, 3], [2, 1, 3]] * 5, [sw.Mallows()])
+    assert repr(found.fitted["mallows"]) == "Mallows()"
+    table = repr(found).splitlines()
+    assert [line.split()[-1] for line in table[:3]] == ["Model", "mallows", "uniform"]
+
+
+def imports():
+    """Each module's imports from the package, late ones too, but not those for types alone."""
+
+    def found(node):
+        if isinstance(node, ast.ImportFrom):
+            for each in node.names:
+                inner = f"{node.module}.{each.name}"
+                yield inner if inner in files or inner == "stagewise._core" else node.module
+        elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+            for child in ast.iter_child_nodes(node):
+                yield from found(child)
+
+    root, files = Path(sw.__file__).parents[1], {}
+    for file in root.glob("stagewise/**/*.py"):
+        name = ".".join(file.relative_to(root).with_suffix("").parts)
+        files[name if name.count(".") == 1 else name.removesuffix(".__init__")] = file
+    return {
+        name: {at for at in found(ast.parse(file.read_bytes())) if at.startswith("stagewise.")}
+        for name, file in files.items()
+    }
+
+
+def test_imports_run_one_way():
+    layer = {name: at for at, names in enumerate(LAYERS) for name in names.split()}
+    graph = imports()
+    assert "stagewise._core" in graph["stagewise._consensus.solver"]
+    graphlib.TopologicalSorter(graph).prepare()
+    for name, others in graph.items():
+        own = layer[name.split(".")[1]]
+        assert [at for at in others if layer[at.split(".")[1]] > own] == [], name
