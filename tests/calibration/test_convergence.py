@@ -134,7 +134,7 @@ def test_the_advised_prior_leaves_a_large_fit_as_it_was(kind):
     data = sw.Rankings.from_pairs(np.vstack([games, [[0, 300]]]))
     with pytest.warns(sw.Notice, match="no finite maximum") as notices:
         kind().fit(data)
-    advised = kind(float(re.search(r"such as (\S+)", str(notices[0].message))[1])).fit(data)
+    advised = kind(float(re.search(r"such as alpha=(\S+)", str(notices[0].message))[1])).fit(data)
     assert advised.converged_
     assert advised.center_[:5] == plain.center_[:5]
     assert values_of(advised, range(300)).std() == pytest.approx(plain.log_worth_.std(), rel=0.01)

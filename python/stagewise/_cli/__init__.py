@@ -10,7 +10,7 @@ import typer
 from stagewise import _core
 from stagewise._cli import compare, consensus, files, match, models, options, rank, report, trust
 from stagewise._cli.output import complain, print_lines
-from stagewise._runtime.errors import InputError, Notice
+from stagewise._runtime.errors import InputError, Notice, text_of
 
 app = typer.Typer(
     add_completion=False,
@@ -54,10 +54,14 @@ def _options(
     """
 
 
+def _show_notice(message: Warning | str, *_: object, **__: object) -> None:
+    complain("notice", message if isinstance(message, str) else text_of(message))
+
+
 def run() -> None:
     """Run the command, turning errors into one message and an exit status."""
     warnings.simplefilter("always", Notice)
-    warnings.showwarning = lambda message, *_, **__: complain("notice", str(message))
+    warnings.showwarning = _show_notice
     try:
         app(prog_name="stagewise")
     except SystemExit as ending:
@@ -66,7 +70,7 @@ def run() -> None:
             sys.exit(141)
         raise
     except InputError as error:
-        complain("error", str(error))
+        complain("error", text_of(error))
         sys.exit(2)
     except MemoryError:
         complain("error", "there is not enough memory for this input")

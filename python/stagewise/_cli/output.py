@@ -2,17 +2,34 @@
 
 import json
 import math
+import shlex
 import sys
 from collections.abc import Iterable, Mapping
 from typing import Any, TextIO
 
+from stagewise._runtime.messages import Value, spelled
 from stagewise._runtime.phrases import escaper
 
 _printable = escaper()
 
+_FLAG_NAMES = {
+    "n_init": "starts",
+    "n_components": "components",
+    "n_jobs": "jobs",
+    "random_state": "seed",
+}
+
 
 def complain(kind: str, message: str) -> None:
-    _write(sys.stderr, [f"{kind}: {message}"])
+    _write(sys.stderr, [f"{kind}: {spelled(message, as_flag)}"])
+
+
+def as_flag(name: str, value: Value) -> str:
+    """An option as it is typed in a shell."""
+    words = _FLAG_NAMES.get(name, name).replace("_", "-")
+    if isinstance(value, bool) or value is None:
+        return f"--no-{words}" if value is False else f"--{words}"
+    return f"--{words} {shlex.quote(str(value))}"
 
 
 def print_lines(lines: Iterable[str]) -> None:

@@ -15,7 +15,7 @@ from stagewise._io.read_options import ReadOptions
 from stagewise._io.text import naming
 from stagewise._runtime.arguments import check_count
 from stagewise._runtime.budget import Budget
-from stagewise._runtime.errors import Interrupted, collected_notices, notify
+from stagewise._runtime.errors import Interrupted, collected_notices, notify, text_of
 
 # The input flags that pick one question out of a file. The first three need no label in a name.
 _PLAIN = ("columns", "sheet", "query")
@@ -66,7 +66,7 @@ def command(
     with collected_notices() as notices:
         reading = read_aloud(file, read_options)
     for notice in notices:
-        notify(str(notice))
+        notify(text_of(notice))
     try:
         with naming(file):
             write_report(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 import typer
 
 from stagewise._cli import options
-from stagewise._cli.output import complain, finite_or_null, print_json, print_lines, texts
+from stagewise._cli.output import as_flag, complain, finite_or_null, print_json, print_lines, texts
 from stagewise._cli.plotting import check_plot, save_plot
 from stagewise._cli.reading import read_aloud, with_input_flags
 from stagewise._data.rankings import Rankings, is_partial, require_voters
@@ -19,7 +19,8 @@ from stagewise._io.text import naming
 from stagewise._report.wording import percent, span
 from stagewise._runtime.arguments import check_count
 from stagewise._runtime.budget import Budget
-from stagewise._runtime.errors import Interrupted, VerificationError, notify
+from stagewise._runtime.errors import Interrupted, VerificationError, notify, text_of
+from stagewise._runtime.messages import spelled
 from stagewise._runtime.phrases import counted, shown, table
 
 if TYPE_CHECKING:
@@ -58,10 +59,10 @@ def verify(
     try:
         proof = verify_reading(read, certificate, True)
     except VerificationError as error:
-        complain("failed", str(error))
+        complain("failed", reason := spelled(text_of(error), as_flag))
         if json:
             unknown = {"cost": None, "lower_bound": None, "optimal": False}
-            print_json({"verified": False, **unknown, "reason": str(error)})
+            print_json({"verified": False, **unknown, "reason": reason})
         raise typer.Exit(1) from None
     data = read()
     if json:

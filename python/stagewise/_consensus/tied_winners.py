@@ -71,7 +71,7 @@ def explain_winner(best: Consensus, data: Rankings) -> None:
     if best.tied_winners:
         explain_tie(best.order[0], best.tied_winners)
     elif best.optimal and best.tied_winners is None and not _is_plain_matrix(data):
-        notify("it is not known whether the winner is tied; the margin (--margin 1) would tell")
+        notify("it is not known whether the winner is tied; the margin of the top 1 would tell")
 
 
 def explain_tie(winner: object, rivals: Sequence[Any]) -> None:

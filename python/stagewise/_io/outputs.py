@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from stagewise._io.files import check_writable, holds_data
 from stagewise._runtime.errors import InputError
+from stagewise._runtime.messages import option
 
 # A PDF names its creator near its end, and every other kind near its start.
 _BYTES_AT_EACH_END = 16_384
@@ -60,4 +61,4 @@ def check_output(path: str | os.PathLike[str], kind: Kind | None, force: bool) -
 
 
 def kept(cause: str) -> str:
-    return f"{cause}; name another file, or replace it with --force"
+    return f"{cause}; name another file, or replace it with {option('force', True)}"

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from stagewise import _core
-from stagewise._runtime.errors import InputError
+from stagewise._runtime.errors import InputError, text_of
 from stagewise._runtime.phrases import quoted
 
 Line = tuple[int, str]
@@ -29,7 +29,7 @@ def naming(file: Path) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise type(error)(f"{file}: {error}") from error.__cause__
+        raise type(error)(f"{file}: {text_of(error)}") from error.__cause__
 
 
 def read_bytes(file: Path) -> bytes:

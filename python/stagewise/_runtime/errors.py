@@ -7,11 +7,16 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
+from stagewise._runtime.messages import Message, template_of
+
 NEEDS_MATPLOTLIB = "plots need matplotlib: pip install 'stagewise[plot]'"
 
 
 class InputError(ValueError):
     """The data or an option cannot be used. The message names the cause."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(Message(message))
 
 
 class LimitError(InputError):
@@ -24,6 +29,9 @@ class VerificationError(InputError):
 
 class Notice(UserWarning):
     """The answer stands, but rests on something that the user should know."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(Message(message))
 
 
 class NotProvedWarning(Notice):
@@ -45,6 +53,11 @@ class NotSaved(OSError):
     """The work is done, but its file could not be written. ``result`` holds the answer."""
 
     result: Any
+
+
+def text_of(error: BaseException) -> str:
+    """An error's or a notice's message with its options unspelled, for passing on."""
+    return template_of(error.args[0]) if isinstance(error, InputError | Notice) else str(error)
 
 
 _collected: ContextVar[list[Notice] | None] = ContextVar("notices", default=None)
@@ -69,7 +82,7 @@ def notify(message: str, category: type[Notice] = Notice) -> None:
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("stagewise."):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
+    warnings.warn(category(message), stacklevel=level)
 
 
 def was_interrupted(raised: BaseException | None) -> bool:

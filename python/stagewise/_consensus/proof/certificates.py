@@ -26,6 +26,7 @@ from stagewise._data.rankings import (
 from stagewise._io.files import drafted
 from stagewise._io.text import naming, parse_json
 from stagewise._runtime.errors import InputError, NotSaved, VerificationError
+from stagewise._runtime.messages import option
 from stagewise._runtime.phrases import quoted, short_repr
 from stagewise._runtime.progress import Show, status_line
 
@@ -119,8 +120,8 @@ def verify_reading(read: Callable[[], Rankings], path: Path, progress: bool) -> 
             if claim["unranked"] != data.unranked and data._weights[is_partial(data)].any():
                 raise checker.Refuted(
                     f"it has unranked {claim['unranked']!r}, not {data.unranked!r}; "
-                    f"if that is what a missing item means, read them with --unranked "
-                    f"{claim['unranked']}"
+                    f"if that is what a missing item means, read them with "
+                    f"{option('unranked', claim['unranked'])}"
                 )
             ballots, steps = _ballots(data, lines.show), itertools.chain([claim], lines)
             cost, bound, optimal = checker.check(names, ballots, data.unranked, steps)

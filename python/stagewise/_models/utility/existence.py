@@ -13,6 +13,7 @@ from scipy.special import logit
 from stagewise._data.labels import Items
 from stagewise._data.rankings import Rankings
 from stagewise._runtime.errors import notify
+from stagewise._runtime.messages import option
 from stagewise._runtime.phrases import counted, listed, quoted
 from stagewise._runtime.typing import Floats
 
@@ -41,7 +42,7 @@ def explain(cause: Cause, voters: float) -> None:
 
 def advised_prior(voters: float) -> str:
     """Alpha is set against the mean log-likelihood, so a fixed prior is a constant over N."""
-    return f"a prior with alpha (--alpha), such as {1 / (_PRIOR_VARIANCE * voters):.1g}"
+    return f"a prior, such as {option('alpha', float(f'{1 / (_PRIOR_VARIANCE * voters):.1g}'))}"
 
 
 def for_item_values(wins: csr_array, labels: NDArray[np.integer], data: Rankings) -> Cause | None:
