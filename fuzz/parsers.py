@@ -18,9 +18,9 @@ import atheris
 
 with atheris.instrument_imports(include=["stagewise"], enable_loader_override=False):
     import stagewise as sw
-    from stagewise._registry import SAVED, saved_class
+    from stagewise._registry import estimators, saved_class
 
-    sw.read, sw.verify, sw.load, sw.consensus, *map(saved_class, SAVED)
+    sw.read, sw.verify, sw.load, sw.consensus, *map(saved_class, estimators())
 
 ROOT = Path(__file__).resolve().parents[1]
 STORED = ROOT / "tests" / "stored"

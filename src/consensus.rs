@@ -14,7 +14,7 @@ use stagewise_kemeny::{
 
 use crate::arrays::row_major;
 use crate::errors::bad_input;
-use crate::workers::{self, Budget};
+use crate::workers::{self, Budget, EarlyStop};
 
 /// The cost, the lower bound and the nodes.
 pub type Figures = (Cost, Cost, u64);
@@ -98,7 +98,7 @@ pub fn by_share_of_wins(py: Python<'_>, wins: Wins<'_>) -> PyResult<(Vec<Item>, 
     })
 }
 
-/// What was found, and the exception that stopped the search, if one did.
+/// What was found, and the cause of any early stop.
 #[pyfunction]
 #[expect(clippy::too_many_arguments, reason = "they are the fields of `Settings`, and its inputs")]
 pub fn solve(
@@ -110,7 +110,7 @@ pub fn solve(
     tolerance: f64,
     report: Py<PyAny>,
     proof_log: Option<PyRef<'_, ProofLog>>,
-) -> PyResult<(Solved, Option<PyErr>)> {
+) -> PyResult<(Solved, Option<EarlyStop>)> {
     let method = match method {
         "exact" => Method::Exact,
         "local" => Method::Local,
@@ -138,5 +138,5 @@ pub fn solve(
             Solved::new(&margins, floor, best, tolerance, &progress)
         })
     })?;
-    Ok((finished.value.map_err(bad_input)?, finished.raised))
+    Ok((finished.value.map_err(bad_input)?, finished.stopped))
 }

@@ -13,7 +13,7 @@ use crate::workers::{self, Budget};
 type Floats<'py> = Bound<'py, PyArray1<f64>>;
 
 /// Each ballot's log-probability under a model with one value an item, and their weighted gradient.
-/// Raises `TimeoutError` at the budget's time limit.
+/// Raises `OutOfTime` at the budget's time limit.
 #[pyfunction]
 pub fn score_by_items<'py>(
     model: &str,
@@ -36,7 +36,7 @@ pub fn score_by_items<'py>(
     Ok((scored.scores.into_pyarray(py), scored.gradient.into_pyarray(py)))
 }
 
-/// The solution for each row of `sides`, end to end. Raises `TimeoutError` at the time limit.
+/// The solution for each row of `sides`, end to end. Raises `OutOfTime` at the time limit.
 #[pyfunction]
 pub fn solve_laplacian<'py>(
     ends: (PyReadonlyArray1<'py, u32>, PyReadonlyArray1<'py, u32>),
@@ -93,7 +93,7 @@ pub fn kernel_sums<'py>(
 }
 
 /// For each centre and then each ballot over a subset: its score, that score's variance and its steps.
-/// Raises `TimeoutError` at the time limit.
+/// Raises `OutOfTime` at the time limit.
 #[pyfunction]
 pub fn mallows_marginals<'py>(
     ballots: BallotArrays<'py>,

@@ -56,10 +56,8 @@ impl Job<'_> {
             |py| tick.call0(py).map(drop),
             all,
         )?;
-        match finished.raised {
-            Some(raised) => Err(raised),
-            None => finished.value.into_iter().collect::<Result<_, _>>().map_err(matching_failure),
-        }
+        let results = finished.unless_interrupted()?;
+        results.into_iter().collect::<Result<_, _>>().map_err(matching_failure)
     }
 }
 

@@ -7,10 +7,10 @@ use stagewise_permutations::Stop;
 
 use crate::arrays::row_major;
 use crate::errors::bad_input;
-use crate::workers::{self, Budget};
+use crate::workers::{self, Budget, EarlyStop};
 
-/// What was found, and the exception that stopped the work, if one did.
-type Answer<T> = PyResult<(T, Option<PyErr>)>;
+/// What was found, and the cause of any early stop.
+type Answer<T> = PyResult<(T, Option<EarlyStop>)>;
 
 fn study<T: Send>(
     wins: &PyReadonlyArray2<'_, Cost>,
@@ -23,10 +23,10 @@ fn study<T: Send>(
     let finished = workers::run(py, budget.threads, &stop, poll, || {
         Margins::from_wins(n, wins).map(|(margins, _)| work(&margins, &stop))
     })?;
-    Ok((finished.value.map_err(bad_input)?, finished.raised))
+    Ok((finished.value.map_err(bad_input)?, finished.stopped))
 }
 
-/// The orderings end to end, whether they are all, and whether the work was stopped.
+/// The orderings end to end, whether they are all, and whether the list is cut short.
 #[pyfunction]
 pub fn list_optima<'py>(
     wins: PyReadonlyArray2<'py, Cost>,
@@ -34,10 +34,10 @@ pub fn list_optima<'py>(
     budget: Budget,
     tick: Py<PyAny>,
 ) -> Answer<(Bound<'py, PyArray1<Item>>, bool, bool)> {
-    let (listing, raised) =
+    let (listing, stopped) =
         study(&wins, &budget, &tick, |margins, stop| optima::list(margins, limit, stop))?;
     let orders = listing.orders.concat().into_pyarray(wins.py());
-    Ok(((orders, listing.complete, listing.stopped), raised))
+    Ok(((orders, listing.complete, listing.stopped), stopped))
 }
 
 /// Each item's best and worst place, from 0, and whether they are proved.

@@ -10,7 +10,7 @@ use stagewise_permutations::Stop;
 use crate::arrays::row_major;
 use crate::consensus::{Figures, Solved, figures};
 use crate::errors::bad_input;
-use crate::workers::{self, Finished, Budget};
+use crate::workers::{self, Budget, EarlyStop, Finished};
 
 #[pyclass]
 pub struct Search {
@@ -28,7 +28,7 @@ fn pause_after(seconds: f64) -> Stop {
 
 #[pymethods]
 impl Search {
-    /// A new search or a stored one, and the exception that hurried its start, if one did.
+    /// A new search or a stored one, and why its start was hurried, if it was.
     #[staticmethod]
     fn begin(
         wins: PyReadonlyArray2<'_, Cost>,
@@ -36,7 +36,7 @@ impl Search {
         tolerance: f64,
         stored: Option<&[u8]>,
         budget: Budget,
-    ) -> PyResult<(Self, Option<PyErr>)> {
+    ) -> PyResult<(Self, Option<EarlyStop>)> {
         let (py, n, wins) = (wins.py(), wins.shape()[0], row_major(&wins)?);
         let (stop, progress) = (budget.stop(), Progress::default());
         let tie_break = TieBreak::new(&favoured);
@@ -50,26 +50,26 @@ impl Search {
             };
             PyResult::Ok(Self { margins, floor, tolerance, tie_break, search, progress })
         };
-        let Finished { value, raised } =
+        let Finished { value, stopped } =
             workers::run(py, budget.threads, &stop, |_| Ok(()), begin)?;
-        Ok((value?, raised))
+        Ok((value?, stopped))
     }
 
-    /// Works for about `seconds`, and gives the exception that stopped it, if one did.
+    /// Works for about `seconds`, and says why it stopped sooner, if it did.
     fn run(
         &mut self,
         py: Python<'_>,
         seconds: f64,
         budget: Budget,
         report: Py<PyAny>,
-    ) -> PyResult<Option<PyErr>> {
+    ) -> PyResult<Option<EarlyStop>> {
         let Self { floor, tolerance, ref progress, ref mut search, .. } = *self;
         let (settings, stop) = (Settings { tolerance, ..Settings::default() }, budget.stop());
         let poll = |py: Python<'_>| {
             progress.read().map_or(Ok(()), |now| report.call1(py, figures(floor, now)).map(drop))
         };
         let work = || search.run(&settings, &stop, &pause_after(seconds), progress);
-        Ok(workers::run(py, budget.threads, &stop, poll, work)?.raised)
+        Ok(workers::run(py, budget.threads, &stop, poll, work)?.stopped)
     }
 
     fn is_open(&self) -> bool {
@@ -121,6 +121,5 @@ pub fn work_off(
     let stop = budget.stop();
     let work = || stagewise_kemeny::work_off(loan, tolerance, &stop, &pause_after(seconds));
     let poll = |py: Python<'_>| tick.call0(py).map(drop);
-    let Finished { value, raised } = workers::run(py, budget.threads, &stop, poll, work)?;
-    raised.map_or_else(|| value.map_err(bad_input), Err)
+    workers::run(py, budget.threads, &stop, poll, work)?.unless_interrupted()?.map_err(bad_input)
 }

@@ -11,10 +11,10 @@ use stagewise_subset_search::{
 };
 
 use crate::arrays::row_major;
-use crate::workers::{self, Budget};
+use crate::workers::{self, Budget, EarlyStop};
 
-/// The centre; its cost, the lower bound and the nodes; and the exception that stopped the search.
-type Found = (Vec<Item>, (f64, f64, u64), Option<PyErr>);
+/// The centre; its cost, the lower bound and the nodes; and the cause of any early stop.
+type Found = (Vec<Item>, (f64, f64, u64), Option<EarlyStop>);
 
 /// The best order under one of the stage costs that [`search_by_name`] knows.
 #[pyfunction]
@@ -75,5 +75,5 @@ fn search(
     };
     let record = |standing| latest.lock().iter_mut().for_each(|latest| **latest = Some(standing));
     let finished = workers::run(py, budget.threads, &stop, poll, || work(&stop, &record))?;
-    Ok((finished.value.order, figures(finished.value.standing), finished.raised))
+    Ok((finished.value.order, figures(finished.value.standing), finished.stopped))
 }

@@ -11,7 +11,7 @@ use stagewise_permutations::{Stop, Unranked};
 use crate::arrays::row_major;
 use crate::ballots::BallotArrays;
 use crate::errors::bad_input;
-use crate::workers::{self, Finished, Budget};
+use crate::workers::{self, Budget, EarlyStop, Finished};
 
 type Array<'py, T> = Bound<'py, PyArray1<T>>;
 
@@ -36,14 +36,14 @@ fn counting<T: Send>(
     workers::run(report.py(), budget.threads, &stop, poll, || work(&stop, &done))
 }
 
-/// The consensus of each resample, end to end, and the exception that stopped the work, if one did.
+/// The consensus of each resample, end to end, and the cause of any early stop.
 #[pyfunction]
 pub fn resample<'py>(
     population: Population<'py>,
     numbers: (usize, usize),
     budget: Budget,
     report: Bound<'py, PyAny>,
-) -> PyResult<(Array<'py, Item>, Option<PyErr>)> {
+) -> PyResult<(Array<'py, Item>, Option<EarlyStop>)> {
     let Population { ballots, counts, weights, unranked_last, tolerance } = population;
     let voters = Voters {
         ballots: &ballots.view()?,
@@ -61,13 +61,13 @@ pub fn resample<'py>(
             done,
         )
     })?;
-    Ok((finished.value.map_err(bad_input)?.concat().into_pyarray(report.py()), finished.raised))
+    Ok((finished.value.map_err(bad_input)?.concat().into_pyarray(report.py()), finished.stopped))
 }
 
 /// A chain's centres, end to end, its thetas and its costs.
 type Chain<'py> = (Array<'py, u16>, Array<'py, f64>, Array<'py, f64>);
 
-/// The chains, whether their warm-up was hurried, and the exception that stopped them, if one did.
+/// The chains, whether their warm-up was hurried, and the cause of any early stop.
 #[pyfunction]
 pub fn posterior_chains<'py>(
     margins: PyReadonlyArray2<'py, f64>,
@@ -77,7 +77,7 @@ pub fn posterior_chains<'py>(
     sizes: (u64, usize, usize),
     budget: Budget,
     report: Bound<'py, PyAny>,
-) -> PyResult<(Vec<Chain<'py>>, bool, Option<PyErr>)> {
+) -> PyResult<(Vec<Chain<'py>>, bool, Option<EarlyStop>)> {
     let ((rate, theta, spread), (chains, warm_up, draws)) = (about_theta, sizes);
     let posterior = MallowsPosterior {
         margins: row_major(&margins)?,
@@ -88,8 +88,7 @@ pub fn posterior_chains<'py>(
         spread,
     };
     let (py, plan) = (report.py(), Plan { chains, warm_up, draws, seed: budget.seed });
-    let finished =
-        counting(&report, &budget, |stop, sweeps| posterior.sample(plan, stop, sweeps))?;
+    let finished = counting(&report, &budget, |stop, sweeps| posterior.sample(plan, stop, sweeps))?;
     let arrays = |chain: Draws| {
         (
             chain.centers.into_pyarray(py),
@@ -98,5 +97,5 @@ pub fn posterior_chains<'py>(
         )
     };
     let (chains, is_hurried) = finished.value;
-    Ok((chains.into_iter().map(arrays).collect(), is_hurried, finished.raised))
+    Ok((chains.into_iter().map(arrays).collect(), is_hurried, finished.stopped))
 }

@@ -5,8 +5,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
-use pyo3::exceptions::{PyRuntimeError, PyTimeoutError};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError};
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::PyType;
 use stagewise_permutations::{Stop, Stopped};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
@@ -15,10 +17,41 @@ const POLL_INTERVAL: Duration = Duration::from_millis(50);
 /// small search.
 static ALL_THREADS: AtomicUsize = AtomicUsize::new(0);
 
-/// What the work returned, and the exception that made it stop early, if one did.
+static STATUS: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+
+pyo3::import_exception!(stagewise._runtime.status, OutOfTime);
+
+/// Why work stopped before its own end. Python sees a member of `Status`.
+pub enum EarlyStop {
+    Interrupted(PyErr),
+    TimeLimit,
+}
+
+impl<'py> IntoPyObject<'py> for EarlyStop {
+    type Target = PyAny;
+    type Output = Bound<'py, PyAny>;
+    type Error = PyErr;
+
+    fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
+        let name = if matches!(self, Self::TimeLimit) { "TIME_LIMIT" } else { "INTERRUPTED" };
+        STATUS.import(py, "stagewise._runtime.status", "Status")?.getattr(name)
+    }
+}
+
+/// What the work returned, and why it stopped early, if it did.
 pub struct Finished<T> {
     pub value: T,
-    pub raised: Option<PyErr>,
+    pub stopped: Option<EarlyStop>,
+}
+
+impl<T> Finished<T> {
+    /// For work whose partial answer is of no use after Ctrl-C, which then simply raises.
+    pub fn unless_interrupted(self) -> PyResult<T> {
+        match self.stopped {
+            Some(EarlyStop::Interrupted(error)) => Err(error),
+            _ => Ok(self.value),
+        }
+    }
 }
 
 /// The fields of `stagewise._runtime.budget.Budget`.
@@ -36,30 +69,28 @@ impl Budget {
     }
 }
 
-/// [`run`] for work whose partial answer is of no use, so that Ctrl-C simply raises.
+/// [`run`] without a time limit, for work that has no partial answer.
 pub fn finish<T: Send>(
     py: Python<'_>,
     threads: usize,
     work: impl FnOnce(&Stop) -> Result<T, Stopped> + Send,
 ) -> PyResult<T> {
-    let stop = Stop::default();
-    let Finished { value, raised } = run(py, threads, &stop, |_| Ok(()), || work(&stop))?;
-    raised.map_or_else(|| value.map_err(|error| PyRuntimeError::new_err(error.to_string())), Err)
+    finish_in_time(py, &Budget { seed: 0, threads, seconds_left: None }, work)
 }
 
-/// [`finish`] that raises `TimeoutError` at the budget's time limit.
+/// [`run`] for work that has no partial answer, and so raises `OutOfTime` at the time limit.
 pub fn finish_in_time<T: Send>(
     py: Python<'_>,
     budget: &Budget,
     work: impl FnOnce(&Stop) -> Result<T, Stopped> + Send,
 ) -> PyResult<T> {
     let stop = budget.stop();
-    let Finished { value, raised } = run(py, budget.threads, &stop, |_| Ok(()), || work(&stop))?;
-    raised.map_or(value.map_err(|_| PyTimeoutError::new_err(())), Err)
+    let value = run(py, budget.threads, &stop, |_| Ok(()), || work(&stop))?.unless_interrupted()?;
+    value.map_err(|Stopped| OutOfTime::new_err("the time limit was reached"))
 }
 
 /// Runs `work` on `threads` threads, calling `poll` at intervals. An exception from `poll` or from
-/// a signal handler requests `stop`.
+/// a signal handler requests `stop`, and is then raised unless it is a `KeyboardInterrupt`.
 ///
 /// Signals reach only the calling thread, so that thread stays out of the pool. The pool is new
 /// for each call: a kept one would hang in a forked child, and make callers wait for each other.
@@ -99,7 +130,12 @@ pub fn run<T: Send>(
     let value = value.ok_or_else(|| {
         PyRuntimeError::new_err("stagewise failed internally; please report this")
     })?;
-    Ok(Finished { value, raised })
+    let stopped = match raised {
+        Some(error) if !error.is_instance_of::<PyKeyboardInterrupt>(py) => return Err(error),
+        Some(error) => Some(EarlyStop::Interrupted(error)),
+        None => stop.was_heeded().then_some(EarlyStop::TimeLimit),
+    };
+    Ok(Finished { value, stopped })
 }
 
 /// The cores that the process may use, within its affinity and any container's quota.

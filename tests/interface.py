@@ -4,6 +4,7 @@ Run as a script, it rewrites docs/reference.md and adds what is new to tests/sto
 """
 
 import dataclasses
+import enum
 import inspect
 import json
 import re
@@ -22,7 +23,7 @@ from typer.testing import CliRunner
 import stagewise as sw
 from stagewise._cli import app
 from stagewise._cli.reading import _FLAGS
-from stagewise._registry import MODELS, SAVED, saved_class
+from stagewise._registry import estimators, model_names, saved_class
 
 ROOT = Path(__file__).parents[1]
 PINNED, REFERENCE = ROOT / "tests/stored/interface.txt", ROOT / "docs/reference.md"
@@ -36,7 +37,10 @@ RUNS = [
     f"verify {VOTES} tests/stored/certificate-1.jsonl",
     f"bootstrap {VOTES} --resamples 10",
     f"posterior {VOTES}",
-    *(f"fit {name} {'examples/genes.txt' if name == 'signed' else VOTES}" for name in MODELS),
+    *(
+        f"fit {name} {'examples/genes.txt' if name == 'signed' else VOTES}"
+        for name in model_names()
+    ),
     f"fit mallows {VOTES} --components auto --max-components 2 --criterion held-out --starts 1",
     f"fit plackett-luce {VOTES} --components 2 --starts 1 --alpha 1",
     f"compare {VOTES} --models mallows,kde",
@@ -58,6 +62,8 @@ def public(module):
 
 def members(kind):
     """Without what it inherits from other libraries."""
+    if issubclass(kind, enum.Enum):
+        return {}
     names = {name for name in dir(kind) if not re.match("_|set_.*_request", name)}
     names -= {*dir(BaseEstimator), *dir(Exception), *fields(kind)}
     return {name: getattr(kind, name) for name in sorted(names) if not name.endswith("_")}
@@ -136,7 +142,7 @@ def promises():
     for module in MODULES:
         for name, value in public(module).items():
             yield from _python_promises(f"{module.__name__}.{name}", value)
-    for name in SAVED:
+    for name in estimators():
         yield from (f"stagewise.{saved_class(name).__name__}.{at}" for at in attributes(name))
     for path, command in commands():
         yield from _command_promises(f"$ stagewise {path}".strip(), command)
@@ -150,6 +156,8 @@ def _python_promises(name, value):
         yield f"{name}({'*' if each.kind is each.KEYWORD_ONLY else at}: {each})"
     if inspect.isclass(value):
         yield from (f"{name}.{field}" for field in fields(value))
+        if issubclass(value, enum.Enum):
+            yield from (f"{name}.{each.name} is {each.value}" for each in value)
         if issubclass(value, BaseException):
             yield f"{name} is a {value.__base__.__name__}"
         for member, inner in members(value).items():
@@ -215,7 +223,7 @@ def _command_reference():
 
 
 def _estimator_reference():
-    kinds = {name: saved_class(name) for name in SAVED}
+    kinds = {name: saved_class(name) for name in estimators()}
     yield "## Estimators\n"
     yield "| Class | Its name in files and, but for the last three, to `fit` | A fit sets |"
     yield "|---|---|---|"

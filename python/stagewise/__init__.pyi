@@ -21,7 +21,6 @@ from ._consensus.what_if import (
 )
 from ._data.labels import Unseen as Unseen
 from ._data.rankings import Rankings as Rankings
-from ._estimator.serialization import load as load
 from ._io.read import read as read
 from ._io.write import write as write
 from ._matching.matcher import Matcher as Matcher
@@ -47,12 +46,11 @@ from ._models.stage_order.models import (
     SkewMergedMallows as SkewMergedMallows,
 )
 from ._models.utility.babington_smith import BabingtonSmith as BabingtonSmith
-from ._models.utility.item_values import (
-    BradleyTerry as BradleyTerry,
-    MallowsBradleyTerry as MallowsBradleyTerry,
-    PlackettLuce as PlackettLuce,
-    Thurstone as Thurstone,
-)
+from ._models.utility.bradley_terry import BradleyTerry as BradleyTerry
+from ._models.utility.mallows_bradley_terry import MallowsBradleyTerry as MallowsBradleyTerry
+from ._models.utility.plackett_luce import PlackettLuce as PlackettLuce
+from ._models.utility.thurstone import Thurstone as Thurstone
+from ._registry import load as load
 from ._report.report import report as report
 from ._runtime.errors import (
     InputError as InputError,
@@ -62,6 +60,7 @@ from ._runtime.errors import (
     NotProvedWarning as NotProvedWarning,
     VerificationError as VerificationError,
 )
+from ._runtime.status import Status as Status
 from ._selection.compare import compare as compare
 from ._selection.results import Comparison as Comparison, Skipped as Skipped, Standing as Standing
 from .codes import kendall_distance as kendall_distance

@@ -10,6 +10,7 @@ from stagewise._data.ballots import Ballots
 from stagewise._data.weights import Weights
 from stagewise._matching.batch import Job
 from stagewise._runtime.budget import Budget
+from stagewise._runtime.status import Status
 
 MAX_CELLS: int
 MAX_MARGINAL_SIZE: int
@@ -24,7 +25,7 @@ VERSION: str
 
 _Floats: TypeAlias = NDArray[np.float64]
 _Report: TypeAlias = Callable[[float, float, int], None]
-_Found: TypeAlias = tuple[list[int], tuple[float, float, int], BaseException | None]
+_Found: TypeAlias = tuple[list[int], tuple[float, float, int], Status | None]
 _Grid: TypeAlias = tuple[
     NDArray[np.uint32], NDArray[np.uint32], bytes, NDArray[np.uintp], NDArray[np.float64]
 ]
@@ -69,7 +70,7 @@ def solve(
     tolerance: float,
     report: Callable[[int, int, int], None],
     proof_log: ProofLog | None,
-) -> tuple[Solved, BaseException | None]: ...
+) -> tuple[Solved, Status | None]: ...
 
 class Search:
     @staticmethod
@@ -79,10 +80,10 @@ class Search:
         tolerance: float,
         stored: bytes | None,
         budget: Budget,
-    ) -> tuple[Search, BaseException | None]: ...
+    ) -> tuple[Search, Status | None]: ...
     def run(
         self, seconds: float, budget: Budget, report: Callable[[int, int, int], None]
-    ) -> BaseException | None: ...
+    ) -> Status | None: ...
     def is_open(self) -> bool: ...
     def open_nodes(self) -> int: ...
     def figures(self) -> tuple[int, int, int]: ...
@@ -96,22 +97,22 @@ def work_off(
 ) -> bytes: ...
 def list_optima(
     wins: NDArray[np.int64], limit: int, budget: Budget, tick: Callable[[], None]
-) -> tuple[tuple[NDArray[np.uint16], bool, bool], BaseException | None]: ...
+) -> tuple[tuple[NDArray[np.uint16], bool, bool], Status | None]: ...
 def optimal_places(
     wins: NDArray[np.int64], budget: Budget, tick: Callable[[], None]
-) -> tuple[tuple[list[list[int]], bool], BaseException | None]: ...
+) -> tuple[tuple[list[list[int]], bool], Status | None]: ...
 def cheapest_rival(
     wins: NDArray[np.int64], top: int, ordered: bool, budget: Budget, tick: Callable[[], None]
-) -> tuple[tuple[list[int], float, bool], BaseException | None]: ...
+) -> tuple[tuple[list[int], float, bool], Status | None]: ...
 def other_winners(
     wins: NDArray[np.int64], budget: Budget, tick: Callable[[], None]
-) -> tuple[list[int] | None, BaseException | None]: ...
+) -> tuple[list[int] | None, Status | None]: ...
 def resample(
     population: Population,
     numbers: tuple[int, int],
     budget: Budget,
     report: Callable[[int], object],
-) -> tuple[NDArray[np.uint16], BaseException | None]: ...
+) -> tuple[NDArray[np.uint16], Status | None]: ...
 def posterior_chains(
     margins: NDArray[np.float64],
     floor: float,
@@ -123,7 +124,7 @@ def posterior_chains(
 ) -> tuple[
     list[tuple[NDArray[np.uint16], NDArray[np.float64], NDArray[np.float64]]],
     bool,
-    BaseException | None,
+    Status | None,
 ]: ...
 def count_wins_by_place(
     ballots: Ballots, weights: NDArray[np.float64], by_place: list[float], threads: int

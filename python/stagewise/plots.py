@@ -52,21 +52,49 @@ def pairwise(
     *,
     ax: "Axes | None" = None,
 ) -> "Axes":
-    """The share of each pair's comparisons that the row wins, by default in consensus order.
+    """Draw the share of each pair's comparisons that the row wins.
 
     Red above the diagonal is a majority that the ordering goes against. Grey is not compared.
+
+    Args:
+        data: The ballots: ``Rankings``, or a list of orderings, each best first.
+        order: The order of the rows and columns; by default the consensus.
+        ax: The axes to draw on; by default, a new figure of a fitting size.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> import stagewise as sw
+        >>> from matplotlib.figure import Figure
+        >>> votes = [["a", "b", "c"]] * 6 + [["b", "c", "a"]] * 3 + [["c", "a", "b"]] * 2
+        >>> ax = sw.plots.pairwise(votes, ax=Figure().add_subplot())
     """
     data = as_rankings(data)
     places = indices_of(data, consensus(data).order if order is None else order)
     wins = data.pairwise()[np.ix_(places, places)]
     with np.errstate(invalid="ignore"):
         shares = wins / (wins + wins.T)
-    names = [data.items[at] for at in places]
+    names = [data.items[item] for item in places]
     return _heat_map(ax, shares, names, names, "RdBu", "Share with the row before the column")
 
 
 def pair_probabilities(model: Any, *, ax: "Axes | None" = None) -> "Axes":
-    """A fitted model's chance that the row comes before the column, in the order of its centre."""
+    """Draw a model's probability that the row comes before the column.
+
+    Args:
+        model: A fitted model that has pair probabilities. Its centre gives the order.
+        ax: The axes to draw on; by default, a new figure of a fitting size.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> import stagewise as sw
+        >>> from matplotlib.figure import Figure
+        >>> votes = [["a", "b", "c"]] * 6 + [["b", "c", "a"]] * 3 + [["c", "a", "b"]] * 2
+        >>> ax = sw.plots.pair_probabilities(sw.Mallows().fit(votes), ax=Figure().add_subplot())
+    """
     if not (hasattr(model, "center_") and hasattr(model, "pair_probabilities")):
         raise InputError("expected a fitted model that has pair probabilities")
     chances, names = model.pair_probabilities().copy(), model.center_
@@ -77,7 +105,22 @@ def pair_probabilities(model: Any, *, ax: "Axes | None" = None) -> "Axes":
 def rank_intervals(
     result: Uncertainty | RankRanges, level: float = 0.95, *, ax: "Axes | None" = None
 ) -> "Axes":
-    """Each item's place, with its interval from a bootstrap or a posterior, or its tied range."""
+    """Draw each item's rank with its interval, or with its range over tied optima.
+
+    Args:
+        result: Of ``bootstrap``, ``posterior`` or ``rank_ranges``.
+        level: The share of the probability that an interval holds.
+        ax: The axes to draw on; by default, a new figure of a fitting size.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> import stagewise as sw
+        >>> from matplotlib.figure import Figure
+        >>> votes = [["a", "b", "c"]] * 6 + [["b", "c", "a"]] * 3 + [["c", "a", "b"]] * 2
+        >>> ax = sw.plots.rank_intervals(sw.bootstrap(votes), ax=Figure().add_subplot())
+    """
     if isinstance(result, RankRanges):
         ranges, label = result.ranges, "Place, and its range over the optimal orderings"
     elif isinstance(result, Uncertainty):
@@ -93,27 +136,26 @@ def rank_intervals(
 
 
 def theta(model: Any, *, ax: "Axes | None" = None) -> "Axes":
-    """A fitted model's theta at each stage, with bars of two standard errors.
+    """Draw a model's theta at each stage, with bars of two standard errors.
 
     A triangle at the edge is an unbounded theta.
+
+    Args:
+        model: A fitted model with a centre and theta.
+        ax: The axes to draw on; by default, a new figure of a fitting size.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> import stagewise as sw
+        >>> from matplotlib.figure import Figure
+        >>> votes = [["a", "b", "c"]] * 6 + [["b", "c", "a"]] * 3 + [["c", "a", "b"]] * 2
+        >>> ax = sw.plots.theta(sw.Mallows().fit(votes), ax=Figure().add_subplot())
     """
-    if not hasattr(model, "theta_") or not hasattr(model, "center_"):
+    if not (hasattr(model, "_theta_by_stage") and hasattr(model, "center_")):
         raise InputError("expected a fitted model with a centre and theta")
-    names: Sequence[Any]
-    if np.ndim(model.theta_) == 0 or getattr(model, "_code", None) == "position":
-        values = np.atleast_1d(model.theta_)
-        errors = np.broadcast_to(getattr(model, "theta_standard_error_", np.nan), values.shape)
-        names = [f"Position {at + 1}" for at in range(len(values))]
-        names = names if np.ndim(model.theta_) else ["Every stage"]
-    else:
-        columns = {
-            name: np.asarray(column) for name, column in model._columns().items() if name != "item"
-        }
-        stages = np.argsort(columns.get("stage", columns["rank"]))
-        stages = stages[::-1] if getattr(model, "_code", None) == "reverse" else stages
-        stages = stages[~np.isnan(columns["theta"][stages])]
-        values, errors = columns["theta"][stages], columns["theta_standard_error"][stages]
-        names = [model.center_[at] for at in stages]
+    names, values, errors = model._theta_by_stage()
     ax = _dots_with_errors(ax, names, values, errors)
     ax.axvline(0, color="0.5", linewidth=0.8)
     ax.set(xlabel="Theta, with two standard errors", ylabel="Stage" if len(names) > 1 else "")
@@ -121,31 +163,58 @@ def theta(model: Any, *, ax: "Axes | None" = None) -> "Axes":
 
 
 def worths(model: Any, *, ax: "Axes | None" = None) -> "Axes":
-    """Each item's log worth or mean utility, in a model that has one.
+    """Draw each item's log worth or mean utility.
 
     An item without a finite value is a ring, or a triangle at the edge if it is far from the rest.
+
+    Args:
+        model: A fitted model that has one of these.
+        ax: The axes to draw on; by default, a new figure of a fitting size.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> import stagewise as sw
+        >>> from matplotlib.figure import Figure
+        >>> votes = [["a", "b", "c"]] * 6 + [["b", "c", "a"]] * 3 + [["c", "a", "b"]] * 2
+        >>> ax = sw.plots.worths(sw.PlackettLuce().fit(votes), ax=Figure().add_subplot())
     """
-    for name, label in [("log_worth", "Log worth"), ("mean_utility", "Mean utility")]:
-        if hasattr(model, f"{name}_"):
-            values = np.asarray(model._columns()[name])
-            unbounded = set(getattr(model, "unbounded_items_", ()))
-            is_unbounded = np.array([item in unbounded for item in model.center_])
-            shown = values if is_unbounded.all() else values[~is_unbounded]
-            beyond = values - values.clip(shown.min(), shown.max())
-            values = np.where(np.abs(beyond) > _FAR, np.copysign(np.inf, beyond), values)
-            is_ring = is_unbounded & np.isfinite(values)
-            errors = np.full(len(values), np.nan)
-            ax = _dots_with_errors(ax, model.center_, np.where(is_ring, np.nan, values), errors)
-            if is_ring.any():
-                rings = values[is_ring], np.flatnonzero(is_ring)
-                ax.plot(*rings, "o", color="C3", fillstyle="none", ms=_dot(len(values)))
-            ax.set_xlabel(label + "; red marks have no finite value" * bool(unbounded))
-            return ax
-    raise InputError("expected a fitted model with worths or utilities")
+    if not (hasattr(model, "center_") and (fields := model._item_fields())):
+        raise InputError("expected a fitted model with worths or utilities")
+    values, unbounded = fields[0].of(model), set(getattr(model, "unbounded_items_", ()))
+    is_unbounded = np.array([item in unbounded for item in model.center_])
+    shown = values if is_unbounded.all() else values[~is_unbounded]
+    beyond = values - values.clip(shown.min(), shown.max())
+    values = np.where(np.abs(beyond) > _FAR, np.copysign(np.inf, beyond), values)
+    is_ring = is_unbounded & np.isfinite(values)
+    errors = np.full(len(values), np.nan)
+    ax = _dots_with_errors(ax, model.center_, np.where(is_ring, np.nan, values), errors)
+    if is_ring.any():
+        rings = values[is_ring], np.flatnonzero(is_ring)
+        ax.plot(*rings, "o", color="C3", fillstyle="none", ms=_dot(len(values)))
+    ax.set_xlabel(fields[0].title + "; red marks have no finite value" * bool(unbounded))
+    return ax
 
 
 def comparison(result: "Comparison", *, ax: "Axes | None" = None) -> "Axes":
-    """How far each model's held-out likelihood is behind the best, with two standard errors."""
+    """Draw how far each model's held-out likelihood is behind the best.
+
+    The bars are two standard errors of the difference.
+
+    Args:
+        result: Of ``compare``.
+        ax: The axes to draw on; by default, a new figure of a fitting size.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> import stagewise as sw
+        >>> from matplotlib.figure import Figure
+        >>> votes = [["a", "b", "c"]] * 6 + [["b", "c", "a"]] * 3 + [["c", "a", "b"]] * 2
+        >>> ax = sw.plots.comparison(sw.compare(votes, ["mallows"]), ax=Figure().add_subplot())
+    """
     rows = result.models
     behind = np.array([-row.behind for row in rows])
     errors = np.array([row.behind_standard_error for row in rows])
@@ -156,16 +225,32 @@ def comparison(result: "Comparison", *, ax: "Axes | None" = None) -> "Axes":
 
 
 def mixture(model: "Mixture", *, ax: "Axes | None" = None) -> "Axes":
-    """Each item's place in the centre of each component, in the order of the first."""
+    """Draw each item's rank in the centre of each component, in the order of the first.
+
+    Args:
+        model: A fitted mixture.
+        ax: The axes to draw on; by default, a new figure of a fitting size.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> import stagewise as sw
+        >>> from matplotlib.figure import Figure
+        >>> votes = [["a", "b", "c"]] * 6 + [["b", "c", "a"]] * 3 + [["c", "a", "b"]] * 2
+        >>> ax = sw.plots.mixture(sw.Mixture(n_init=2).fit(votes), ax=Figure().add_subplot())
+    """
     if not hasattr(model, "components_"):
         raise InputError("expected a fitted mixture")
     items, count = model.components_[0].center_, len(model.components_)
     ax = canvas.rows_of(ax, items, width=7.5)
-    for at, (component, weight) in enumerate(zip(model.components_, model.weights_, strict=True)):
+    for index, (component, weight) in enumerate(
+        zip(model.components_, model.weights_, strict=True)
+    ):
         place = {item: place for place, item in enumerate(component.center_, 1)}
         # Components that agree on a place must not hide each other.
-        rows = np.arange(len(items)) + 0.6 * ((at + 0.5) / count - 0.5)
-        label, marker = f"{at + 1}: weight {weight:.2f}", "os^Dv<>P"[at % 8]
+        rows = np.arange(len(items)) + 0.6 * ((index + 0.5) / count - 0.5)
+        label, marker = f"{index + 1}: weight {weight:.2f}", "os^Dv<>P"[index % 8]
         ax.plot([place[item] for item in items], rows, marker, ms=_dot(len(items)), label=label)
     canvas.count_along_x(ax, len(items), "Place in the component's centre")
     ax.legend(title="Component", loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
@@ -173,7 +258,21 @@ def mixture(model: "Mixture", *, ax: "Axes | None" = None) -> "Axes":
 
 
 def progress(result: Consensus, *, ax: "Axes | None" = None) -> "Axes":
-    """The cost and the lower bound over the time of a search."""
+    """Draw the cost and the lower bound over the time of a search.
+
+    Args:
+        result: A consensus.
+        ax: The axes to draw on; by default, a new figure of a fitting size.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> import stagewise as sw
+        >>> from matplotlib.figure import Figure
+        >>> votes = [["a", "b", "c"]] * 6 + [["b", "c", "a"]] * 3 + [["c", "a", "b"]] * 2
+        >>> ax = sw.plots.progress(sw.consensus(votes), ax=Figure().add_subplot())
+    """
     seconds, costs, bounds = np.array(result.history, np.float64).reshape(-1, 3).T
     ax = canvas.axes(ax, 6.5, 3.5)
     # The first bound is only the floor, and would flatten all that follows.
@@ -187,7 +286,22 @@ def progress(result: Consensus, *, ax: "Axes | None" = None) -> "Axes":
 
 
 def distances(data: Data, order: Iterable[Hashable], *, ax: "Axes | None" = None) -> "Axes":
-    """A histogram of the voters, by the share of their pairs that go against an ordering."""
+    """Draw a histogram of the voters, by the share of their pairs that go against an ordering.
+
+    Args:
+        data: The ballots: ``Rankings``, or a list of orderings, each best first.
+        order: All the items, best first, such as the consensus.
+        ax: The axes to draw on; by default, a new figure of a fitting size.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> import stagewise as sw
+        >>> from matplotlib.figure import Figure
+        >>> votes = [["a", "b", "c"]] * 6 + [["b", "c", "a"]] * 3 + [["c", "a", "b"]] * 2
+        >>> ax = sw.plots.distances(votes, ["a", "b", "c"], ax=Figure().add_subplot())
+    """
     data = as_rankings(data)
     found = voter_distances(data, order)
     bins, counts = min(int(found.pairs.max()), 40) + 1, found.pairs > 0
@@ -213,9 +327,22 @@ def matching(
     columns: Sequence[Any] | None = None,
     ax: "Axes | None" = None,
 ) -> "Axes":
-    """Each edge's probability, with a frame round the column that each row takes in ``match``.
+    """Draw each edge's probability, with a frame round the edges of a matching.
 
-    The two are one example of ``Matcher.predict_proba`` and ``predict``; -1 is unmatched.
+    Args:
+        probabilities: One example of ``Matcher.predict_proba``.
+        match: Each row's column, or -1, as from ``Matcher.predict``.
+        rows: The rows' names.
+        columns: The columns' names.
+        ax: The axes to draw on; by default, a new figure of a fitting size.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> import stagewise as sw
+        >>> from matplotlib.figure import Figure
+        >>> ax = sw.plots.matching([[0.8, 0.2], [0.2, 0.8]], [0, 1], ax=Figure().add_subplot())
     """
     chances = finite_array(probabilities, "the probabilities")
     if chances.ndim != 2 or not chances.size:

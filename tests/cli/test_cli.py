@@ -38,6 +38,7 @@ def test_json_has_every_key_and_names_matrix_items_from_one(cli):
         "cost": 12,
         "lower_bound": 12,
         "optimal": True,
+        "status": "optimal",
         "unique": None,
         "nodes": 1,
         "tied_winners": [],

@@ -7,7 +7,7 @@ from paths import ROOT
 
 import stagewise as sw
 from stagewise._io.item_names import item_names
-from stagewise._registry import MODELS, model_class
+from stagewise._registry import model_class, model_names
 
 FLAVOURS = ROOT / "examples/flavours.soc"
 
@@ -94,7 +94,7 @@ def test_a_sample_never_replaces_its_model(cli, tmp_path):
     assert sw.load(tmp_path / "model.json").theta_ == 1
 
 
-@pytest.mark.parametrize("name", [name for name in MODELS if name not in MALLOWS_FAMILY])
+@pytest.mark.parametrize("name", [name for name in model_names() if name not in MALLOWS_FAMILY])
 def test_every_other_family_is_shown_saved_and_sampled(cli, name, tmp_path):
     saved, data = tmp_path / "model.json", sw.read(FLAVOURS)
     result = json.loads(cli("fit", name, FLAVOURS, "--json").stdout, parse_constant=pytest.fail)

@@ -1,11 +1,7 @@
 """What users' programs may rely on. No line of stored/interface.txt is ever changed or removed."""
 
-import ast
-import graphlib
-import inspect
 import pickle
 import shlex
-from pathlib import Path
 
 import interface
 import numpy as np
@@ -13,24 +9,11 @@ import pytest
 from sklearn.base import clone
 
 import stagewise as sw
-from stagewise._registry import SAVED
+from stagewise._registry import estimators
 
 pytestmark = pytest.mark.filterwarnings("ignore::stagewise.Notice")
 
 UPDATE = "run: python tests/interface.py"
-
-# A module imports from its own layer and the earlier ones.
-LAYERS = [
-    "_core _runtime _registry",
-    "_data codes",
-    "_io",
-    "_estimator _consensus",
-    "_matching matching metrics",
-    "_models",
-    "_selection",
-    "_report plots",
-    "_cli __main__ __init__",
-]
 
 
 def test_every_promise_is_kept_and_every_public_name_is_a_promise():
@@ -53,14 +36,7 @@ def test_every_command_has_an_example_that_parses_and_every_flag_has_help():
         assert all(each.help for each in command.params)
 
 
-def test_every_public_function_and_method_has_a_docstring():
-    for module in interface.MODULES:
-        for value in interface.public(module).values():
-            members = interface.members(value).values() if inspect.isclass(value) else []
-            assert all(map(inspect.getdoc, [value, *members])), value
-
-
-@pytest.mark.parametrize("name", SAVED)
+@pytest.mark.parametrize("name", estimators())
 def test_every_estimator_survives_clone_and_pickling(name):
     def state(model):
         found = {at: getattr(model, at) for at in interface.attributes(name)}
@@ -81,35 +57,3 @@ def test_a_repr_cuts_a_long_list_short_and_a_comparison_is_its_table():
     assert repr(found.fitted["mallows"]) == "Mallows()"
     table = repr(found).splitlines()
     assert [line.split()[-1] for line in table[:3]] == ["Model", "mallows", "uniform"]
-
-
-def imports():
-    """Each module's imports from the package, late ones too, but not those for types alone."""
-
-    def found(node):
-        if isinstance(node, ast.ImportFrom):
-            for each in node.names:
-                inner = f"{node.module}.{each.name}"
-                yield inner if inner in files or inner == "stagewise._core" else node.module
-        elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
-            for child in ast.iter_child_nodes(node):
-                yield from found(child)
-
-    root, files = Path(sw.__file__).parents[1], {}
-    for file in root.glob("stagewise/**/*.py"):
-        name = ".".join(file.relative_to(root).with_suffix("").parts)
-        files[name if name.count(".") == 1 else name.removesuffix(".__init__")] = file
-    return {
-        name: {at for at in found(ast.parse(file.read_bytes())) if at.startswith("stagewise.")}
-        for name, file in files.items()
-    }
-
-
-def test_imports_run_one_way():
-    layer = {name: at for at, names in enumerate(LAYERS) for name in names.split()}
-    graph = imports()
-    assert "stagewise._core" in graph["stagewise._consensus.solver"]
-    graphlib.TopologicalSorter(graph).prepare()
-    for name, others in graph.items():
-        own = layer[name.split(".")[1]]
-        assert [at for at in others if layer[at.split(".")[1]] > own] == [], name

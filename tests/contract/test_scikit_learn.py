@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
 import stagewise as sw
-from stagewise._registry import SAVED, saved_class
+from stagewise._registry import estimators, saved_class
 from stagewise._runtime.budget import thread_count
 
 # The other checks fit tables of real numbers, which are neither ballots nor matchings.
@@ -30,7 +30,7 @@ CHECKS_WITHOUT_DATA = [
 ]
 
 
-@pytest.mark.parametrize("name", SAVED)
+@pytest.mark.parametrize("name", estimators())
 def test_every_estimator_passes_the_checks_that_need_no_data(name):
     for check in CHECKS_WITHOUT_DATA:
         getattr(estimator_checks, check)(name, saved_class(name)())

@@ -1,6 +1,5 @@
 import pickle
 import signal
-from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -12,6 +11,7 @@ from sklearn.model_selection import GridSearchCV
 
 import stagewise as sw
 from stagewise._matching import learner, training
+from stagewise._runtime.progress import listening
 
 WEIGHTS = np.array([1.5, -1, 0])
 
@@ -181,17 +181,15 @@ def test_the_model_is_saved_pickled_cloned_and_searched(kernel, tmp_path):
         np.testing.assert_equal(vars(copy), vars(model))
 
 
-def test_training_that_is_cut_short_says_so_and_keeps_its_best(monkeypatch):
+def test_training_that_is_cut_short_says_so_and_keeps_its_best():
     data = synthetic(MIXED * 3)
     for option, cause in [({"time_limit": 0}, "time limit"), ({"max_iter": 1}, "did not converge")]:
         with pytest.warns(sw.NotProvedWarning, match=cause):
             assert not sw.Matcher(**option).fit(*data).converged_
-    monkeypatch.setattr(
-        learner,
-        "status_line",
-        contextmanager(lambda _: (yield lambda _: signal.raise_signal(signal.SIGINT))),
-    )
-    with pytest.raises(sw.Interrupted) as caught:
+    with (
+        listening(lambda _: signal.raise_signal(signal.SIGINT)),
+        pytest.raises(sw.Interrupted) as caught,
+    ):
         sw.Matcher().fit(*data)
     assert caught.value.result.coef_[0] > 0
 

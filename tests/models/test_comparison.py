@@ -3,7 +3,6 @@ import json
 import math
 import re
 import signal
-from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -11,8 +10,8 @@ from paths import ROOT
 
 import stagewise as sw
 from stagewise._models.folds import Folds
-from stagewise._registry import MODELS
-from stagewise._selection import compare
+from stagewise._registry import model_names
+from stagewise._runtime.progress import listening
 
 FLAVOURS = ROOT / "examples/flavours.soc"
 QUICK = ["mallows", "gmm", "plackett-luce", "full"]
@@ -78,9 +77,11 @@ def test_the_verdict_names_the_model_that_made_the_data(truth, verdict):
 @pytest.mark.parametrize("unranked", ["last", "ignore"])
 def test_a_model_that_cannot_take_the_data_is_listed_apart(unranked):
     ballots = [[1, {2, 3}, 4], [2, 1], [4, 3, 1], [3, 2, 4, 1]]
-    result = sw.compare(sw.Rankings.from_orderings(ballots, [10] * 4, unranked), list(MODELS))
+    result = sw.compare(
+        sw.Rankings.from_orderings(ballots, [10] * 4, unranked), list(model_names())
+    )
     assert rows(result).keys() == {"uniform", "mallows", "plackett-luce"}
-    assert rows(result).keys() | reasons(result).keys() == {"uniform", *MODELS}
+    assert rows(result).keys() | reasons(result).keys() == {"uniform", *model_names()}
     assert "cannot take" in reasons(result)["gmm"]
     assert "independent pairs" in reasons(result)["bradley-terry"]
     orderings = 12 * 24 * {"last": 12 * 24, "ignore": 2 * 6}[unranked]
@@ -135,13 +136,12 @@ def test_signed_ballots_get_a_notice():
         sw.compare(sw.Rankings.from_orderings([[1, 2], [1, -2]], [9, 9], "last"), ["mallows"])
 
 
-def test_ctrl_c_keeps_the_models_finished_so_far(monkeypatch):
+def test_ctrl_c_keeps_the_models_finished_so_far():
     def show(status):
         if status.startswith("gmm, fold 2"):
             signal.raise_signal(signal.SIGINT)
 
-    monkeypatch.setattr(compare, "status_line", contextmanager(lambda _: (yield show)))
-    with pytest.raises(sw.Interrupted) as caught:
+    with listening(show), pytest.raises(sw.Interrupted) as caught:
         sw.compare(sw.read(FLAVOURS), QUICK)
     assert rows(caught.value.result).keys() == {"uniform", "mallows"}
     assert list(reasons(caught.value.result)) == QUICK[1:]
@@ -173,4 +173,4 @@ def test_the_command_gives_every_model_a_row_or_a_reason(cli):
     skipped = {each["model"]: each for each in result["skipped"]}
     assert skipped.keys() == {"signed", "bradley-terry", "kde", "infinite", "infinite-gmm"}
     assert skipped["kde"]["held_out"] < 0
-    assert len(result["models"]) + len(skipped) == len(MODELS) + 4
+    assert len(result["models"]) + len(skipped) == len(model_names()) + 4

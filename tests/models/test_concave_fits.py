@@ -1,7 +1,6 @@
 """The families that L-BFGS fits: their maxima, priors and failures."""
 
 import signal
-from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -11,9 +10,9 @@ from scipy.stats import norm
 
 import stagewise as sw
 from stagewise._estimator.optimize import maximize
-from stagewise._models.utility import concave_fit
 from stagewise._models.utility.comparison_graph import wins_of
 from stagewise._runtime.budget import Budget
+from stagewise._runtime.progress import listening
 
 BY_ITEM = [sw.PlackettLuce, sw.BradleyTerry, sw.MallowsBradleyTerry, sw.Thurstone]
 BALLOTS = sw.Mallows.from_parameters(range(6), 0.4).sample(200, 0)
@@ -134,7 +133,7 @@ def test_an_optimiser_that_did_not_converge_says_so(kind, options, message):
     assert model.score(BALLOTS) * 200 == pytest.approx(model.log_likelihood_)
 
 
-def test_ctrl_c_keeps_the_best_point_so_far(monkeypatch):
+def test_ctrl_c_keeps_the_best_point_so_far():
     shown = []
 
     def show(status):
@@ -142,8 +141,7 @@ def test_ctrl_c_keeps_the_best_point_so_far(monkeypatch):
         if len(shown) == 2:
             signal.raise_signal(signal.SIGINT)
 
-    monkeypatch.setattr(concave_fit, "status_line", contextmanager(lambda _: (yield show)))
-    with pytest.raises(sw.Interrupted) as caught:
+    with listening(show), pytest.raises(sw.Interrupted) as caught:
         sw.PlackettLuce().fit(BALLOTS)
     model = caught.value.result
     assert (model.converged_, f"log-likelihood {model.score(BALLOTS) * 200:.3f}") == (

@@ -13,7 +13,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 
 import stagewise as sw
-from stagewise._registry import MODELS, model_class
+from stagewise._registry import model_class, model_names
 
 pytestmark = pytest.mark.filterwarnings("ignore::stagewise.Notice")
 
@@ -140,7 +140,7 @@ def test_bradley_terry_is_a_distribution_over_the_outcomes_of_its_pairs():
 
 def estimators():
     mixtures = [sw.Mixture(kind, n_init=2) for kind in ("mallows", "gmm", "plackett-luce")]
-    return [*(model_class(name)() for name in MODELS), *mixtures]
+    return [*(model_class(name)() for name in model_names()), *mixtures]
 
 
 def ballots_for(model, size=120):

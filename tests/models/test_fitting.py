@@ -192,7 +192,7 @@ def test_one_item_is_certain(name):
 
 
 @quietly
-def test_only_the_finite_centre_holds_an_item_that_nobody_listed():
+def test_only_the_finite_centre_holds_an_item_that_nobody_estimators():
     data = sw.Rankings.from_orderings(
         [["b", "c"], ["c"], ["d"]], [2, 1, 0], "last", items=list("abcd")
     )

@@ -2,7 +2,6 @@
 
 import itertools
 import signal
-from contextlib import contextmanager
 
 import family_oracles as oracles
 import numpy as np
@@ -10,10 +9,10 @@ import pytest
 from oracles import random_ballots
 
 import stagewise as sw
-from stagewise._models.mixture import mixture
-from stagewise._models.mixture.components import COMPONENTS
+from stagewise._models.mixture.mixture import MIXABLE
 from stagewise._runtime.budget import Budget
 from stagewise._runtime.errors import collected_notices
+from stagewise._runtime.progress import listening
 
 each_kind = pytest.mark.parametrize("kind", ["mallows", "gmm", "plackett-luce"])
 quietly = pytest.mark.filterwarnings("ignore::stagewise.Notice")
@@ -66,7 +65,7 @@ def test_em_never_lowers_the_likelihood(kind):
 @each_kind
 def test_each_m_step_alone_fits_its_weights_better(kind):
     rng, budget = np.random.default_rng(0), Budget.begin(None, None, 0)
-    component = COMPONENTS[kind].uniform(camps(kind, 3, 40)[1], 0)
+    component = MIXABLE[kind]._component.uniform(camps(kind, 3, 40)[1], 0)
     for _ in range(10):
         shares = rng.dirichlet(np.full(40, 0.2))
         before, component = shares @ component.scores(), component.refitted(shares, 0, budget)
@@ -128,7 +127,7 @@ def test_a_seed_gives_one_mixture_on_any_number_of_threads(kind):
 
 @pytest.mark.parametrize("count", [2, "auto"])
 @each_kind
-def test_a_time_limit_and_ctrl_c_keep_the_best_so_far(kind, count, monkeypatch):
+def test_a_time_limit_and_ctrl_c_keep_the_best_so_far(kind, count):
     data = camps(kind, 2)[1]
     with pytest.warns(sw.NotProvedWarning, match="did not converge.*time limit of 0 s"):
         hurried = sw.Mixture(kind, count, time_limit=0).fit(data)
@@ -136,8 +135,7 @@ def test_a_time_limit_and_ctrl_c_keep_the_best_so_far(kind, count, monkeypatch):
     def show(_):
         signal.raise_signal(signal.SIGINT)
 
-    monkeypatch.setattr(mixture, "status_line", contextmanager(lambda _: (yield show)))
-    with pytest.raises(sw.Interrupted) as caught:
+    with listening(show), pytest.raises(sw.Interrupted) as caught:
         sw.Mixture(kind, count).fit(data)
     for model in (hurried, caught.value.result):
         assert not model.converged_

@@ -2,18 +2,16 @@
 
 import itertools
 import signal
-from contextlib import contextmanager
 
 import family_oracles as oracles
 import numpy as np
 import pytest
 
 import stagewise as sw
-from stagewise._models.mallows import signed
-from stagewise._models.stage_order import models
 from stagewise._models.stage_order.search import SHAPES, fit_order, runner_up
 from stagewise._registry import model_class
 from stagewise._runtime.budget import Budget
+from stagewise._runtime.progress import listening
 
 NAMES = ["gmm-skew-merged", "gmm-any-order", "full"]
 
@@ -183,13 +181,11 @@ def test_past_the_exact_sizes_the_best_comes_with_a_bound(name, limit):
 
 
 @pytest.mark.parametrize("name", [*NAMES, "signed"])
-def test_ctrl_c_keeps_the_best_order_so_far(name, monkeypatch):
+def test_ctrl_c_keeps_the_best_order_so_far(name):
     def show(_):
         signal.raise_signal(signal.SIGINT)
 
-    for module in (models, signed):
-        monkeypatch.setattr(module, "status_line", contextmanager(lambda _: (yield show)))
-    with pytest.raises(sw.Interrupted) as caught:
+    with listening(show), pytest.raises(sw.Interrupted) as caught:
         model_class(name)().fit(data := hopeless(name))
     model = caught.value.result
     assert model.log_likelihood_ < model.log_likelihood_bound_

@@ -113,11 +113,11 @@ def test_ctrl_c_stops_the_workers_too(client):
 
     endless = sw.Rankings.from_matrix(HOPELESS)
     budget = Budget.begin(None, 1, 0)
-    with clusters.connected(client) as budget.cluster:
+    with clusters.connected(client) as cluster:
         watch, _ = once_busy(client, interrupt)
         population = bootstrap._population(endless)
-        _, raised = bootstrap._resample_on_cluster(population, (0, 9), budget, watch)
-    assert isinstance(raised, KeyboardInterrupt)
+        _, stopped = bootstrap._resample_on_cluster(cluster, population, (0, 9), budget, watch)
+    assert stopped is sw.Status.INTERRUPTED
     deadline = time.monotonic() + 60
     while any(worker.running for worker in states(client)):
         assert time.monotonic() < deadline

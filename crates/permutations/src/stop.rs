@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 pub struct Stop {
     requested: AtomicBool,
     deadline: Option<Instant>,
+    heeded: AtomicBool,
 }
 
 /// Work that has no partial answer ended early.
@@ -21,6 +22,7 @@ impl Stop {
         Self {
             requested: AtomicBool::new(false),
             deadline: limit.and_then(|limit| Instant::now().checked_add(limit)),
+            heeded: AtomicBool::new(false),
         }
     }
 
@@ -31,8 +33,17 @@ impl Stop {
 
     /// Whether to stop now. It reads the clock, so poll at most about once a microsecond.
     pub fn is_due(&self) -> bool {
-        self.requested.load(Ordering::Relaxed)
-            || self.deadline.is_some_and(|end| Instant::now() >= end)
+        let is_due = self.requested.load(Ordering::Relaxed)
+            || self.deadline.is_some_and(|end| Instant::now() >= end);
+        if is_due {
+            self.heeded.store(true, Ordering::Relaxed);
+        }
+        is_due
+    }
+
+    /// Whether any worker was told to stop. A limit that passes after the last poll cuts nothing.
+    pub fn was_heeded(&self) -> bool {
+        self.heeded.load(Ordering::Relaxed)
     }
 
     /// Until the time limit, if there is one.

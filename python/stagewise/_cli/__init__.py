@@ -8,7 +8,20 @@ from typing import Annotated
 import typer
 
 from stagewise import _core
-from stagewise._cli import compare, consensus, files, match, models, options, rank, report, trust
+from stagewise._cli import (
+    compare,
+    consensus,
+    convert,
+    fit,
+    inspect,
+    match,
+    options,
+    rank,
+    report,
+    sample,
+    uncertainty,
+    verify,
+)
 from stagewise._cli.output import complain, print_lines
 from stagewise._runtime.errors import InputError, Notice, text_of
 
@@ -21,17 +34,17 @@ app = typer.Typer(
 )
 for _name, _command in {
     "consensus": consensus.command,
-    "verify": trust.verify,
-    "bootstrap": trust.bootstrap,
-    "posterior": trust.posterior,
+    "verify": verify.command,
+    "bootstrap": uncertainty.bootstrap,
+    "posterior": uncertainty.posterior,
     "report": report.command,
-    "fit": models.fit,
+    "fit": fit.command,
     "compare": compare.command,
-    "sample": models.sample,
-    "inspect": files.inspect,
-    "convert": files.convert,
+    "sample": sample.command,
+    "inspect": inspect.command,
+    "convert": convert.command,
 }.items():
-    options.listed_whole(app, _name)(_command)
+    options.listed_whole(app, _name, cls=fit.ListingModels if _name == "fit" else None)(_command)
 app.add_typer(match.app, name="match")
 app.add_typer(rank.app, name="rank")
 

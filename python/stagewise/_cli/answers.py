@@ -6,14 +6,8 @@ from typing import TYPE_CHECKING, Any
 from stagewise._cli.output import finite_or_null, fixed, print_json, print_lines, texts
 from stagewise._consensus.solver import Consensus
 from stagewise._io.reading import Reading
-from stagewise._report.wording import (
-    appearance_column,
-    margin_sentence,
-    optima_sentence,
-    span,
-    verdict,
-)
-from stagewise._runtime.phrases import counted, shown, table
+from stagewise._report.wording import margin_sentence, optima_sentence, span, verdict
+from stagewise._runtime.phrases import appearance_column, counted, shown, table
 
 if TYPE_CHECKING:
     from stagewise._consensus.sensitivity import Margin, Optima, RankRanges, WhatIf
@@ -27,7 +21,6 @@ class Answers:
     ranks: "RankRanges | None" = None
     margins: "dict[tuple[int, bool], Margin]" = field(default_factory=dict)
     """By the size of the top, and whether its order counts."""
-    interrupted: bool = False
     not_saved: OSError | None = None
 
 
@@ -44,7 +37,7 @@ def print_answers(answers: Answers, reading: Reading, json: bool) -> None:
 def _figures(answers: Answers, means: list[float] | None) -> dict[str, object]:
     best = answers.best
     figures: dict[str, object] = {"order": texts(best.order)}
-    for name in ("cost", "lower_bound", "optimal", "unique", "nodes", "seconds"):
+    for name in ("cost", "lower_bound", "optimal", "status", "unique", "nodes", "seconds"):
         figures[name] = getattr(best, name)
     figures["tied_winners"] = texts(best.tied_winners)
     figures["mean_rank"] = means and list(map(finite_or_null, means))

@@ -1,13 +1,12 @@
 """``stagewise compare``."""
 
 from contextlib import ExitStack
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from stagewise._cli import options
-from stagewise._cli.output import finite_or_null, print_json, print_lines
+from stagewise._cli.output import as_flag, finite_or_null, print_json, print_lines
 from stagewise._cli.plotting import check_plot, save_plot
 from stagewise._cli.reading import announce, with_input_flags
 from stagewise._io.outputs import PLOT
@@ -16,6 +15,7 @@ from stagewise._io.read_options import ReadOptions
 from stagewise._io.text import naming
 from stagewise._runtime.budget import Budget
 from stagewise._runtime.errors import Interrupted
+from stagewise._runtime.messages import spelled
 
 if TYPE_CHECKING:
     from stagewise._selection.results import Comparison
@@ -75,14 +75,17 @@ def command(
 
 
 def _print(result: "Comparison", json: bool) -> None:
-    if json:
-        rows = [
-            {key: finite_or_null(at) if isinstance(at, float) else at for key, at in row.items()}
-            for row in map(asdict, result.models)
-        ]
-        skipped = list(map(asdict, result.skipped))
-        print_json(
-            {"models": rows, "skipped": skipped, "verdict": result.verdict, "folds": result.folds}
-        )
-    else:
-        print_lines(result._lines())
+    if not json:
+        print_lines(result._lines(as_flag))
+        return
+    rows = [
+        {
+            key: finite_or_null(value) if isinstance(value, float) else value
+            for key, value in vars(row).items()
+        }
+        | {"notes": [spelled(note, as_flag) for note in row.notes]}
+        for row in result.models
+    ]
+    skipped = [vars(each) | {"reason": spelled(each.reason, as_flag)} for each in result.skipped]
+    whole = {"verdict": result.verdict, "folds": result.folds, "status": result.status}
+    print_json({"models": rows, "skipped": skipped, **whole})

@@ -12,7 +12,7 @@ from stagewise._cli.answers import Answers, print_answers
 from stagewise._cli.plotting import check_plot, save_plot
 from stagewise._cli.reading import read_aloud, with_input_flags
 from stagewise._consensus.kemeny import consensus
-from stagewise._consensus.monitoring import check_long_run, long_run
+from stagewise._consensus.long_run import LongRun, check_long_run, open_long_run
 from stagewise._consensus.solver import Method
 from stagewise._data.rankings import Rankings, check_matrix_size, require_voters
 from stagewise._data.weights import summable
@@ -22,6 +22,7 @@ from stagewise._io.text import naming
 from stagewise._runtime.arguments import check_count
 from stagewise._runtime.budget import Budget
 from stagewise._runtime.errors import InputError, Interrupted, NotSaved
+from stagewise._runtime.status import Status, until_stopped
 
 _DEFAULT_LIMIT = 100
 
@@ -83,12 +84,12 @@ def command(
     # A mistyped option is reported before a long file is read, and not blamed on the file.
     Budget.begin(time_limit, jobs, seed)
     is_constrained = bool(before or first or last)
-    is_inquiry = is_constrained or all_optima or rank_ranges or margin is not None
+    has_questions = is_constrained or all_optima or rank_ranges or margin is not None
     if limit is not None and not all_optima:
         raise InputError("--limit needs --all")
     limit = check_count("--limit", _DEFAULT_LIMIT if limit is None else limit)
     check_count("--margin", 1 if margin is None else margin)
-    if is_inquiry and method != "exact":
+    if has_questions and method != "exact":
         raise InputError(f"ties, margins and constraints need the method exact, not {method}")
     if is_constrained and (certificate or margin):
         flag = "--certificate" if certificate else "--margin"
@@ -115,14 +116,15 @@ def command(
         stack.enter_context(naming(file))
         if distances:
             require_voters(data)
-        if is_inquiry:
-            budget = Budget.begin(time_limit, jobs, seed)
+        if has_questions:
+            budget, long_run = Budget.begin(time_limit, jobs, seed), None
             if checkpoint or workers:
                 wins = summable(data.pairwise(n_jobs=jobs))
-                stack.enter_context(long_run(budget, wins, checkpoint, workers, force))
-            answers = _inquire(
+                long_run = stack.enter_context(open_long_run(wins, checkpoint, workers, force))
+            answers = _analyse(
                 data,
                 budget,
+                long_run,
                 ([options.names(chain) for chain in before or []], first or [], last or []),
                 certificate,
                 limit if all_optima else None,
@@ -145,25 +147,27 @@ def command(
                     )
                 )
             except Interrupted as interruption:
-                answers = Answers(interruption.result, interrupted=True)
+                answers = Answers(interruption.result)
             except NotSaved as failure:
                 answers = Answers(failure.result, not_saved=failure)
+    is_interrupted = answers.best.status is Status.INTERRUPTED
     # The result is printed even if a file cannot be written, and saved even if the pipe is closed.
     with ExitStack() as afterwards:
-        if not answers.interrupted:
+        if not is_interrupted:
             afterwards.callback(save_plot, plot_progress, "progress", answers.best)
             afterwards.callback(save_plot, plot, "pairwise", data, answers.best.order)
             afterwards.callback(_write_distances, distances, data, answers)
         print_answers(answers, reading, json)
     if answers.not_saved:
         raise answers.not_saved
-    if answers.interrupted:
+    if is_interrupted:
         raise typer.Exit(130)
 
 
-def _inquire(
+def _analyse(
     data: Rankings,
     budget: Budget,
+    long_run: LongRun | None,
     constraints: tuple[list[list[str]], list[str], list[str]],
     certificate: Path | None,
     limit: int | None,
@@ -182,20 +186,17 @@ def _inquire(
     for size, ordered in tops:
         check_top(size, n, ordered)
     required = required_pairs(data.items, *constraints)
-    analysis = SensitivityAnalysis(data, budget, True, required, certificate)
+    analysis = SensitivityAnalysis(data, budget, True, required, certificate, long_run)
     optima, ranges, margins = None, None, {}
-    try:
+    with until_stopped() as stop:
         optima = None if limit is None else analysis.optima(limit)
         for asked in tops:
             margins[asked] = analysis.margin(*asked)
         ranges = analysis.rank_ranges() if rank_ranges else None
         analysis.explain()
-    except KeyboardInterrupt:
-        analysis.interrupted = True
+    analysis.note_stop(stop.status)
     what_if = None if required is None else analysis.what_if()
-    return Answers(
-        analysis.best, what_if, optima, ranges, margins, analysis.interrupted, analysis.not_saved
-    )
+    return Answers(analysis.best, what_if, optima, ranges, margins, analysis.not_saved)
 
 
 def _write_distances(path: Path | None, data: Rankings, answers: Answers) -> None:

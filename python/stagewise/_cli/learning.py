@@ -37,6 +37,7 @@ def print_model(
         state = {
             "inference": model.inference_,
             "converged": model.converged_,
+            "status": model.status_,
             "n_iter": model.n_iter_,
         }
         choice = [{"alpha": alpha, "ndcg@10": score} for alpha, score in (tried or {}).items()]

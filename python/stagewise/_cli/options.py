@@ -15,11 +15,16 @@ from stagewise._runtime.errors import InputError
 Command = TypeVar("Command", bound=Callable[..., None])
 
 
-def listed_whole(app: typer.Typer, name: str | None = None) -> Callable[[Command], Command]:
+def listed_whole(
+    app: typer.Typer, name: str | None = None, **settings: Any
+) -> Callable[[Command], Command]:
     """``app.command``, with a summary that the list of commands does not cut short."""
-    return lambda command: app.command(name, short_help=str(command.__doc__).split("\n")[0])(
-        command
-    )
+
+    def register(command: Command) -> Command:
+        summary = str(command.__doc__).split("\n")[0]
+        return app.command(name, short_help=summary, **settings)(command)
+
+    return register
 
 
 def check_outputs(
@@ -54,7 +59,7 @@ def names(text: str) -> list[str]:
 
 def loaded(file: Path, names: Collection[str], what: str) -> Any:
     """A saved model, which must be of one of the named kinds."""
-    from stagewise._estimator.serialization import load
+    from stagewise._registry import load
 
     if (model := load(file))._name not in names:
         raise InputError(f"{file}: this is a saved {model._name}, not {what}")

@@ -8,9 +8,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, TextIO
 
 from stagewise._runtime.messages import Value, spelled
-from stagewise._runtime.phrases import escaper
-
-_printable = escaper()
+from stagewise._runtime.phrases import printable
 
 _FLAG_NAMES = {
     "n_init": "starts",
@@ -56,7 +54,7 @@ def fixed(value: float) -> str:
 
 
 def _write(stream: TextIO, lines: Iterable[str]) -> None:
-    text = "".join(_printable(line) + "\n" for line in lines)
+    text = "".join(printable(line) + "\n" for line in lines)
     encoding = stream.encoding or "utf-8"
     stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
     stream.flush()

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from stagewise._cli import options
-from stagewise._cli.output import print_lines
+from stagewise._cli.output import as_flag, print_lines
 from stagewise._cli.reading import read_aloud, with_input_flags
 from stagewise._io.outputs import REPORT
 from stagewise._io.read_options import ReadOptions
@@ -60,7 +60,7 @@ def command(
     from stagewise._report.report import Contents, write_report
 
     Budget.begin(time_limit, jobs, seed)
-    contents = Contents(file.name, check_count("--resamples", resamples), compare, ballots)
+    contents = Contents(file.name, check_count("--resamples", resamples), compare, ballots, as_flag)
     output = output or default_name(file, read_options)
     options.check_outputs([file], force, (output, REPORT))
     with collected_notices() as notices:

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from stagewise import _core
 from stagewise._consensus.integer_problem import on_grid
 from stagewise._consensus.integer_weights import TOLERANCE
-from stagewise._consensus.monitoring import TOO_WIDE, long_run, with_progress
+from stagewise._consensus.long_run import LongRun, open_long_run
+from stagewise._consensus.monitoring import TOO_WIDE, with_progress
 from stagewise._consensus.solver import solve
 from stagewise._consensus.uncertainty import Uncertainty, check_sample_size, shares
 from stagewise._data.ballots import Ballots
@@ -21,16 +22,21 @@ from stagewise._data.rankings import Data, Rankings, as_rankings, require_voters
 from stagewise._data.weights import Weights, summable
 from stagewise._runtime.arguments import check_count
 from stagewise._runtime.budget import Budget
-from stagewise._runtime.cluster import Tick, in_order
+from stagewise._runtime.cluster import Cluster, Tick, in_order
 from stagewise._runtime.errors import (
-    Interrupted,
-    LimitError,
     NotProvedWarning,
     notify,
-    was_interrupted,
 )
 from stagewise._runtime.phrases import short_repr
 from stagewise._runtime.progress import status_line
+from stagewise._runtime.status import (
+    OutOfTime,
+    Status,
+    deliver,
+    raise_if_interrupted,
+    search_status,
+    until_stopped,
+)
 from stagewise._runtime.typing import RandomState
 
 _NEGLIGIBLE_LOSS = 1e-6
@@ -40,12 +46,21 @@ _SECONDS_A_BATCH = 0.25
 
 @dataclass(frozen=True, eq=False)
 class Bootstrap(Uncertainty):
-    """The consensus of each resample, and the shares of them as probabilities."""
+    """The consensus of each resample, and their shares as probabilities.
+
+    Attributes:
+        order: The consensus of the data. The matrices list the items in this order.
+        order_probability: The probability of exactly that ordering.
+        rank_probabilities: ``[a, p]`` is the probability that item a has rank p + 1.
+        pair_probabilities: ``[a, b]`` is the probability that item a comes before item b.
+        resamples: How many were solved: fewer than asked only at the time limit or on Ctrl-C.
+        orderings: Their consensus orderings, one ballot each.
+        status: ``optimal`` if every resample was proved, and otherwise why the work stopped.
+    """
 
     resamples: int
-    """How many were solved: fewer than asked only at the time limit or on Ctrl-C."""
     orderings: Rankings
-    """Their consensus orderings, one ballot each."""
+    status: Status
 
     __repr__ = short_repr
 
@@ -75,91 +90,116 @@ def bootstrap(
     progress: bool = True,
     cluster: object = None,
 ) -> Bootstrap:
-    """Draw as many voters again, with replacement, many times, and prove each draw's consensus.
+    """Estimate how the consensus would vary with another sample of voters.
 
-    Whole weights count voters. With other weights each ballot is one voter, who keeps that weight.
-    A tie within a resample is settled at random. The options are those of :func:`consensus`,
-    and a finished result is the same with a cluster as without.
+    Each resample draws as many voters again, with replacement, and its consensus is proved. Integer
+    weights count voters. With other weights each ballot is one voter, who keeps that weight. A tie
+    within a resample is settled at random.
 
-    >>> found = bootstrap([["a", "b", "c"]] * 30 + [["a", "c", "b"]] * 25)
-    >>> found.rank_intervals()
-    {'a': (1, 1), 'b': (2, 3), 'c': (2, 3)}
+    Args:
+        data: The ballots: ``Rankings``, or a list of orderings, each best first.
+        resamples: How many times to redraw the voters.
+        time_limit: Seconds, or ``None``. At the limit, the resamples finished so far are kept.
+        n_jobs: Threads; every core by default. A finished result does not depend on it.
+        random_state: The seed of every random choice.
+        progress: Whether to show long work's progress on a terminal.
+        cluster: A Dask client, or a scheduler's address, whose workers share the work.
+
+    Returns:
+        A :class:`Bootstrap`.
+
+    Raises:
+        InputError: If the data came from a matrix, which has no voters.
+        Interrupted: On Ctrl-C. It is a ``KeyboardInterrupt`` whose ``result`` is the best so far.
+
+    References:
+        Efron (1979).
+
+    Example:
+        >>> import stagewise as sw
+        >>> found = sw.bootstrap([["a", "b", "c"]] * 30 + [["a", "c", "b"]] * 25)
+        >>> found.rank_intervals()
+        {'a': (1, 1), 'b': (2, 3), 'c': (2, 3)}
     """
     budget, data = Budget.begin(time_limit, n_jobs, random_state), as_rankings(data)
     require_voters(data)
     check_sample_size(check_count("the number of resamples", resamples), len(data.items))
     wins = summable(data.pairwise(n_jobs=n_jobs))
-    with long_run(budget, wins, None, cluster):
-        order = consensus_order(wins, budget, progress)
+    with open_long_run(wins, None, cluster) as long_run:
+        order = consensus_order(wins, budget, progress, long_run)
         explain_coverage(data)
-        return resample(data, order, int(resamples), budget, progress)
+        return resample(
+            data, order, int(resamples), budget, progress, long_run.cluster if long_run else None
+        )
 
 
-def consensus_order(wins: Weights, budget: Budget, progress: bool) -> list[int]:
+def consensus_order(
+    wins: Weights, budget: Budget, progress: bool, long_run: LongRun | None = None
+) -> list[int]:
     """The ordering that uncertainty is reported around, in at most half of the time."""
     first = budget.share(0.5)
-    search = partial(solve, wins, "exact", first)
-    best, interrupted = with_progress(search, wins, "exact", first, progress)
-    if interrupted:
-        raise KeyboardInterrupt
+    search = partial(solve, wins, "exact", first, long_run=long_run)
+    best = with_progress(search, wins, "exact", first, progress)
+    raise_if_interrupted(best.status)
     return best.order
 
 
 def resample(
-    data: Rankings, order: list[int], size: int, budget: Budget, progress: bool
+    data: Rankings,
+    order: list[int],
+    size: int,
+    budget: Budget,
+    progress: bool,
+    cluster: Cluster | None = None,
 ) -> Bootstrap:
     require_voters(data)
     population = _population(data)
     with status_line(progress) as show:
-        work = _resample_on_cluster if budget.cluster else _core.resample
-        flat, raised = work(
+        work = partial(_resample_on_cluster, cluster) if cluster else _core.resample
+        flat, stopped = work(
             population, (0, size), budget, lambda done: show(f"{done} of {size} resamples")
         )
-    interrupted, draws = was_interrupted(raised), flat.reshape(-1, len(order))
+    draws = flat.reshape(-1, len(order))
+    status = search_status(len(draws) == size, stopped, Status.TIME_LIMIT)
     if not len(draws):
-        raise raised or LimitError(f"{budget.time_is_up()} before any resample was solved")
+        raise_if_interrupted(status)
+        raise OutOfTime(f"{budget.time_is_up()} before any resample was solved")
     ballots = Ballots.from_rows(len(order), draws)
     result = Bootstrap(
         [data.items[at] for at in order],
         *shares(draws, order),
         len(draws),
         trusted_rankings(data.items, ballots, np.ones(len(draws), np.int64), "last"),
+        status,
     )
-    if interrupted:
-        raise Interrupted(result)
-    if len(draws) < size:
+    if status is Status.TIME_LIMIT:
         notify(f"{budget.time_is_up()} after {len(draws)} of {size} resamples", NotProvedWarning)
-    return result
+    return deliver(result, status)
 
 
 def _resample_on_cluster(
+    cluster: Cluster,
     population: Population,
     numbers: tuple[int, int],
     budget: Budget,
     report: Callable[[int], object],
-) -> tuple[NDArray[np.uint16], BaseException | None]:
+) -> tuple[NDArray[np.uint16], Status | None]:
     """As ``_core.resample``, in batches that grow until they are worth sending."""
-    assert budget.cluster is not None
     batches, done, length = [np.empty(0, np.uint16)], 0, 1
 
     def ranges(start: int, end: int) -> Iterator[tuple[int, int]]:
         while start < end:
             yield start, (start := min(start + length, end))
 
-    results = in_order(
-        budget.cluster, _batch, population, ranges(*numbers), budget, lambda: report(done)
-    )
-    try:
-        with closing(results):
-            for flat, asked, seconds in results:
-                batches.append(flat)
-                done += (solved := len(flat) // population.ballots.n_items)
-                if solved < asked:
-                    break
-                length = max(min(4 * asked, int(asked * _SECONDS_A_BATCH / seconds)), 1)
-    except KeyboardInterrupt as interruption:
-        return np.concatenate(batches), interruption
-    return np.concatenate(batches), None
+    results = in_order(cluster, _batch, population, ranges(*numbers), budget, lambda: report(done))
+    with until_stopped() as stop, closing(results):
+        for flat, asked, seconds in results:
+            batches.append(flat)
+            done += (solved := len(flat) // population.ballots.n_items)
+            if solved < asked:
+                raise OutOfTime
+            length = max(min(4 * asked, int(asked * _SECONDS_A_BATCH / seconds)), 1)
+    return np.concatenate(batches), stop.status
 
 
 def _batch(
@@ -167,9 +207,8 @@ def _batch(
 ) -> tuple[NDArray[np.uint16], int, float]:
     """The orderings, how many were asked for, and the seconds taken."""
     start = budget.elapsed
-    flat, raised = _core.resample(population, numbers, budget, lambda _: tick())
-    if raised is not None:
-        raise raised
+    flat, stopped = _core.resample(population, numbers, budget, lambda _: tick())
+    raise_if_interrupted(stopped)
     return flat, numbers[1] - numbers[0], budget.elapsed - start
 
 

@@ -19,12 +19,16 @@ from stagewise._runtime.typing import Floats
 
 @dataclass(frozen=True, eq=False)
 class VoterDistances:
-    """One entry for each ballot, whatever its weight."""
+    """How far each ballot is from an ordering, whatever its weight.
+
+    Attributes:
+        distance: The pairs that it ranks the other way. Times the weights, these add up to the
+            cost.
+        pairs: The pairs that it ranks at all.
+    """
 
     distance: NDArray[np.int64]
-    """The pairs that it ranks the other way. Times the weights, these add up to the cost."""
     pairs: NDArray[np.int64]
-    """The pairs that it ranks at all."""
 
     @property
     def share(self) -> Floats:
@@ -33,16 +37,33 @@ class VoterDistances:
             return self.distance / self.pairs
 
     def to_frame(self, library: Library | None = None) -> Any:
-        """The columns ``distance``, ``pairs`` and ``share``, in pandas or else polars."""
+        """Make a data frame with a row for each ballot.
+
+        Args:
+            library: ``"pandas"`` or ``"polars"``; by default, the first that is installed.
+
+        Returns:
+            The columns ``distance``, ``pairs`` and ``share``.
+        """
         names = ("distance", "pairs", "share")
         return to_frame([(name, getattr(self, name)) for name in names], library)
 
 
 def voter_distances(data: Data, order: Iterable[Hashable]) -> VoterDistances:
-    """Each ballot's Kendall distance from an ordering of all the items, such as the consensus.
+    """Count each ballot's Kendall distance from an ordering.
 
-    >>> voter_distances([["a", "b", "c"], ["c", "a", "b"]], ["a", "b", "c"]).distance.tolist()
-    [0, 2]
+    Args:
+        data: The ballots: ``Rankings``, or a list of orderings, each best first.
+        order: All the items, best first, such as the consensus.
+
+    Returns:
+        A :class:`VoterDistances`.
+
+    Example:
+        >>> import stagewise as sw
+        >>> votes = [["a", "b", "c"], ["c", "a", "b"]]
+        >>> sw.voter_distances(votes, ["a", "b", "c"]).distance.tolist()
+        [0, 2]
     """
     data = as_rankings(data)
     center = indices_of(data, order)

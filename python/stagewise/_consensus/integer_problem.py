@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from stagewise import _core
 from stagewise._consensus.integer_weights import TOLERANCE, integer_unit
+from stagewise._consensus.long_run import LongRun
 from stagewise._consensus.monitoring import Progress, with_progress
 from stagewise._consensus.solver import (
     Consensus,
@@ -21,6 +22,7 @@ from stagewise._consensus.solver import (
     cost_of,
     in_real_weights,
     solve_integer,
+    with_proof,
 )
 from stagewise._data.rankings import Rankings, trusted_rankings
 from stagewise._data.weights import Weights, summable
@@ -44,8 +46,10 @@ class IntegerProblem:
     Real weights leave room for this many ``required`` pairs.
     """
 
-    def __init__(self, data: Rankings, budget: Budget, required: int = 0) -> None:
-        self.data, self.budget = data, budget
+    def __init__(
+        self, data: Rankings, budget: Budget, required: int = 0, long_run: LongRun | None = None
+    ) -> None:
+        self.data, self.budget, self.long_run = data, budget, long_run
         self.real_wins = wins = summable(data.pairwise(n_jobs=budget.threads or None))
         self.is_real = data._weights.dtype.kind == "f"
         self.unit, self._losses = Fraction(1), np.zeros(1)
@@ -90,31 +94,37 @@ class IntegerProblem:
         proof_log: _core.ProofLog | None = None,
         for_ties: bool = False,
         subject: str = "the ordering",
-    ) -> tuple[Consensus, bool]:
-        """The consensus as indices, and whether Ctrl-C cut the search short.
+    ) -> Consensus:
+        """The consensus, as indices.
 
         Ties are counted in the integers, so ``for_ties`` leaves no gap there.
         """
-        tolerance = TOLERANCE / 2 if self._losses.any() and not for_ties else 0.0
-        whole = partial(solve_integer, self.wins, by_evidence(self.real_wins), method, self.budget)
-        whole = partial(whole, tolerance=tolerance, proof_log=proof_log)
+        in_integers = partial(
+            solve_integer,
+            self.wins,
+            favoured=by_evidence(self.real_wins),
+            method=method,
+            budget=self.budget,
+            long_run=self.long_run,
+            tolerance=TOLERANCE / 2 if self._losses.any() and not for_ties else 0.0,
+            proof_log=proof_log,
+        )
 
-        def real(report: Report) -> tuple[Consensus, bool]:
-            best, interrupted = in_real_weights(whole, self._real_bound, self.real_wins, report)
+        def in_reals(report: Report) -> Consensus:
+            best = in_real_weights(in_integers, self._real_bound, self.real_wins, report)
             is_close = best.cost - best.lower_bound <= TOLERANCE * best.cost
             optimal = is_close and (best.optimal or not for_ties)
             return replace(
-                best,
+                with_proof(best, optimal),
                 lower_bound=min(best.lower_bound, best.cost),
-                optimal=optimal,
                 unique=best.unique if optimal and self.keeps_ties(best.cost) else None,
-            ), interrupted
+            )
 
         if not self.is_real:
-            return with_progress(whole, self.wins, method, self.budget, progress, subject)
+            return with_progress(in_integers, self.wins, method, self.budget, progress, subject)
         # A weight that is rounded to nothing still compares its items.
         compared = np.maximum(self.wins, self.real_wins)
-        return with_progress(real, compared, method, self.budget, progress, subject)
+        return with_progress(in_reals, compared, method, self.budget, progress, subject)
 
     def _real_bound(self, cost: float) -> float:
         exact = self.unit * int(cost)

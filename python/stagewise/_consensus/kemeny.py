@@ -1,18 +1,16 @@
 """The consensus of rankings, and the linear ordering of a matrix."""
 
 import os
-from collections.abc import Sequence
 from functools import partial
-from typing import Any, get_args
+from typing import get_args
 
 from numpy.typing import ArrayLike
 
 from stagewise._consensus.integer_problem import IntegerProblem
+from stagewise._consensus.long_run import check_long_run, open_long_run
 from stagewise._consensus.monitoring import (
     Progress,
-    check_long_run,
     labelled,
-    long_run,
     with_progress,
 )
 from stagewise._consensus.solver import Consensus, Method, solve
@@ -23,8 +21,9 @@ from stagewise._data.weights import Weights, summable
 from stagewise._io.outputs import CERTIFICATE, check_output
 from stagewise._runtime.arguments import check_choice
 from stagewise._runtime.budget import Budget
-from stagewise._runtime.errors import Interrupted, NotSaved
+from stagewise._runtime.errors import NotSaved
 from stagewise._runtime.progress import status_line
+from stagewise._runtime.status import Status, deliver
 from stagewise._runtime.typing import RandomState
 
 
@@ -41,57 +40,64 @@ def consensus(
     cluster: object = None,
     force: bool = False,
 ) -> Consensus:
-    """The ordering that disagrees least with the ballots: their Kemeny consensus.
+    """Find the Kemeny consensus: the ordering that disagrees least with the ballots.
 
     Equally good orderings are settled towards the order by share of wins. Notices tell of a tied
     winner, of groups that never met, and of items that nobody ranked.
 
     Args:
-        data: The rankings, or orderings as :meth:`Rankings.from_orderings` takes them.
+        data: The ballots: ``Rankings``, or a list of orderings, each best first.
         method: ``"exact"`` searches until it has a proof. ``"local"``, ``"borda"``, ``"greedy"``
             and ``"pivot"`` are heuristics, and are ``optimal`` only if their bound says so.
         time_limit: Seconds, or ``None``. At the limit the result is the best so far, with a valid
             bound and a :class:`NotProvedWarning`.
         n_jobs: Threads; every core by default. A finished result does not depend on it.
-        random_state: The seed, which can change the choice among equally good orderings.
+        random_state: The seed of every random choice.
         progress: Whether to show the cost and bound on a terminal, or a function to call with the
             cost, the bound and the nodes, about 20 times a second.
         certificate: A file to write the proof to, for :func:`verify`. A search that stops early
             certifies the bound that it reached.
-        checkpoint: A file that holds the search: it is resumed from there, and saved at intervals,
+        checkpoint: A file that holds the search. It is resumed from there, and saved at intervals,
             at the end and on Ctrl-C.
-        cluster: A Dask client, or a scheduler's address, whose workers share the search.
+        cluster: A Dask client, or a scheduler's address, whose workers share the work.
         force: Whether the certificate or the checkpoint may replace a file of another kind.
+
+    Returns:
+        A :class:`Consensus`, with the ``order``, its ``cost``, and whether it is proved
+        ``optimal``.
 
     Raises:
         Interrupted: On Ctrl-C. It is a ``KeyboardInterrupt`` whose ``result`` is the best so far.
         OSError: If the certificate cannot be written. After the search, it too has a ``result``.
 
-    >>> best = consensus([["a", "b", "c"], ["b", "c", "a"], ["a", "c", "b"]])
-    >>> best.order, best.cost, best.optimal
-    (['a', 'b', 'c'], 3, True)
+    References:
+        Kemeny (1959).
+        Grötschel, Jünger and Reinelt (1984), for the relaxation.
+
+    Example:
+        >>> import stagewise as sw
+        >>> best = sw.consensus([["a", "b", "c"], ["b", "c", "a"], ["a", "c", "b"]])
+        >>> best.order, best.cost, best.optimal
+        (['a', 'b', 'c'], 3, True)
     """
     check_choice("method", method, get_args(Method))
     check_long_run(method, certificate, checkpoint, cluster)
     budget = Budget.begin(time_limit, n_jobs, random_state)
     data = as_rankings(data)
     if certificate is not None:
-        wins, best, interrupted, failure = _certified(
-            data, method, budget, progress, certificate, force
-        )
+        wins, best, failure = _certified(data, method, budget, progress, certificate, force)
     else:
         wins, failure = summable(data.pairwise(n_jobs=n_jobs)), None
         ballots = data._ballots.complete_rows() if method == "pivot" else None
-        search = partial(solve, wins, method, budget, ballots=ballots)
-        with long_run(budget, wins, checkpoint, cluster, force):
-            best, interrupted = with_progress(search, wins, method, budget, progress)
-    if not interrupted:
-        with status_line(progress is True) as show:
-            best, interrupted = with_tied_winners(best, data, wins, budget, show)
-    if not interrupted:
+        with open_long_run(wins, checkpoint, cluster, force) as long_run:
+            search = partial(solve, wins, method, budget, ballots=ballots, long_run=long_run)
+            best = with_progress(search, wins, method, budget, progress)
+    with status_line(progress is True) as show:
+        best = labelled(with_tied_winners(best, data, wins, budget, show), data.items)
+    if best.status is not Status.INTERRUPTED:
         explain_coverage(data)
-        explain_winner(labelled(best, data.items), data)
-    return _answer(best, interrupted, failure, data.items)
+        explain_winner(best, data)
+    return _delivered(best, failure)
 
 
 def linear_ordering(
@@ -107,14 +113,40 @@ def linear_ordering(
     cluster: object = None,
     force: bool = False,
 ) -> Consensus:
-    """The ordering of a square matrix's rows that leaves the least weight below the diagonal.
+    """Order a square matrix's rows so as to leave the least weight below the diagonal.
 
-    ``wins[a, b]`` is the weight in favour of ``a`` before ``b``; the diagonal is ignored. The
-    result lists row indices, from 0. The options are those of :func:`consensus`.
+    Args:
+        wins: ``wins[a, b]`` is the weight in favour of ``a`` before ``b``. The diagonal is ignored.
+        method: ``"exact"`` searches until it has a proof. ``"local"``, ``"borda"``, ``"greedy"``
+            and ``"pivot"`` are heuristics, and are ``optimal`` only if their bound says so.
+        time_limit: Seconds, or ``None``. At the limit the result is the best so far, with a valid
+            bound and a :class:`NotProvedWarning`.
+        n_jobs: Threads; every core by default. A finished result does not depend on it.
+        random_state: The seed of every random choice.
+        progress: Whether to show the cost and bound on a terminal, or a function to call with the
+            cost, the bound and the nodes, about 20 times a second.
+        certificate: A file to write the proof to, for :func:`verify`. A search that stops early
+            certifies the bound that it reached.
+        checkpoint: A file that holds the search. It is resumed from there, and saved at intervals,
+            at the end and on Ctrl-C.
+        cluster: A Dask client, or a scheduler's address, whose workers share the work.
+        force: Whether the certificate or the checkpoint may replace a file of another kind.
 
-    >>> best = linear_ordering([[0, 2, 0], [1, 0, 3], [4, 0, 0]])
-    >>> best.order, best.cost
-    ([1, 2, 0], 2)
+    Returns:
+        A :class:`Consensus` whose ``order`` lists row indices, from 0.
+
+    Raises:
+        Interrupted: On Ctrl-C. It is a ``KeyboardInterrupt`` whose ``result`` is the best so far.
+        OSError: If the certificate cannot be written. After the search, it too has a ``result``.
+
+    References:
+        Grötschel, Jünger and Reinelt (1984).
+
+    Example:
+        >>> import stagewise as sw
+        >>> best = sw.linear_ordering([[0, 2, 0], [1, 0, 3], [4, 0, 0]])
+        >>> best.order, best.cost
+        ([1, 2, 0], 2)
     """
     check_choice("method", method, get_args(Method))
     check_long_run(method, certificate, checkpoint, cluster)
@@ -122,12 +154,10 @@ def linear_ordering(
     matrix = checked_matrix(wins)
     if certificate is not None:
         data = matrix_rankings(tuple(range(len(matrix))), matrix)
-        outcome = _certified(data, method, budget, progress, certificate, force)
-        return _answer(*outcome[1:], data.items)
-    search = partial(solve, matrix, method, budget)
-    with long_run(budget, matrix, checkpoint, cluster, force):
-        best, interrupted = with_progress(search, matrix, method, budget, progress)
-    return _answer(best, interrupted, None, range(len(matrix)))
+        return _delivered(*_certified(data, method, budget, progress, certificate, force)[1:])
+    with open_long_run(matrix, checkpoint, cluster, force) as long_run:
+        search = partial(solve, matrix, method, budget, long_run=long_run)
+        return _delivered(with_progress(search, matrix, method, budget, progress), None)
 
 
 def _certified(
@@ -137,7 +167,7 @@ def _certified(
     progress: Progress,
     path: str | os.PathLike[str],
     force: bool,
-) -> tuple[Weights, Consensus, bool, NotSaved | None]:
+) -> tuple[Weights, Consensus, NotSaved | None]:
     from stagewise._consensus.proof.certificates import certify
 
     check_output(path, CERTIFICATE, force)
@@ -145,12 +175,8 @@ def _certified(
     return problem.real_wins, *certify(problem, method, progress, path)
 
 
-def _answer(
-    found: Consensus, interrupted: bool, failure: NotSaved | None, items: Sequence[Any]
-) -> Consensus:
+def _delivered(best: Consensus, failure: NotSaved | None) -> Consensus:
     if failure is not None:
-        failure.result = labelled(found, items)
+        failure.result = best
         raise failure
-    if interrupted:
-        raise Interrupted(labelled(found, items))
-    return labelled(found, items)
+    return deliver(best, best.status)

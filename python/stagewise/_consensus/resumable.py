@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 
 from stagewise import _core
 from stagewise._consensus.checkpoint_format import Checkpoint, fingerprint
+from stagewise._consensus.long_run import LongRun
 from stagewise._runtime.budget import Budget
 from stagewise._runtime.cluster import Tasks, Tick
-from stagewise._runtime.errors import InputError, notify, was_interrupted
+from stagewise._runtime.errors import InputError, notify, text_of
+from stagewise._runtime.status import Status, raise_if_cut_short, until_stopped
 
 Loan = tuple[bytes, float]
 """Some open nodes, and the seconds to spend on them."""
@@ -36,45 +38,54 @@ def solve_in_stretches(
     wins: NDArray[np.int64],
     favoured: list[int],
     budget: Budget,
+    long_run: LongRun,
     tolerance: float,
     report: Callable[[int, int, int], None],
-) -> "tuple[_core.Solved, BaseException | None]":
-    """As ``_core.solve``, with the budget's checkpoint and cluster."""
-    saver = _Saver(budget.checkpoint, wins, tolerance)
-    search, raised = saver.begin(favoured, budget)
+) -> "tuple[_core.Solved, Status | None]":
+    """As ``_core.solve``, with a checkpoint, a cluster or both."""
+    saver = _Saver(long_run.checkpoint, wins, tolerance)
+    search, stopped = saver.begin(favoured, budget)
     with ExitStack() as stack:
-        loans, cluster = None, budget.cluster
-        if cluster is not None:
-            loans = stack.enter_context(closing(Loans(cluster, _work_off, tolerance)))
+        loans = None
+        if long_run.cluster is not None:
+            loans = stack.enter_context(closing(Loans(long_run.cluster, _work_off, tolerance)))
         stack.callback(saver.save, search)
         try:
-            while not was_interrupted(raised) and search.is_open():
-                # The last save must fit within the time limit.
-                if (stretch := budget.less(saver.seconds_needed)).expired:
-                    budget.end()
-                    break
-                if (seconds := saver.seconds_left) <= 0:
-                    saver.save(search)
-                    continue
-                saver.is_stale = True
-                if loans is not None:
-                    _exchange(search, loans, stretch)
-                    seconds = _STRETCH_BESIDE_CLUSTER
-                    report(*search.figures())
-                if search.open_nodes():
-                    raised = search.run(seconds, stretch, report)
-                elif loans and (ticket := loans.overdue(_OVERDUE_SECONDS)):
-                    search.take_back(ticket, None)
-                    raised = search.run(seconds, stretch, report)
-                else:
-                    time.sleep(_IDLE_SECONDS)
-        except KeyboardInterrupt as interruption:
-            raised = interruption
+            with until_stopped() as stop:
+                raise_if_cut_short(stopped)
+                while search.is_open():
+                    # The last save must fit within the time limit.
+                    (stretch := budget.less(saver.seconds_needed)).check()
+                    raise_if_cut_short(_advance(search, saver, loans, stretch, report))
         except RuntimeError:
             # A search that failed inside may have lost nodes, and would resume to a false proof.
             saver.is_stale = False
             raise
-    return search.solved(budget), raised
+    return search.solved(budget), stop.status
+
+
+def _advance(
+    search: _core.Search,
+    saver: "_Saver",
+    loans: Loans | None,
+    budget: Budget,
+    report: Callable[[int, int, int], None],
+) -> Status | None:
+    """Saves the search if that is due, and otherwise works for one stretch."""
+    if (seconds := saver.seconds_left) <= 0:
+        saver.save(search)
+        return None
+    saver.is_stale = True
+    if loans is not None:
+        _exchange(search, loans, budget)
+        seconds = _STRETCH_BESIDE_CLUSTER
+        report(*search.figures())
+    if not search.open_nodes():
+        if not (loans and (ticket := loans.overdue(_OVERDUE_SECONDS))):
+            time.sleep(_IDLE_SECONDS)
+            return None
+        search.take_back(ticket, None)
+    return search.run(seconds, budget, report)
 
 
 def loan_seconds(search: _core.Search, capacity: int) -> float:
@@ -119,16 +130,14 @@ class _Saver:
         guess = min(_BYTES_A_PAIR * self._wins.size, _MOST_GUESSED_BYTES) / _BYTES_SAVED_A_SECOND
         return max(2 * self._seconds_taken, guess) if self._checkpoint else 0.0
 
-    def begin(
-        self, favoured: list[int], budget: Budget
-    ) -> tuple[_core.Search, BaseException | None]:
+    def begin(self, favoured: list[int], budget: Budget) -> tuple[_core.Search, Status | None]:
         stored, self._stored = self._stored, None
         try:
             return _core.Search.begin(self._wins, favoured, self._tolerance, stored, budget)
         except InputError as error:
             if self._checkpoint is None or stored is None:
                 raise
-            raise self._checkpoint.refusal(str(error)) from None
+            raise self._checkpoint.refusal(text_of(error)) from None
 
     def save(self, search: _core.Search) -> None:
         if self._checkpoint is not None and self.is_stale:

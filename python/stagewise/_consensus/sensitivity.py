@@ -12,8 +12,9 @@ import numpy as np
 from stagewise import _core
 from stagewise._consensus.constraints import Relation, obeying
 from stagewise._consensus.integer_problem import IntegerProblem
-from stagewise._consensus.monitoring import TOO_WIDE, labelled
-from stagewise._consensus.solver import Consensus
+from stagewise._consensus.long_run import LongRun
+from stagewise._consensus.monitoring import labelled, why_unproved
+from stagewise._consensus.solver import Consensus, with_proof
 from stagewise._consensus.tied_winners import explain_winner, with_tied_winners
 from stagewise._data.coverage import explain_coverage
 from stagewise._data.frames import Library, to_frame
@@ -22,15 +23,14 @@ from stagewise._runtime.arguments import check_count
 from stagewise._runtime.budget import Budget
 from stagewise._runtime.errors import (
     InputError,
-    Interrupted,
     LimitError,
     NotProvedWarning,
     NotSaved,
     notify,
-    was_interrupted,
 )
 from stagewise._runtime.phrases import counted, short_repr
 from stagewise._runtime.progress import status_line
+from stagewise._runtime.status import Status, search_status
 
 T = TypeVar("T")
 
@@ -40,61 +40,93 @@ MAX_LISTED = 50_000_000
 
 @dataclass(frozen=True)
 class Optima:
-    """Orderings that share the least cost."""
+    """Orderings that share the least cost.
+
+    Attributes:
+        best: The consensus.
+        orders: ``best.order`` first, and the rest sorted by it. Empty if ``best`` is not proved.
+        complete: Whether it is proved that there is no other.
+        has_more: Whether it is known that there is. At a time limit, neither may be.
+        status: Why the work stopped, as a :class:`Status`.
+    """
 
     best: Consensus
     orders: list[list[Any]]
-    """``best.order`` first, and the rest sorted by it. Empty if ``best`` is not proved."""
     complete: bool
-    """Whether it is proved that there is no other."""
     has_more: bool
-    """Whether it is known that there is. At a time limit, neither may be."""
+    status: Status
 
     __repr__ = short_repr
 
 
 @dataclass(frozen=True)
 class RankRanges:
-    """The places that the items take in optimal orderings."""
+    """The ranks that the items take in optimal orderings.
+
+    Attributes:
+        best: The consensus.
+        ranges: Each item's best and worst rank, 1 being best. Empty if ``best`` is not proved.
+        complete: Whether it is proved that no optimum goes outside them. Each end is reached either
+            way.
+        status: Why the work stopped, as a :class:`Status`.
+    """
 
     best: Consensus
     ranges: dict[Any, tuple[int, int]]
-    """Each item's best and worst, 1 being best. Empty if ``best`` is not proved."""
     complete: bool
-    """Whether it is proved that no optimum goes outside them. Each end is reached either way."""
+    status: Status
 
     __repr__ = short_repr
 
     def to_frame(self, library: Library | None = None) -> Any:
-        """The columns ``item``, ``best`` and ``worst``, in pandas or else polars."""
+        """Make a data frame of the ranges.
+
+        Args:
+            library: ``"pandas"`` or ``"polars"``; by default, the first that is installed.
+
+        Returns:
+            The columns ``item``, ``best`` and ``worst``.
+        """
         best, worst = np.array(list(self.ranges.values()), np.int64).reshape(-1, 2).T
         return to_frame([("item", list(self.ranges)), ("best", best), ("worst", worst)], library)
 
 
 @dataclass(frozen=True)
 class WhatIf:
-    """The best ordering under constraints, beside the best of all."""
+    """The best ordering under constraints, beside the best of all.
+
+    Attributes:
+        best: Its ``lower_bound`` and ``optimal`` are about the orderings that obey the constraints.
+        free: The consensus without constraints.
+        extra_cost: ``best.cost - free.cost``.
+        proved: Whether both are optimal.
+        status: Why the work stopped, as a :class:`Status`.
+    """
 
     best: Consensus
-    """Its ``lower_bound`` and ``optimal`` are about the orderings that obey the constraints."""
     free: Consensus
     extra_cost: float
-    """``best.cost - free.cost``."""
     proved: bool
-    """Whether both are optimal."""
+    status: Status
 
 
 @dataclass(frozen=True)
 class Margin:
-    """The cheapest way to change the top of the consensus."""
+    """The cheapest way to change the top of the consensus.
+
+    Attributes:
+        best: The consensus.
+        extra_cost: How much more ``rival`` costs; 0 for a tie. ``None`` if ``best`` is not proved.
+        rival: An ordering with another top.
+        proved: Whether no such ordering costs less. Otherwise the margin may be smaller.
+        status: Why the work stopped, as a :class:`Status`.
+    """
 
     best: Consensus
     extra_cost: float | None
-    """How much more ``rival`` costs; 0 for a tie. ``None`` if ``best`` is not proved."""
     rival: list[Any] | None
-    """An ordering with another top."""
     proved: bool
-    """Whether no such ordering costs less. Otherwise the margin may be smaller."""
+    status: Status
 
     __repr__ = short_repr
 
@@ -113,7 +145,10 @@ def check_top(top: int, n_items: int, ordered: bool) -> None:
 
 
 class SensitivityAnalysis:
-    """Solves at once. All the steps share one time limit, and Ctrl-C leaves the later ones none."""
+    """Finds the consensus when it is made, and then answers questions about it.
+
+    All the steps share one time limit, and Ctrl-C leaves the later ones no time.
+    """
 
     def __init__(
         self,
@@ -122,134 +157,144 @@ class SensitivityAnalysis:
         progress: bool,
         required: Relation | None = None,
         certificate: str | os.PathLike[str] | None = None,
+        long_run: LongRun | None = None,
     ) -> None:
         self._items, self._progress, self._is_free = data.items, progress, required is None
-        self._problem = IntegerProblem(data, budget, 0 if required is None else int(required.sum()))
+        n_required = 0 if required is None else int(required.sum())
+        self._problem = IntegerProblem(data, budget, n_required, long_run)
         self._warned: set[str] = set()
-        self.interrupted = False
         self.not_saved: NotSaved | None = None
         if certificate is not None:
             from stagewise._consensus.proof.certificates import certify
 
-            self._found, self.interrupted, self.not_saved = certify(
+            self._found, self.not_saved = certify(
                 self._problem, "exact", progress, certificate, for_ties=True
             )
         elif required is None:
-            self._take(self._problem.search("exact", progress, for_ties=True))
+            self._found = self._problem.search("exact", progress, for_ties=True)
         self._free = self._found if required is None else self._constrain(required)
 
     @property
     def best(self) -> Consensus:
+        """Its status is ``interrupted`` after Ctrl-C in any step."""
         return labelled(self._found, self._items)
 
-    def answer(self, result: T) -> T:
-        if self.interrupted:
-            raise Interrupted(result)
-        return result
+    def note_stop(self, stopped: Status | None) -> None:
+        if stopped is Status.INTERRUPTED:
+            self._found = replace(self._found, status=stopped)
 
     def explain(self) -> None:
         """Gives the notices that :func:`consensus` does. The winner is that of a free optimum."""
         problem = self._problem
-        if self._is_free and not self.interrupted:
+        if self._is_free:
             with status_line(self._progress) as show:
-                self._take(
-                    with_tied_winners(
-                        self._found, problem.data, problem.real_wins, problem.budget, show
-                    )
+                self._found = with_tied_winners(
+                    self._found, problem.data, problem.real_wins, problem.budget, show
                 )
-        if not self.interrupted:
+        if not self._is_interrupted:
             explain_coverage(problem.data)
             if self._is_free:
                 explain_winner(self.best, problem.data)
 
     def what_if(self) -> WhatIf:
         best, free = self.best, labelled(self._free, self._items)
-        return WhatIf(best, free, best.cost - free.cost, best.optimal and free.optimal)
+        status = free.status if best.status is Status.OPTIMAL else best.status
+        return WhatIf(best, free, best.cost - free.cost, best.optimal and free.optimal, status)
 
     def optima(self, limit: int) -> Optima:
-        if not self._can_tell_ties():
-            return Optima(self.best, [], False, False)
-        flat, complete, stopped = self._ask("listing the optima", _core.list_optima, limit)
+        if obstacle := self._obstacle_to_ties():
+            return Optima(self.best, [], False, False, obstacle)
+        (flat, complete, is_cut), stopped = self._ask(
+            "listing the optima", _core.list_optima, limit
+        )
         labels = np.fromiter(self.best.order, object)
-        orders, has_more = labels[flat].reshape(-1, len(labels)).tolist(), not (complete or stopped)
+        orders, has_more = labels[flat].reshape(-1, len(labels)).tolist(), not (complete or is_cut)
         self._learn(is_tied=len(orders) > 1 or has_more, is_settled=complete)
-        if stopped:
-            self._warn("there may be more optima")
-        return Optima(self.best, orders, complete, has_more)
+        status = self._status(not is_cut, stopped, "there may be more optima")
+        if has_more and status is Status.OPTIMAL:
+            status = Status.ITERATION_LIMIT
+        return Optima(self.best, orders, complete, has_more, status)
 
     def rank_ranges(self) -> RankRanges:
-        if not self._can_tell_ties():
-            return RankRanges(self.best, {}, False)
-        ranges, complete = self._ask("finding each item's places", _core.optimal_places)
+        if obstacle := self._obstacle_to_ties():
+            return RankRanges(self.best, {}, False, obstacle)
+        (ranges, complete), stopped = self._ask("finding each item's places", _core.optimal_places)
         self._learn(is_tied=any(best < worst for best, worst in ranges), is_settled=complete)
-        if not complete:
-            self._warn("the ranges of places may be wider")
-        places = [(best + 1, worst + 1) for best, worst in ranges]
-        return RankRanges(self.best, dict(zip(self.best.order, places, strict=True)), complete)
+        status = self._status(complete, stopped, "the ranges of places may be wider")
+        ranks = [(best + 1, worst + 1) for best, worst in ranges]
+        return RankRanges(
+            self.best, dict(zip(self.best.order, ranks, strict=True)), complete, status
+        )
 
     def margin(self, top: int, ordered: bool) -> Margin:
-        if not self._can_tell_ties():
-            return Margin(self.best, None, None, False)
+        if obstacle := self._obstacle_to_ties():
+            return Margin(self.best, None, None, False, obstacle)
         top = min(top, len(self._items) - 1)
-        places, extra, proved = self._ask("finding the margin", _core.cheapest_rival, top, ordered)
-        rival = [self._found.order[at] for at in places]
+        (places, extra, proved), stopped = self._ask(
+            "finding the margin", _core.cheapest_rival, top, ordered
+        )
+        rival = [self._found.order[place] for place in places]
         self._learn(is_tied=extra == 0, is_settled=False)
         if proved and extra and top == 1:
             self._found = replace(self._found, tied_winners=[])
-        if not proved:
-            self._warn("the margin may be smaller")
+        status = self._status(proved, stopped, "the margin may be smaller")
         if self._problem.is_real and extra:
             extra = max(self._problem.cost(rival) - self._found.cost, 0.0)
-        return Margin(self.best, extra, [self._items[at] for at in rival], proved)
+        return Margin(self.best, extra, [self._items[item] for item in rival], proved, status)
 
-    def _take(self, outcome: tuple[Consensus, bool]) -> None:
-        self._found = outcome[0]
-        self.interrupted |= outcome[1]
+    @property
+    def _is_interrupted(self) -> bool:
+        return self._found.status is Status.INTERRUPTED
 
     def _constrain(self, required: Relation) -> Consensus:
         """Finds the free optimum, which it returns, and then the constrained one."""
         free_problem, self._problem = copy.copy(self._problem), self._problem.requiring(required)
         free_problem.budget = free_problem.budget.share(0.5)
         subject = "the ordering without constraints"
-        self._take(free_problem.search("exact", self._progress, for_ties=True, subject=subject))
-        free = self._found
-        if self.interrupted or (free.optimal and obeying(required, free.order) == free.order):
-            self._found = replace(free, unique=free.unique or None)
+        free = free_problem.search("exact", self._progress, for_ties=True, subject=subject)
+        is_obeyed = free.optimal and obeying(required, free.order) == free.order
+        if is_obeyed or free.status is Status.INTERRUPTED:
+            found = replace(free, unique=free.unique or None)
         else:
-            self._take(self._problem.search("exact", self._progress, for_ties=True))
-        found = self._found
+            found = self._problem.search("exact", self._progress, for_ties=True)
         if (order := obeying(required, found.order)) != found.order:
-            found = replace(found, cost=self._problem.cost(order), optimal=False, unique=None)
+            found = replace(with_proof(found, False), cost=self._problem.cost(order), unique=None)
         bound = min(max(found.lower_bound, free.lower_bound), found.cost)
         self._found = replace(found, order=order, lower_bound=bound)
         if found.cost < free.cost:
             return replace(free, order=order, cost=found.cost)
         return free
 
-    def _ask(self, doing: str, work: Callable[..., tuple[T, Any]], *arguments: object) -> T:
+    def _ask(
+        self, doing: str, work: Callable[..., tuple[T, Status | None]], *arguments: object
+    ) -> tuple[T, Status | None]:
         """Runs one of the core's functions on the wins, numbered by the optimum."""
         order, budget = self._found.order, self._problem.budget
-        budget = Budget.begin(0, 1, budget.seed) if self.interrupted else budget
         wins = self._problem.wins[np.ix_(order, order)]
         with status_line(self._progress) as show:
-            result, raised = work(wins, *arguments, budget, partial(show, doing))
-        self.interrupted |= was_interrupted(raised)
-        self._found = replace(self._found, seconds=self._problem.budget.elapsed)
-        return result
+            left = budget.with_limit(0) if self._is_interrupted else budget
+            result, stopped = work(wins, *arguments, left, partial(show, doing))
+        self._found = replace(self._found, seconds=budget.elapsed)
+        self.note_stop(stopped)
+        return result, Status.INTERRUPTED if self._is_interrupted else stopped
 
     def _learn(self, is_tied: bool, is_settled: bool) -> None:
         if is_tied or is_settled:
             self._found = replace(self._found, unique=not is_tied)
 
-    def _can_tell_ties(self) -> bool:
-        if self._found.optimal and not self._problem.keeps_ties(self._found.cost):
-            self._warn("ties and margins cannot be told", TOO_WIDE)
-            return False
-        return self._found.optimal
+    def _obstacle_to_ties(self) -> Status | None:
+        """Why no question can be answered, if none can."""
+        if not self._found.optimal:
+            return self._found.status
+        if self._problem.keeps_ties(self._found.cost):
+            return None
+        stopped = Status.INTERRUPTED if self._is_interrupted else None
+        return self._status(False, stopped, "ties and margins cannot be told")
 
-    def _warn(self, consequence: str, cause: str | None = None) -> None:
-        budget = self._problem.budget
-        cause = cause or (budget.time_is_up() if budget.expired else TOO_WIDE)
-        if not (self.interrupted or consequence in self._warned):
-            notify(f"{cause}, so {consequence}", NotProvedWarning)
-        self._warned.add(consequence)
+    def _status(self, is_proved: bool, stopped: Status | None, doubt: str) -> Status:
+        """Also warns, once, of the doubt that an unproved answer leaves."""
+        status = search_status(is_proved, stopped, Status.HEURISTIC)
+        if status in (Status.TIME_LIMIT, Status.HEURISTIC) and doubt not in self._warned:
+            self._warned.add(doubt)
+            notify(f"{why_unproved(status, self._problem.budget)}, so {doubt}", NotProvedWarning)
+        return status

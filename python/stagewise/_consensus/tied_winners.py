@@ -16,9 +16,10 @@ from stagewise._consensus.solver import Consensus
 from stagewise._data.rankings import Rankings
 from stagewise._data.weights import Weights
 from stagewise._runtime.budget import Budget
-from stagewise._runtime.errors import notify, was_interrupted
+from stagewise._runtime.errors import notify
 from stagewise._runtime.phrases import listed, quoted
 from stagewise._runtime.progress import Show
+from stagewise._runtime.status import Status, search_status
 
 # Nobody asked for this second search, so it may take thrice as long as the first, or this long.
 _LEAST_SECONDS = 2.0
@@ -33,33 +34,33 @@ _MOST_TEAMS = 30
 
 def with_tied_winners(
     best: Consensus, data: Rankings, wins: Weights, budget: Budget, show: Show
-) -> tuple[Consensus, bool]:
-    """The consensus of these wins with its ``tied_winners``, and whether Ctrl-C came."""
-    if not best.optimal or best.tied_winners is not None:
-        return best, False
+) -> Consensus:
+    """The consensus of these wins, with its ``tied_winners``."""
+    if best.status is not Status.OPTIMAL or best.tied_winners is not None:
+        return best
     winner = best.order[0]
     # An item that beats every other comes first in every optimum.
     is_beaten = wins[winner] * (1 - TOLERANCE) > wins[:, winner]
     if best.unique or np.count_nonzero(is_beaten) == len(wins) - 1:
-        return replace(best, tied_winners=[]), False
+        return replace(best, tied_winners=[])
     # An item in no comparison fits anywhere, and has a notice of its own.
     is_compared = np.asarray(wins.any(axis=0) | wins.any(axis=1))
     order = [item for item in best.order if is_compared[item]] or best.order
     if wins.dtype.kind == "f":
         if not (problem := IntegerProblem(data, budget)).keeps_ties(best.cost):
-            return best, False
+            return best
         wins = problem.wins
     left = math.inf if budget.seconds_left is None else budget.seconds_left + _GRACE_SECONDS
     seconds = 0.0 if _is_plain_matrix(data) else min(max(3 * best.seconds, _LEAST_SECONDS), left)
-    places, raised = _core.other_winners(
+    places, stopped = _core.other_winners(
         cast("NDArray[np.int64]", wins[np.ix_(order, order)]),
-        Budget.begin(seconds, budget.threads or None, budget.seed),
+        budget.with_limit(seconds),
         partial(show, "testing whether the winner is tied"),
     )
     tied = places and [order[place] for place in places]
     unique = False if tied else best.unique
-    best = replace(best, tied_winners=tied, unique=unique, seconds=budget.elapsed)
-    return best, was_interrupted(raised)
+    status = search_status(True, stopped, best.status)
+    return replace(best, tied_winners=tied, unique=unique, seconds=budget.elapsed, status=status)
 
 
 def _is_plain_matrix(data: Rankings) -> bool:

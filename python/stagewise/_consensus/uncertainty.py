@@ -25,17 +25,28 @@ _FEWEST_DRAWS = 40
 
 @dataclass(frozen=True, eq=False)
 class Uncertainty:
+    """A distribution over orderings, summarised around the consensus.
+
+    Attributes:
+        order: The consensus of the data. The matrices list the items in this order.
+        order_probability: The probability of exactly that ordering.
+        rank_probabilities: ``[a, p]`` is the probability that item a has rank p + 1.
+        pair_probabilities: ``[a, b]`` is the probability that item a comes before item b.
+    """
+
     order: list[Any]
-    """The consensus of the data. The matrices list the items in this order."""
     order_probability: float
-    """The chance of exactly that ordering."""
     rank_probabilities: Floats = field(repr=False)
-    """``[a, p]``: the chance that item a takes place p + 1."""
     pair_probabilities: Floats = field(repr=False)
-    """``[a, b]``: the chance that item a comes before item b."""
 
     def rank_intervals(self, level: float = 0.95) -> dict[Any, tuple[int, int]]:
-        """Each item's best and worst place, without the least likely ones at each end.
+        """Give each item's equal-tailed interval of ranks.
+
+        Args:
+            level: The share of the probability that an interval holds.
+
+        Returns:
+            Each item's best and worst rank, 1 being best.
 
         Raises:
             LimitError: If there are fewer than 40 draws, or too few to put one in each tail.
@@ -48,7 +59,18 @@ class Uncertainty:
         return dict(zip(self.order, ends, strict=True))
 
     def to_frame(self, level: float = 0.95, library: Library | None = None) -> Any:
-        """The columns ``rank``, ``item``, ``best``, ``worst`` and that rank's ``probability``."""
+        """Make a data frame of the intervals.
+
+        Args:
+            level: The share of the probability that an interval holds.
+            library: ``"pandas"`` or ``"polars"``; by default, the first that is installed.
+
+        Returns:
+            The columns ``rank``, ``item``, ``best``, ``worst``, and that rank's ``probability``.
+
+        Raises:
+            LimitError: If there are fewer than 40 draws, or too few to put one in each tail.
+        """
         best, worst = np.array(list(self.rank_intervals(level).values())).T
         ranks, chances = np.arange(1, len(self.order) + 1), self.rank_probabilities.diagonal()
         columns = {"rank": ranks, "item": self.order, "best": best, "worst": worst}

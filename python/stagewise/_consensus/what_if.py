@@ -14,6 +14,7 @@ from stagewise._consensus.sensitivity import (
 )
 from stagewise._data.rankings import Data, Rankings, as_rankings, check_matrix_size
 from stagewise._runtime.budget import Budget
+from stagewise._runtime.status import deliver
 from stagewise._runtime.typing import RandomState
 
 
@@ -28,23 +29,34 @@ def what_if(
     random_state: RandomState = 0,
     progress: bool = True,
 ) -> WhatIf:
-    """The best ordering that obeys some constraints, and what they cost.
+    """Find the best ordering that obeys some constraints, and what they cost.
 
     Args:
-        data: The rankings.
+        data: The ballots: ``Rankings``, or a list of orderings, each best first.
         before: Pairs of items, or longer chains, each of which must keep its order.
         first: An item that must come first.
         last: An item that must come last.
+        time_limit: Seconds, or ``None`` for no limit. At the limit, the result is the best so far.
+        n_jobs: Threads; every core by default. A finished result does not depend on it.
+        random_state: The seed of every random choice.
+        progress: Whether to show long work's progress on a terminal.
 
-    The other options are those of :func:`consensus`; so are the time limit's and Ctrl-C's effects.
+    Returns:
+        A :class:`WhatIf`, with the constrained and the free optimum.
 
-    >>> found = what_if([["a", "b", "c"], ["b", "c", "a"], ["a", "c", "b"]], first="b")
-    >>> found.best.order, found.extra_cost, found.proved
-    (['b', 'a', 'c'], 1, True)
+    Raises:
+        InputError: If the constraints contradict each other.
+        Interrupted: On Ctrl-C. It is a ``KeyboardInterrupt`` whose ``result`` is the best so far.
+
+    Example:
+        >>> import stagewise as sw
+        >>> found = sw.what_if([["a", "b", "c"], ["b", "c", "a"], ["a", "c", "b"]], first="b")
+        >>> found.best.order, found.extra_cost, found.proved
+        (['b', 'a', 'c'], 1, True)
     """
     budget, data = Budget.begin(time_limit, n_jobs, random_state), as_rankings(data)
     analysis = SensitivityAnalysis(data, budget, progress, _required(data, before, first, last))
-    return analysis.answer(analysis.what_if())
+    return deliver(found := analysis.what_if(), found.status)
 
 
 def all_optima(
@@ -59,16 +71,38 @@ def all_optima(
     random_state: RandomState = 0,
     progress: bool = True,
 ) -> Optima:
-    """Every optimal ordering, up to ``limit`` of them. The options are those of :func:`what_if`.
+    """List the optimal orderings, under any constraints given.
 
-    >>> found = all_optima([["a", "b", "c"], ["b", "a", "c"]])
-    >>> sorted(found.orders), found.complete
-    ([['a', 'b', 'c'], ['b', 'a', 'c']], True)
+    Args:
+        data: The ballots: ``Rankings``, or a list of orderings, each best first.
+        limit: The most to list.
+        before: Pairs of items, or longer chains, each of which must keep its order.
+        first: An item that must come first.
+        last: An item that must come last.
+        time_limit: Seconds, or ``None`` for no limit. At the limit, the result is the best so far.
+        n_jobs: Threads; every core by default. A finished result does not depend on it.
+        random_state: The seed of every random choice.
+        progress: Whether to show long work's progress on a terminal.
+
+    Returns:
+        An :class:`Optima`, which says whether its ``orders`` are ``complete``.
+
+    Raises:
+        Interrupted: On Ctrl-C. It is a ``KeyboardInterrupt`` whose ``result`` is the best so far.
+
+    References:
+        Varol and Rotem (1981).
+
+    Example:
+        >>> import stagewise as sw
+        >>> found = sw.all_optima([["a", "b", "c"], ["b", "a", "c"]])
+        >>> sorted(found.orders), found.complete
+        ([['a', 'b', 'c'], ['b', 'a', 'c']], True)
     """
     budget, data = Budget.begin(time_limit, n_jobs, random_state), as_rankings(data)
     check_limit(limit, len(data.items))
     analysis = SensitivityAnalysis(data, budget, progress, _required(data, before, first, last))
-    return analysis.answer(analysis.optima(limit))
+    return deliver(found := analysis.optima(limit), found.status)
 
 
 def rank_ranges(
@@ -82,16 +116,32 @@ def rank_ranges(
     random_state: RandomState = 0,
     progress: bool = True,
 ) -> RankRanges:
-    """Each item's best and worst place over all optima, however many they are.
+    """Find each item's best and worst rank over all optima, however many they are.
 
-    The options are those of :func:`what_if`.
+    Args:
+        data: The ballots: ``Rankings``, or a list of orderings, each best first.
+        before: Pairs of items, or longer chains, each of which must keep its order.
+        first: An item that must come first.
+        last: An item that must come last.
+        time_limit: Seconds, or ``None`` for no limit. At the limit, the result is the best so far.
+        n_jobs: Threads; every core by default. A finished result does not depend on it.
+        random_state: The seed of every random choice.
+        progress: Whether to show long work's progress on a terminal.
 
-    >>> sorted(rank_ranges([["a", "b", "c"], ["b", "a", "c"]]).ranges.items())
-    [('a', (1, 2)), ('b', (1, 2)), ('c', (3, 3))]
+    Returns:
+        A :class:`RankRanges`.
+
+    Raises:
+        Interrupted: On Ctrl-C. It is a ``KeyboardInterrupt`` whose ``result`` is the best so far.
+
+    Example:
+        >>> import stagewise as sw
+        >>> sorted(sw.rank_ranges([["a", "b", "c"], ["b", "a", "c"]]).ranges.items())
+        [('a', (1, 2)), ('b', (1, 2)), ('c', (3, 3))]
     """
     budget, data = Budget.begin(time_limit, n_jobs, random_state), as_rankings(data)
     analysis = SensitivityAnalysis(data, budget, progress, _required(data, before, first, last))
-    return analysis.answer(analysis.rank_ranges())
+    return deliver(found := analysis.rank_ranges(), found.status)
 
 
 def margin(
@@ -104,19 +154,33 @@ def margin(
     random_state: RandomState = 0,
     progress: bool = True,
 ) -> Margin:
-    """The least extra cost of any ordering that changes the first ``top`` items of the consensus.
+    """Find the least extra cost of any ordering that changes the top of the consensus.
 
-    With ``ordered``, a change in their order counts too. The other options are those of
-    :func:`consensus`.
+    Args:
+        data: The ballots: ``Rankings``, or a list of orderings, each best first.
+        top: How many items count as the top.
+        ordered: Whether a change in their order counts too.
+        time_limit: Seconds, or ``None`` for no limit. At the limit, the result is the best so far.
+        n_jobs: Threads; every core by default. A finished result does not depend on it.
+        random_state: The seed of every random choice.
+        progress: Whether to show long work's progress on a terminal.
 
-    >>> found = margin([["a", "b", "c"]] * 4 + [["b", "a", "c"]])
-    >>> found.extra_cost, found.rival
-    (3, ['b', 'a', 'c'])
+    Returns:
+        A :class:`Margin`, with the ``extra_cost`` and the ``rival`` ordering.
+
+    Raises:
+        Interrupted: On Ctrl-C. It is a ``KeyboardInterrupt`` whose ``result`` is the best so far.
+
+    Example:
+        >>> import stagewise as sw
+        >>> found = sw.margin([["a", "b", "c"]] * 4 + [["b", "a", "c"]])
+        >>> found.extra_cost, found.rival
+        (3, ['b', 'a', 'c'])
     """
     budget, data = Budget.begin(time_limit, n_jobs, random_state), as_rankings(data)
     check_top(top, len(data.items), ordered)
     analysis = SensitivityAnalysis(data, budget, progress)
-    return analysis.answer(analysis.margin(top, bool(ordered)))
+    return deliver(found := analysis.margin(top, bool(ordered)), found.status)
 
 
 def _required(data: Rankings, before: Chains, first: Hashable, last: Hashable) -> Relation | None:

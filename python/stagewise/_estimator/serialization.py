@@ -4,7 +4,8 @@ import json
 import math
 import numbers
 import os
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,9 +13,7 @@ from stagewise._data.labels import Unseen, plain
 from stagewise._io.files import write_whole
 from stagewise._io.outputs import MODEL, check_output
 from stagewise._io.text import parse_json, read_text
-from stagewise._registry import SAVED, saved_class
-from stagewise._runtime.arguments import check_choice
-from stagewise._runtime.errors import InputError
+from stagewise._runtime.errors import InputError, text_of
 from stagewise._runtime.phrases import quoted
 
 FORMAT = "stagewise-model"
@@ -30,15 +29,14 @@ def write_model(path: str | os.PathLike[str], name: str, document: Document, for
     write_whole(path, [json.dumps(whole, indent=1, allow_nan=False), "\n"])
 
 
-def load(path: str | os.PathLike[str]) -> Any:
-    """Read a model that ``model.save`` or ``--save`` wrote. The file is only data.
-
-    Raises:
-        InputError: If the file is not such a model, is damaged, or is from a newer release.
-    """
+@contextmanager
+def opened_model(path: str | os.PathLike[str]) -> Iterator[Document]:
+    """The file's document. Any fault that the block finds in it is given the file's name."""
     try:
         try:
-            return _restore(parse_json(read_text(Path(path)), "a saved model"))
+            document = parse_json(read_text(Path(path)), "a saved model")
+            _check_format(document)
+            yield document
         except json.JSONDecodeError as error:
             raise InputError(
                 f"line {error.lineno}: this is not a whole saved model: {error.msg}"
@@ -46,26 +44,20 @@ def load(path: str | os.PathLike[str]) -> Any:
         except (RecursionError, OverflowError):
             raise InputError("this is not a saved model") from None
     except ValueError as error:
-        raise InputError(f"{os.fspath(path)}: {error}") from None
+        raise InputError(f"{os.fspath(path)}: {text_of(error)}") from None
 
 
-def _restore(document: object) -> Any:
+def _check_format(document: object) -> None:
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise InputError("this is not a saved stagewise model")
-    if (version := field(document, "version", int)) != VERSION:
+    if (version := entry(document, "version", int)) != VERSION:
         origin = "a newer release of stagewise" if version > VERSION else "no release"
         raise InputError(
             f"format version {version} is from {origin}; this one reads version {VERSION}"
         )
-    return model_from_json(document)
 
 
-def model_from_json(document: Document) -> Any:
-    check_choice("the model", name := field(document, "model", str), list(SAVED))
-    return saved_class(name)._from_document(document)
-
-
-def field(document: Document, key: str, kind: Any) -> Any:
+def entry(document: Document, key: str, kind: Any) -> Any:
     """A required entry of a given type."""
     if key not in document:
         raise InputError(f"the saved model has no {key!r}")
@@ -86,10 +78,10 @@ def options_to_json(model: Any, but: Collection[str] = ()) -> Document:
 
 
 def options_from_json(model: Estimator, document: Document, but: Collection[str] = ()) -> Estimator:
-    options = field(document, "options", dict)
+    options = entry(document, "options", dict)
     for name in (vars(model).keys() & options.keys()).difference(but):
         if not name.endswith("_"):
-            setattr(model, name, field(options, name, str | int | float | None))
+            setattr(model, name, entry(options, name, str | int | float | None))
     return model
 
 
@@ -127,5 +119,5 @@ def label_to_json(label: Hashable) -> Any:
 
 def label_from_json(stored: Any) -> Any:
     if isinstance(stored, dict):
-        return Unseen(field(stored, "unseen", int))
+        return Unseen(entry(stored, "unseen", int))
     return tuple(map(label_from_json, stored)) if isinstance(stored, list) else stored

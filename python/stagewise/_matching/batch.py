@@ -13,6 +13,7 @@ from stagewise import _core
 from stagewise._runtime.budget import Budget
 from stagewise._runtime.errors import InputError, LimitError
 from stagewise._runtime.phrases import counted
+from stagewise._runtime.status import OutOfTime
 from stagewise._runtime.typing import Floats
 
 Integers = NDArray[np.int64]
@@ -156,7 +157,7 @@ class Batch:
             elif kind == "budget":
                 cause = _over_budget(method.endswith("huber-law"), *details)
             else:
-                cause = f"the time limit of {self.budget.time_limit:g} s was reached"
+                raise OutOfTime(where + self.budget.time_is_up()) from None
             raise LimitError(where + cause) from None
 
 

@@ -9,6 +9,7 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.utils.validation import check_is_fitted
 
 from stagewise._data.weights import sample_weights
+from stagewise._estimator.fields import FLAG, Field
 from stagewise._matching.batch import Batch, Integers
 from stagewise._matching.estimates import PILOT_STEPS, estimate_edges
 from stagewise._matching.examples import Example, as_list, checked_examples
@@ -27,14 +28,12 @@ class Matcher(Learner):
     """Learns which edge features make a matching right, from examples of right matchings.
 
     An example is an ``(n, m, d)`` array of features for each pair of a row and a column, and its
-    match gives each row's column, or -1. Examples may differ in size. A feature of ``-inf``, or
-    ``False`` in an ``(n, m)`` mask passed as ``allowed``, forbids that edge.
+    match gives each row's column, or -1. Examples may differ in size.
 
     Args:
-        alpha: The weight of the Gaussian prior against the mean log-likelihood an example.
+        alpha: The weight of the Gaussian prior against the mean log-likelihood per example.
         inference: The gradient's source: ``"exact"`` marginals, samples by ``"huber-law"`` or
-            ``"deep-rejection"``, or ``"bethe"``. ``"auto"`` chooses by size and a pilot run, and
-            ``inference_`` says what it chose.
+            ``"deep-rejection"``, or ``"bethe"``. ``"auto"`` chooses by size and a pilot run.
         unmatched: Whether any node may stay single, in which case an intercept is learned too.
             Otherwise the smaller side is wholly matched. ``"auto"`` follows the training matches.
         kernel: ``"linear"``, ``"rbf"``, ``"laplacian"`` or ``"poly"`` (quadratic). Features are
@@ -42,19 +41,41 @@ class Matcher(Learner):
         gamma: The kernel's sharpness, relative to the features' total variance; 0.5 by default.
         n_landmarks: The number of landmarks of a kernel.
         n_samples: Samples of each example at each draw.
-        max_iter: The most L-BFGS steps on one objective.
+        max_iter: The most L-BFGS iterations on one objective.
         time_limit: Seconds, or ``None``. Training then ends with its best so far, and warns.
-        n_jobs: Threads; every core by default.
-        random_state: Seeds the samples and the landmarks.
+        n_jobs: Threads; every core by default. A finished result does not depend on it.
+        random_state: The seed of the samples and the landmarks.
         progress: Whether to show long work's progress on a terminal.
 
-    >>> points = np.array([[0.0, 1, 2], [2.1, 0.1, 0.9]])
-    >>> distance = np.abs(points[0, :, None, None] - points[1, None, :, None])
-    >>> Matcher().fit([distance], [[1, 2, 0]]).predict([distance])[0].tolist()
-    [1, 2, 0]
+    Attributes:
+        coef_: The weight of each feature; with a kernel, of the kernel's value at each landmark.
+        intercept_: Added to every score.
+        inference_: Where the gradient came from: ``exact``, ``huber-law``, ``deep-rejection`` or
+            ``bethe``.
+        status_: Why the fit stopped, as a :class:`Status`.
+        n_iter_: The optimiser's iterations.
+        n_features_in_: The number of features.
+        feature_names_: The names of the columns of the file or frame that trained the model, or
+            ``None``.
+        landmarks_: The training rows that a kernel compares with, or ``None``.
+        scale_: What each feature is multiplied by before a kernel sees it, or ``None``.
+        converged_: Whether training met its test of convergence.
+        unmatched_: Whether nodes may stay single.
+
+    References:
+        Petterson, Caetano, McAuley and Yu (2009).
+
+    Example:
+        >>> import stagewise as sw
+        >>> import numpy as np
+        >>> points = np.array([[0.0, 1, 2], [2.1, 0.1, 0.9]])
+        >>> distance = np.abs(points[0, :, None, None] - points[1, None, :, None])
+        >>> sw.Matcher().fit([distance], [[1, 2, 0]]).predict([distance])[0].tolist()
+        [1, 2, 0]
     """
 
     _name = "matcher"
+    _parameters = (*Learner._parameters, Field("unmatched", FLAG))
 
     unmatched_: bool
 
@@ -88,7 +109,20 @@ class Matcher(Learner):
         self.progress = progress
 
     def fit(self, features: Any, matches: Any, allowed: Any = None) -> Self:
-        """Maximise the posterior. Ctrl-C raises :class:`Interrupted` with the model so far."""
+        """Learn the weights of greatest posterior probability.
+
+        Args:
+            features: For each example, an ``(n, m, d)`` array of features for each pair of a row
+                and a column. A feature of ``-inf`` forbids the edge.
+            matches: For each example, each row's true column, or -1 for none.
+            allowed: For each example, an ``(n, m)`` mask of the edges that may be used.
+
+        Returns:
+            This model. If it stopped short of its goal, ``status_`` and a warning say why.
+
+        Raises:
+            Interrupted: On Ctrl-C. Its ``result`` is this model, with the best fit so far.
+        """
         budget, examples = self._budget(), checked_examples(features, allowed)
         targets = _checked_matches(examples, matches)
         self.unmatched_ = self._allows_unmatched(examples, targets)
@@ -126,18 +160,44 @@ class Matcher(Learner):
         return self._train(rows, np.ones(rows.shape[1]), budget, task_for)
 
     def decision_function(self, features: Any, allowed: Any = None) -> list[Floats]:
-        """Each example's ``(n, m)`` log weights, as :mod:`stagewise.matching` takes them."""
+        """Score every edge.
+
+        Args:
+            features: For each example, an ``(n, m, d)`` array of features for each pair of a row
+                and a column. A feature of ``-inf`` forbids the edge.
+            allowed: For each example, an ``(n, m)`` mask of the edges that may be used.
+
+        Returns:
+            Each example's ``(n, m)`` log weights, as :mod:`stagewise.matching` takes them.
+        """
         return [self._log_weights(example) for example in checked_examples(features, allowed)]
 
     def predict(self, features: Any, allowed: Any = None) -> list[Integers]:
-        """Each example's most probable matching: every row's column, or -1."""
+        """Find each example's most probable matching.
+
+        Args:
+            features: For each example, an ``(n, m, d)`` array of features for each pair of a row
+                and a column. A feature of ``-inf`` forbids the edge.
+            allowed: For each example, an ``(n, m)`` mask of the edges that may be used.
+
+        Returns:
+            For each example, every row's column, or -1.
+        """
         return [self._best_matching(example) for example in checked_examples(features, allowed)]
 
     def predict_proba(self, features: Any, allowed: Any = None) -> list[Floats]:
-        """Each example's ``(n, m)`` edge probabilities.
+        """Give every edge's probability.
 
         They are exact where the size and ``time_limit``, which each example has anew, allow. A
         notice says how any others were estimated.
+
+        Args:
+            features: For each example, an ``(n, m, d)`` array of features for each pair of a row
+                and a column. A feature of ``-inf`` forbids the edge.
+            allowed: For each example, an ``(n, m)`` mask of the edges that may be used.
+
+        Returns:
+            An ``(n, m)`` array for each example.
         """
         examples = checked_examples(features, allowed)
         chances: list[Floats] = []
@@ -166,9 +226,17 @@ class Matcher(Learner):
     def score(
         self, features: Any, matches: Any, allowed: Any = None, *, sample_weight: Any = None
     ) -> float:
-        """The share of all rows that get their true column, or rightly none.
+        """Compare the most probable matchings with the true ones.
 
-        ``sample_weight`` has a number for each example, which each of its rows then weighs.
+        Args:
+            features: For each example, an ``(n, m, d)`` array of features for each pair of a row
+                and a column. A feature of ``-inf`` forbids the edge.
+            matches: For each example, each row's true column, or -1 for none.
+            allowed: For each example, an ``(n, m)`` mask of the edges that may be used.
+            sample_weight: A number for each example, which each of its rows then weighs.
+
+        Returns:
+            The share of all rows that get their true column, or rightly none.
         """
         examples = checked_examples(features, allowed)
         pairs = zip(examples, _checked_matches(examples, matches), strict=True)
@@ -181,10 +249,6 @@ class Matcher(Learner):
         if not (by_row := weights.repeat([len(rows) for rows in is_right])).any():
             raise InputError("there are no rows to score")
         return float(np.average(np.concatenate(is_right), weights=by_row))
-
-    @classmethod
-    def _learned(cls) -> dict[str, Any]:
-        return super()._learned() | {"unmatched": bool}
 
     def _allows_unmatched(self, examples: list[Example], targets: list[Integers]) -> bool:
         if self.unmatched not in (True, False, "auto"):

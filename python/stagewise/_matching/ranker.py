@@ -37,15 +37,44 @@ class MatchRanker(Learner):
     usual range within a query first, so the prior depends on neither its unit nor an outlier.
 
     Args:
-        alpha: The weight of the Gaussian prior against the mean log-likelihood a list.
+        alpha: The weight of the Gaussian prior against the mean log-likelihood per list.
         n_lists: Lists from each query; by default 500, or fewer to keep to 100,000 in all.
         list_size: Documents on each list.
+        inference: The gradient's source: ``"exact"`` marginals, samples by ``"huber-law"`` or
+            ``"deep-rejection"``, or ``"bethe"``. ``"auto"`` chooses by size and a pilot run.
+        kernel: ``"linear"``, ``"rbf"``, ``"laplacian"`` or ``"poly"`` (quadratic). Features are
+            mapped first, by Nystroem's method, so training stays convex.
+        gamma: The kernel's sharpness, relative to the features' total variance; 0.5 by default.
+        n_landmarks: The number of landmarks of a kernel.
+        n_samples: Samples of each example at each draw.
+        max_iter: The most L-BFGS iterations on one objective.
+        time_limit: Seconds, or ``None``. Training then ends with its best so far, and warns.
+        n_jobs: Threads; every core by default. A finished result does not depend on it.
+        random_state: The seed of the samples and the landmarks.
+        progress: Whether to show long work's progress on a terminal.
 
-    The other arguments are those of :class:`Matcher`.
+    Attributes:
+        coef_: The weight of each feature; with a kernel, of the kernel's value at each landmark.
+        intercept_: Added to every score.
+        inference_: Where the gradient came from: ``exact``, ``huber-law``, ``deep-rejection`` or
+            ``bethe``.
+        status_: Why the fit stopped, as a :class:`Status`.
+        n_iter_: The optimiser's iterations.
+        n_features_in_: The number of features.
+        feature_names_: The names of the columns of the file or frame that trained the model, or
+            ``None``.
+        landmarks_: The training rows that a kernel compares with, or ``None``.
+        scale_: What each feature is multiplied by before a kernel sees it, or ``None``.
+        converged_: Whether training met its test of convergence.
 
-    >>> X, grades, qid = [[0.9], [0.2], [0.1], [0.7]], [2, 0, 0, 1], ["a", "b", "a", "b"]
-    >>> np.argsort(-MatchRanker().fit(X, grades, qid=qid).predict(X)).tolist()
-    [0, 3, 1, 2]
+    References:
+        Petterson, Caetano, McAuley and Yu (2009).
+
+    Example:
+        >>> import stagewise as sw
+        >>> X, grades, qid = [[0.9], [0.2], [0.1], [0.7]], [2, 0, 0, 1], ["a", "b", "a", "b"]
+        >>> (-sw.MatchRanker().fit(X, grades, qid=qid).predict(X)).argsort().tolist()
+        [0, 3, 1, 2]
     """
 
     _name = "ranker"
@@ -84,9 +113,18 @@ class MatchRanker(Learner):
         self.progress = progress
 
     def fit(self, X: Any, y: Any, qid: Any = None) -> Self:
-        """Train on one row a document, with its grade (0 for not relevant) and its query.
+        """Learn a score from graded documents. Queries with only one grade teach nothing.
 
-        A query's rows need not be adjacent. Queries with only one grade teach nothing.
+        Args:
+            X: The features, with a row for each document.
+            y: Each document's grade, from 0 for not relevant.
+            qid: Each document's query. A query's rows need not be adjacent.
+
+        Returns:
+            This model. If it stopped short of its goal, ``status_`` and a warning say why.
+
+        Raises:
+            Interrupted: On Ctrl-C. Its ``result`` is this model, with the best fit so far.
         """
         budget, rows = self._budget(), _checked_features(X)
         grades = checked_grades(y, len(rows))
@@ -134,7 +172,14 @@ class MatchRanker(Learner):
         return self._train(rows, scale, budget, task_for)
 
     def predict(self, X: Any) -> Floats:
-        """One score a row; higher is better. A frame's columns are found by name."""
+        """Score documents. A frame's columns are found by name.
+
+        Args:
+            X: The features, with a row for each document.
+
+        Returns:
+            A number for each row. Sort a query by these, highest first.
+        """
         check_is_fitted(self, "coef_")
         names, known = _column_names(X), self.feature_names_
         if names and known and names != known:
@@ -144,7 +189,17 @@ class MatchRanker(Learner):
         return self._score(_checked_features(X), "")
 
     def score(self, X: Any, y: Any, qid: Any = None, *, sample_weight: Any = None) -> float:
-        """The standard NDCG at 10. A query weighs the mean ``sample_weight`` of its documents."""
+        """Evaluate the ranking of each query.
+
+        Args:
+            X: The features, with a row for each document.
+            y: Each document's grade, from 0 for not relevant.
+            qid: Each document's query. A query's rows need not be adjacent.
+            sample_weight: A number for each document. A query weighs the mean of its documents'.
+
+        Returns:
+            The mean NDCG at 10, with the standard discount.
+        """
         scores = self.predict(X)
         if sample_weight is None:
             return ndcg(y, scores, qid)

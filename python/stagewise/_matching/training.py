@@ -5,18 +5,19 @@ The objective is the mean of ``log permanent - score of the true matching``, plu
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
-from scipy.optimize import OptimizeResult, minimize
 from scipy.sparse import csr_array
 from scipy.special import logsumexp, softmax
 
+from stagewise._estimator.optimize import Settings, maximize
 from stagewise._matching.batch import Batch, Integers
 from stagewise._matching.estimates import PILOT_STEPS
 from stagewise._runtime.errors import LimitError
+from stagewise._runtime.status import Status, raise_if_cut_short, until_stopped
 from stagewise._runtime.typing import Floats
 
 Inference = Callable[[Floats], tuple[Floats, Floats]]
@@ -136,7 +137,7 @@ class Trainer:
     inference: str = "exact"
     loss: float = np.inf
     iterations: int = 0
-    converged: bool = False
+    status: Status = Status.ITERATION_LIMIT
 
     def __post_init__(self) -> None:
         curvature = self.task.curvature
@@ -148,13 +149,15 @@ class Trainer:
             self._root = cholesky(curvature + np.diag(ridge))
         self.task.batch.tick = self._show_status
 
-    def train(self, method: str, samples: int) -> None:
-        try:
-            self._train(method, samples)
-        except LimitError:
-            if not self.task.batch.budget.expired:
+    def train(self, method: str, samples: int) -> Status:
+        with until_stopped() as stop:
+            try:
+                self._train(method, samples)
+            except LimitError:
+                # A sampler's budget of steps comes from the time limit.
+                self.task.batch.budget.check()
                 raise
-            self.converged = False
+        return stop.status or self.status
 
     def _train(self, method: str, samples: int) -> None:
         batch = self.task.batch
@@ -181,11 +184,11 @@ class Trainer:
 
     def _follow_samples(self, method: str, final_size: int, steps: float | None) -> None:
         """Optimise while one set of samples holds, then draw again, until one holds to the end."""
-        budget, size = self.task.batch.budget, final_size // 4 + 1
+        batch, size = self.task.batch, final_size // 4 + 1
         visited = []
         for draw in range(_MOST_DRAWS):
-            budget.seed = (budget.seed + 1) % 2**64
-            samples = Reweighted(self.task.batch, self.task.scores(self.coef), size, method, steps)
+            batch.budget = replace(batch.budget, seed=(batch.budget.seed + 1) % 2**64)
+            samples = Reweighted(batch, self.task.scores(self.coef), size, method, steps)
             self.inference = method
             held = self._minimise(samples, 1e-7, self.max_iter, samples)
             if held and size >= final_size:
@@ -198,7 +201,8 @@ class Trainer:
         last = visited[-2 * _AVERAGED_DRAWS :]
         earlier, later = np.reshape(last, (2, _AVERAGED_DRAWS, -1)).mean(axis=1)
         self.coef = (earlier + later) / 2
-        self.converged = bool(np.linalg.norm(later - earlier) < _DRIFT * np.linalg.norm(self.coef))
+        is_steady = np.linalg.norm(later - earlier) < _DRIFT * np.linalg.norm(self.coef)
+        self.status = Status.CONVERGED if is_steady else Status.ITERATION_LIMIT
 
     def _minimise(
         self,
@@ -212,36 +216,36 @@ class Trainer:
 
         def whitened(point: Floats) -> tuple[float, Floats]:
             loss, gradient = objective(self.task, self.alpha, inference, self._divided(point))
-            return loss, self._divided(gradient, "T")
+            return -loss, -self._divided(gradient, "T")
 
-        def accept(intermediate_result: OptimizeResult) -> None:
+        def accept(point: Floats, value: float) -> bool:
             nonlocal trusted
-            step = self._divided(intermediate_result.x) - self.coef
+            step = self._divided(point) - self.coef
             while (
                 samples
                 and step.any()
                 and not samples.still_holds(self.task.scores(self.coef + step))
             ):
                 step, trusted = step * 0.7, False
-            self.coef, self.loss = self.coef + step, float(intermediate_result.fun)
+            self.coef, self.loss = self.coef + step, -value
             self.iterations += 1
             self._show_status()
-            if not trusted or self.task.batch.budget.expired:
-                raise StopIteration
+            return trusted
 
-        self.converged = False
-        options: Any = {"maxiter": most_steps, "ftol": tolerance, "gtol": 1e-7, "maxcor": 30}
-        result = minimize(
+        result = maximize(
             whitened,
             self._root * self.coef if self._root.ndim == 1 else self._root @ self.coef,
-            jac=True,
-            method="L-BFGS-B",
-            callback=accept,
-            options=options,
+            self.task.batch.budget,
+            most_steps,
+            settings=Settings(tolerance, gradient_tolerance=1e-7, memory=30, uses_blas=True),
+            accept=accept,
         )
-        self.loss = float(result.fun)
+        raise_if_cut_short(result.status)
+        self.loss = -result.value
         # An approximate objective has a noise floor, at which the line search gives up.
-        self.converged = trusted and bool(result.success or np.abs(result.jac).max() < 1e-3)
+        is_flat = result.gradient is not None and np.abs(result.gradient).max() < 1e-3
+        is_done = trusted and (is_flat or result.status is Status.CONVERGED)
+        self.status = Status.CONVERGED if is_done else Status.ITERATION_LIMIT
         return trusted
 
     def _divided(self, vector: Floats, transpose: Literal["N", "T"] = "N") -> Floats:

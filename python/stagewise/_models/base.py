@@ -1,14 +1,12 @@
-"""What every ranking model does."""
+"""What every ranking model does, and what each declares about itself."""
 
 import math
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from stagewise._data.frames import Library, to_frame
@@ -19,58 +17,108 @@ from stagewise._data.rankings import (
     Rankings,
     Unranked,
     as_rankings,
+    is_partial,
     unweighted_rankings,
 )
 from stagewise._data.weights import sample_weights
-from stagewise._estimator.serialization import Document, write_model
-from stagewise._models import fields
-from stagewise._registry import READ_AS
+from stagewise._estimator.base import Estimator, Outcome
+from stagewise._estimator.fields import Field
+from stagewise._estimator.serialization import Document, unbounded_as_null
+from stagewise._models import validation
+from stagewise._models.fields import CENTER, OF_EVERY_FIT
+from stagewise._models.validation import SizeLimit, Takes
 from stagewise._runtime.arguments import check_count
-from stagewise._runtime.budget import seed_from, thread_count
+from stagewise._runtime.budget import Budget, seed_from, thread_count
 from stagewise._runtime.errors import InputError
+from stagewise._runtime.phrases import appearance_column, printable, table
+from stagewise._runtime.progress import Show
+from stagewise._runtime.status import Status
 from stagewise._runtime.typing import Floats, RandomState
 
 Columns = dict[Hashable, Any]
+Section = list[str]
+"""Some lines of a summary."""
 
-SEARCH_FINDINGS = ("log_likelihood", "log_likelihood_bound", "optimal", "unique", "nodes")
-"""What a fit by an exact search sets."""
 
+class RankingModel(Estimator, ABC):
+    """The base class of distributions over ballots.
 
-class RankingModel(BaseEstimator, ABC):
-    """A distribution over ballots. Data is ``Rankings``, or a list of orderings."""
+    A subclass defines ``score_samples``, and either ``fit`` or ``_fit(data, budget, show)``. The
+    latter gets ``Rankings``, sets the parameters and returns a :class:`Status`; the attributes
+    below then follow. For a BIC, the fit also sets ``n_parameters_``. Such a model works with
+    ``score``, :func:`compare` and scikit-learn.
 
-    _name: ClassVar[str]
-    """The model's name in commands, messages and files."""
+    Attributes:
+        center_: The items, best first.
+        log_likelihood_: Of the ballots fitted, as a weighted sum.
+        status_: Why the fit stopped, as a :class:`Status`.
+        unique_: ``False`` if another centre is known to fit as well, ``True`` if none is, else
+            ``None``.
+        total_weight_: Of the ballots fitted.
+        appearances_: The weight of the ballots that list each item of the centre.
+
+    Example:
+        >>> import stagewise as sw
+        >>> issubclass(sw.Mallows, sw.RankingModel)
+        True
+    """
+
+    _findings: ClassVar[tuple[Field, ...]] = OF_EVERY_FIT
+    _derived: ClassVar[tuple[Field, ...]] = (CENTER,)
+    """What ``--json`` also gives, though it follows from the parameters."""
+    _takes: ClassVar[Takes] = Takes.ANY
+    _size_limit: ClassVar[SizeLimit | None] = None
+    _read_as: ClassVar[dict[str, Any]] = {}
+    """The read options that it leaves no choice about. Like the name, it must be a literal."""
     _plot: ClassVar[str | None] = None
     """The function of :mod:`stagewise.plots` that draws it."""
     _incomparable: ClassVar[str | None] = None
     """Why its likelihood cannot be set beside the other models', if it cannot."""
-    _parameters: ClassVar[tuple[str, ...]] = ()
-    """The arguments of ``from_parameters``, each also an attribute with a final underscore."""
-    _findings: ClassVar[tuple[str, ...]] = ()
-    """The other attributes that a fit sets."""
-    _held: tuple[str, ...] = ()
-    """Which parameters the fit held fixed, whatever arguments are set afterwards."""
 
-    time_limit: float | None
-    n_jobs: int | None
-    progress: bool
     center_: list[Any]
-    """The items, best first."""
     log_likelihood_: float
     unique_: bool | None = None
-    """``False`` if another centre is known to fit as well, ``True`` if none is, else ``None``."""
+    total_weight_: float | None = None
+    appearances_: list[float] | None = None
 
-    @abstractmethod
     def fit(self, data: Data, y: None = None) -> Self:
-        """Find the parameters of greatest likelihood."""
+        """Fit the parameters that are not held fixed, by maximum likelihood.
+
+        Args:
+            data: The ballots: ``Rankings``, or a list of orderings, each best first.
+            y: Ignored; it is there for scikit-learn.
+
+        Returns:
+            This model. If it stopped short of its goal, ``status_`` and a warning say why.
+
+        Raises:
+            InputError: If the model cannot take these ballots, or this many items.
+            Interrupted: On Ctrl-C. Its ``result`` is this model, with the best fit so far.
+        """
+        return self._fit_ballots(data)
 
     @abstractmethod
     def score_samples(self, data: Data) -> Floats:
-        """Each ballot's log-probability, whatever its weight."""
+        """Score each ballot.
+
+        Args:
+            data: The ballots: ``Rankings``, or a list of orderings, each best first.
+
+        Returns:
+            Each ballot's log-probability, whatever its weight.
+        """
 
     def score(self, data: Data, y: None = None, *, sample_weight: ArrayLike | None = None) -> float:
-        """The weighted mean log-likelihood a ballot. ``sample_weight`` multiplies the weights."""
+        """Score ballots as a whole.
+
+        Args:
+            data: The ballots: ``Rankings``, or a list of orderings, each best first.
+            y: Ignored; it is there for scikit-learn.
+            sample_weight: A factor for each ballot's weight.
+
+        Returns:
+            The weighted mean log-likelihood per ballot.
+        """
         data = as_rankings(data, self._unranked)
         if sample_weight is not None:
             weights = sample_weights(sample_weight, len(data), "ballot") * data.weights
@@ -80,26 +128,55 @@ class RankingModel(BaseEstimator, ABC):
         return self._log_likelihood(data) / data.total_weight
 
     def bic(self, data: Data) -> float:
-        """``k ln N - 2 ln L``, for k free continuous parameters and total weight N.
+        """Compute the Bayesian information criterion.
 
-        It charges nothing for a centre, so choose between models by :meth:`extended_bic`.
+        It charges nothing for a centre, so choose between models by ``extended_bic``.
+
+        Args:
+            data: The ballots: ``Rankings``, or a list of orderings, each best first.
+
+        Returns:
+            ``k ln N - 2 ln L``, for k free continuous parameters and total weight N.
         """
         data = as_rankings(data, self._unranked)
         return self._bic(self._log_likelihood(data), data.total_weight)
 
     def extended_bic(self, data: Data) -> float:
-        """:meth:`bic` plus ``2 ln M``, if the fit chose among M centres and stage orders."""
+        """Compute the BIC with a charge for the discrete parameters too.
+
+        Args:
+            data: The ballots: ``Rankings``, or a list of orderings, each best first.
+
+        Returns:
+            The BIC plus ``2 ln M``, if the fit chose among M centres and stage orders.
+        """
         return self.bic(data) + 2 * self._log_choices()
+
+    def summary(self) -> str:
+        """Describe the model as ``stagewise fit`` does.
+
+        Returns:
+            Its tables, and for a fit the log-likelihood and what is proved, as text.
+        """
+        check_is_fitted(self)
+        sections = self._sections()
+        if hasattr(self, "log_likelihood_"):
+            sections.append(self._closing_lines())
+        return "\n".join(printable(line) for part in sections for line in ("", *part))[1:]
 
     def sample(
         self, size: int = 1, random_state: RandomState = None, *, length: int | None = None
     ) -> Rankings:
-        """Independent, exact draws. A seed gives the same ballots on any number of threads.
+        """Draw independent ballots, exactly.
 
         Args:
             size: The number of ballots.
-            random_state: The seed; a fresh one by default.
+            random_state: The seed; a fresh one by default. It gives the same ballots on any number
+                of threads.
             length: The number of items on each. By default it is as many as the model describes.
+
+        Returns:
+            The ballots, as ``Rankings``.
         """
         check_is_fitted(self, "center_")
         size = check_count("the size", size)
@@ -112,20 +189,82 @@ class RankingModel(BaseEstimator, ABC):
         return self._draw(size, length, seed_from(random_state), thread_count(self.n_jobs))
 
     def to_frame(self, library: Library | None = None) -> Any:
-        """The centre's ``rank`` and ``item``, and the parameters that go with each row.
+        """Make a data frame of the model.
 
-        The frame is pandas's, or else polars's.
+        Args:
+            library: ``"pandas"`` or ``"polars"``; by default, the first that is installed.
+
+        Returns:
+            The centre's ``rank`` and ``item``, and the parameters that go with each row.
         """
         check_is_fitted(self, "center_")
         return to_frame(list(self._columns().items()), library)
 
-    def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
-        """Write JSON for :func:`stagewise.load`. A failure leaves an earlier file whole.
+    # Fitting
 
-        It replaces only a saved model, unless ``force`` is given.
+    def _fit(self, data: Rankings, budget: Budget, show: Show) -> Outcome | Status:
+        """Sets the parameters, from ballots of the kind and size that the class declares.
+
+        With an ``Outcome`` it sets ``log_likelihood_`` too. With a bare status, that is computed.
         """
-        check_is_fitted(self)
-        write_model(path, self._name, self._to_document(), force)
+        raise NotImplementedError(f"{self._name} must define _fit or fit")
+
+    def _fit_ballots(self, given: Data, **more: Any) -> Self:
+        budget, data = self._budget(), as_rankings(given, self._unranked)
+        self._check_size(self._size_of(data))
+
+        def fit(show: Show) -> Outcome:
+            outcome = self._fit(self._usable(data), budget, show, **more)
+            if isinstance(outcome, Status):
+                self.log_likelihood_, outcome = self._log_likelihood(data), Outcome(outcome)
+            self.unique_, self.total_weight_ = None, data.total_weight
+            self.appearances_ = self._appearances(data) if hasattr(self, "center_") else None
+            self._note_held()
+            return outcome
+
+        return self._run(fit, budget)
+
+    def _size_of(self, data: Rankings) -> int:
+        """The number of items that the size limit applies to."""
+        return len(data.items)
+
+    @classmethod
+    def _check_size(cls, n_items: int) -> None:
+        if cls._size_limit:
+            cls._size_limit.check(cls._name, n_items)
+
+    @classmethod
+    def _usable(cls, data: Rankings) -> Rankings:
+        """The same ballots in the form that the model works on, or an error."""
+        return cls._takes.usable(data, cls._name)
+
+    def _for_scoring(self, data: Data, items: list[Any] | None = None) -> Rankings:
+        """Usable ballots, with the items numbered by the centre or else by ``items``."""
+        check_is_fitted(self, "center_")
+        data = as_rankings(data, self._unranked)
+        return self._usable(validation.over_items(data, items or self.center_, self._name))
+
+    def _appearances(self, data: Rankings) -> list[float]:
+        if len(data.items) == len(self.center_) and not is_partial(data).any():
+            return [data.total_weight] * len(self.center_)
+        by_item = dict(zip(data.items, data.appearances().tolist(), strict=True))
+        return [by_item.get(item, 0) for item in self.center_]
+
+    @property
+    def _unranked(self) -> Unranked | None:
+        """What an unranked item means, if the model leaves no choice."""
+        return self._read_as.get("unranked")
+
+    @classmethod
+    def _holdable(cls) -> list[str]:
+        return [field.name for field in cls._parameters]
+
+    @classmethod
+    def _from_stored(cls, parameters: Document) -> Self:
+        model: Self = cls.from_parameters(*parameters.values())  # type: ignore[attr-defined]
+        return model
+
+    # Comparing
 
     @property
     def _title(self) -> str:
@@ -133,26 +272,44 @@ class RankingModel(BaseEstimator, ABC):
         return self._name
 
     @property
-    def _unranked(self) -> Unranked | None:
-        """What an unranked item means, if the model leaves no choice."""
-        return READ_AS.get(self._name, {}).get("unranked")
+    def _has_held_out_score(self) -> bool:
+        """Whether ``compare`` should fit it."""
+        return not self._incomparable
 
-    def _note_held(self) -> None:
-        self._held = tuple(at for at in self._parameters if getattr(self, at, None) is not None)
+    def _options_in_comparison(self, is_fold: bool) -> dict[str, Any]:
+        """Arguments that spare work which a comparison does not need."""
+        return {}
+
+    def _stands_if_cut_short(self) -> bool:
+        """Whether a fit that ran out of time is still worth comparing."""
+        return True
 
     def _log_likelihood(self, data: Rankings) -> float:
         counts = data.weights > 0
-        return float(self.score_samples(data)[counts] @ data.weights[counts])
+        return float(np.asarray(self.score_samples(data))[counts] @ data.weights[counts])
 
     def _bic(self, log_likelihood: float, total_weight: float) -> float:
         return self._free_parameters() * math.log(total_weight) - 2 * log_likelihood
 
-    @abstractmethod
-    def _free_parameters(self) -> int: ...
+    def _criteria(self, log_likelihood: float, total_weight: float | None) -> tuple[float, float]:
+        """The BIC and the extended BIC; NaN for a model that has none."""
+        try:
+            bic = self._bic(log_likelihood, total_weight or math.nan)
+        except InputError:
+            return math.nan, math.nan
+        return bic, bic + 2 * self._log_choices()
+
+    def _free_parameters(self) -> int:
+        """The number of continuous parameters that the fit chose."""
+        if (count := getattr(self, "n_parameters_", None)) is None:
+            raise InputError(f"{self._name} has no BIC, since its fit sets no n_parameters_")
+        return int(count)
 
     def _log_choices(self) -> float:
         """The logarithm of the number of values that the discrete parameters were chosen from."""
         return 0.0
+
+    # Sampling
 
     def _usual_length(self) -> int:
         return len(self.center_)
@@ -171,18 +328,67 @@ class RankingModel(BaseEstimator, ABC):
         """Ballots as places in the centre, one a row, of at least this length."""
         raise NotImplementedError(f"{self._name} draws its ballots another way")
 
+    # Showing
+
     def _columns(self) -> Columns:
-        return {"rank": np.arange(1, len(self.center_) + 1), "item": self.center_}
+        """The frame's, with a row for each item of the centre."""
+        columns: Columns = {"rank": np.arange(1, len(self.center_) + 1), "item": self.center_}
+        return columns | {field.name: field.of(self) for field in self._item_fields()}
 
-    def _to_document(self) -> Document:
-        return fields.to_document(self)
+    def _item_fields(self) -> list[Field]:
+        return [field for field in self._parameters if field.title]
 
-    @classmethod
-    def _from_document(cls, document: Document) -> Self:
-        model: Self = fields.from_document(cls, document)
-        return model
+    def _cells(self) -> dict[str, list[str]]:
+        """The printed columns between the rank and the item, by their headings."""
+        return {
+            str(field.title): [f"{value:z.4f}" for value in field.of(self)]
+            for field in self._item_fields()
+        }
+
+    def _item_table(self, appearances: list[float] | None) -> Section:
+        n = len(self.center_)
+        columns = {"Rank": range(1, n + 1), **self._cells(), **appearance_column(appearances or [])}
+        return table([*columns, "Item"], zip(*columns.values(), self.center_, strict=True))
+
+    def _sections(self) -> list[Section]:
+        """The summary's tables."""
+        return [self._item_table(self.appearances_)] if hasattr(self, "center_") else []
+
+    def _closing_lines(self) -> Section:
+        lines = [f"Log-likelihood {self._likelihood_text()}"]
+        if self.unique_ is False:
+            lines.append("This is one of several centres that fit equally well")
+        bic, extended = self._criteria(self.log_likelihood_, self.total_weight_)
+        if not math.isnan(bic):
+            advice = f"; choose by the extended BIC, {extended:.3f}, which also charges for centres"
+            lines.append(f"BIC {bic:.3f}{advice * (extended != bic)}")
+        return lines
+
+    def _likelihood_text(self) -> str:
+        """The figure, and what is known about it."""
+        verdict = f": {self.status_.replace('_', ' ')}" if self.status_ else ""
+        return f"{self.log_likelihood_:.3f}{verdict}"
+
+    def _figures(self) -> Document:
+        """What ``fit --json`` prints."""
+        fields = (*self._derived, *self._parameters, *self._findings)
+        shown = (field for field in fields if field.in_json and hasattr(self, f"{field.name}_"))
+        figures = {"model": self._title} | {field.name: field.shown(self) for field in shown}
+        bic, extended = self._criteria(self.log_likelihood_, self.total_weight_)
+        return figures | {
+            "bic": unbounded_as_null(bic),
+            "extended_bic": unbounded_as_null(extended),
+        }
+
+    def _check_restored(self) -> None:
+        if self.appearances_ is not None and len(self.appearances_) != len(self.center_):
+            raise InputError("the saved model needs the appearances of each item")
 
 
-def padded(values: Any, n: int) -> Floats:
-    """One value for each of n rows: a number in all of them, or an array's and then NaN."""
-    return np.append(values, np.full(n, np.nan))[:n] if np.ndim(values) else np.full(n, values)
+def matrix_section(title: str, rows: Any, items: list[Any]) -> Section:
+    """A row for each item, which may be shorter than the first."""
+    cells = (
+        ["", *(f"{value:z.3f}" for value in row), *[""] * (len(items) - len(row)), item]
+        for row, item in zip(rows, items, strict=False)
+    )
+    return table([title, *map(str, range(1, len(items) + 1)), "Item"], cells)

@@ -23,6 +23,11 @@ _SERIES_BELOW = 0.02
 _UNIFORM = 1 - 1e-13
 
 
+def choices_of(n: int) -> Floats:
+    """The number of choices at each stage of ordering n items, but the last."""
+    return np.arange(n, 1, -1, dtype=np.float64)
+
+
 def ln_z(k: Floats, theta: Floats) -> Floats:
     """The logarithm of the normalising sum."""
     theta = np.clip(theta, 1e-300, _CERTAIN)

@@ -6,8 +6,9 @@ import numpy as np
 
 from stagewise._data.labels import Items
 from stagewise._runtime.budget import Budget
-from stagewise._runtime.errors import NotProvedWarning, notify
+from stagewise._runtime.errors import notify
 from stagewise._runtime.phrases import listed, quoted
+from stagewise._runtime.status import Status
 from stagewise._runtime.typing import Floats
 
 _MOST_NAMED = 6
@@ -49,31 +50,15 @@ def explain_impossible() -> None:
     notify("the likelihood is 0: some ballot departs from the centre where theta is infinite")
 
 
-def explain_no_proof(
-    log_likelihood: float, bound: float | None, budget: Budget, is_exhaustive: bool
-) -> None:
-    if budget.expired:
-        cause = budget.time_is_up()
-    elif is_exhaustive:
-        cause = "the search reached its memory limit"
-    else:
-        cause = "the search ended at a local optimum"
-    limit = "" if bound is None else f", and none is above {bound:.3f}"
-    notify(
-        f"{cause}, so the fit is not proved optimal: "
-        f"its log-likelihood is {log_likelihood:.3f}{limit}",
-        NotProvedWarning,
+def explain_untested(status: Status, budget: Budget) -> None:
+    limit = (
+        f"time limit of {budget.time_limit:g} s" if status is Status.TIME_LIMIT else "memory limit"
     )
+    notify(f"the {limit} was reached before the stage order was tested on held-out ballots")
 
 
-def explain_stage_groups(
-    groups: list[list[Any]] | None, rivals: list[dict[str, Any]], budget: Budget
-) -> None:
-    """Explain a stage order that is not shown to be identified."""
-    if groups is None:
-        limit = f"time limit of {budget.time_limit:g} s" if budget.expired else "memory limit"
-        notify(f"the {limit} was reached before the stage order was tested on held-out ballots")
-        return
+def explain_stage_groups(groups: list[list[Any]], rivals: list[dict[str, Any]]) -> None:
+    """Explain a stage order that is not identified."""
     if not rivals:
         cause = "one ballot leaves none to hold out"
     elif not rivals[0]["beaten"]:
@@ -87,8 +72,8 @@ def explain_stage_groups(
 
 def _stages(stages: np.ndarray[Any, Any], items: list[Any] | None) -> str:
     names = [
-        f"{at + 1}" if items is None else f"{at + 1} ({quoted(items[at])})"
-        for at in stages[:_MOST_NAMED]
+        f"{stage + 1}" if items is None else f"{stage + 1} ({quoted(items[stage])})"
+        for stage in stages[:_MOST_NAMED]
     ]
     more = f" and {len(stages) - _MOST_NAMED} more" if len(stages) > _MOST_NAMED else ""
     noun = ("position" if items is None else "stage") + "s" * (len(stages) > 1)

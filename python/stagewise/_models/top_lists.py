@@ -51,7 +51,7 @@ class TopLists:
         return np.arange(len(starts)) - starts
 
     @property
-    def _is_rectangular(self) -> bool:
+    def is_rectangular(self) -> bool:
         return len(self.ballots.entries) == len(self.ballots) * len(self.reach)
 
     def counting(self) -> "TopLists":
@@ -110,7 +110,7 @@ class TopLists:
 
     def stage_sums(self, codes: NDArray[np.uint32]) -> Floats:
         """The weighted sum of the codes at each position."""
-        if self._is_rectangular:
+        if self.is_rectangular:
             sums: Floats = np.einsum("b,bj->j", self.weights.astype(np.float64), self._rows(codes))
             return sums
         entry_weights = np.repeat(self.weights.astype(np.float64), self.ballots.lengths)

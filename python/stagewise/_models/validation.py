@@ -1,6 +1,8 @@
 """From the user's rankings to the forms that models work on."""
 
 from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from enum import Enum, auto
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,8 +11,40 @@ from stagewise import _core
 from stagewise._data.labels import Items, distinct_items
 from stagewise._data.rankings import Rankings, is_partial, trusted_rankings
 from stagewise._models.top_lists import TopLists, refuse_subsets, without_last_ties
-from stagewise._runtime.errors import InputError
+from stagewise._runtime.errors import InputError, LimitError
 from stagewise._runtime.phrases import quoted
+
+
+class Takes(Enum):
+    """The ballots that a model can fit and score."""
+
+    ANY = auto()
+    TOP_LISTS = auto()
+    """Complete or top-t, without ties above the last place."""
+    COMPLETE = auto()
+
+    def usable(self, data: Rankings, model: str) -> Rankings:
+        """The same ballots, completed if they must be; or an error."""
+        if self is Takes.COMPLETE:
+            return completed(data, model)
+        if self is Takes.TOP_LISTS and data.unranked == "ignore":
+            refuse_subsets(is_partial(data), model)
+        return data
+
+
+@dataclass(frozen=True)
+class SizeLimit:
+    most_items: int
+    reach: str
+    """What the model does up to that size, such as "is exact for"."""
+    advice: str
+
+    def check(self, model: str, n_items: int) -> None:
+        if n_items > self.most_items:
+            raise LimitError(
+                f"{model} {self.reach} up to {self.most_items:,} items, not {n_items:,}; "
+                f"{self.advice}"
+            )
 
 
 def checked_center(center: Iterable[Hashable], what: str = "the centre") -> Items:
@@ -54,6 +88,8 @@ def top_lists(data: Rankings, model: str, is_endless: bool = False) -> TopLists:
 
 def completed(data: Rankings, model: str) -> Rankings:
     """Strict ballots that each list every item."""
+    if not (data._ballots.tied.size or is_partial(data).any()):
+        return data
     lists = top_lists(data, model).completed(model)
     return trusted_rankings(data.items, lists.ballots, data._weights, "last")
 

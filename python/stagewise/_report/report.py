@@ -19,25 +19,20 @@ from stagewise._io.files import drafted, write_text
 from stagewise._io.outputs import REPORT, check_output
 from stagewise._io.reading import Reading
 from stagewise._report import html
-from stagewise._report.wording import (
-    appearance_column,
-    margin_sentence,
-    optima_sentence,
-    percent,
-    span,
-    verdict,
-)
+from stagewise._report.wording import margin_sentence, optima_sentence, percent, span, verdict
 from stagewise._runtime.arguments import check_count
 from stagewise._runtime.budget import Budget
 from stagewise._runtime.errors import (
     NEEDS_MATPLOTLIB,
     InputError,
-    Interrupted,
     Notice,
     collected_notices,
     notify,
+    text_of,
 )
-from stagewise._runtime.phrases import counted, shown
+from stagewise._runtime.messages import Spelling, as_keyword, spelled
+from stagewise._runtime.phrases import appearance_column, counted, shown
+from stagewise._runtime.status import Status, deliver
 from stagewise._runtime.typing import RandomState
 
 if TYPE_CHECKING:
@@ -56,6 +51,8 @@ class Contents:
     resamples: int
     with_models: bool
     with_ballots: bool
+    spelling: Spelling = as_keyword
+    """Of the options that notices name."""
 
 
 def report(
@@ -75,16 +72,26 @@ def report(
     """Write one self-contained HTML page: the consensus, its ties, its uncertainty and plots.
 
     Args:
-        data: The rankings.
+        data: The ballots: ``Rankings``, or a list of orderings, each best first.
         path: The file to write.
-        title: What they are; the heading is "Consensus of" and this.
+        title: What the ballots are; the heading is "Consensus of" and this.
         resamples: For the bootstrap.
         compare: Whether to compare the ranking models too.
+        time_limit: Seconds, or ``None``. The steps share it, and the page says what it cut short.
+        n_jobs: Threads; every core by default. A finished result does not depend on it.
+        random_state: The seed of every random choice.
+        progress: Whether to show long work's progress on a terminal.
         ballots: Whether to show the single ballots that agree least, which may tell who cast them.
         force: Whether to replace a file that is not an earlier report.
 
-    The other options are those of :func:`consensus`. The steps share the time limit, and the page
-    says what it cut short. Ctrl-C writes the page as far as the work has come, and then raises.
+    Raises:
+        Interrupted: On Ctrl-C, after the page is written as far as the work has come.
+
+    Example:
+        >>> import stagewise as sw
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     sw.report([["a", "b"], ["a", "b"], ["b", "a"]], f"{folder}/votes.html")
     """
     budget, reading = (
         Budget.begin(time_limit, n_jobs, random_state),
@@ -108,12 +115,13 @@ def write_report(
         with collected_notices() as notices:
             findings = _Findings(reading, contents, budget, progress)
             findings.gather()
-        remarks = dict.fromkeys(map(str, [*earlier, *notices]))
+        remarks = dict.fromkeys(
+            spelled(text_of(each), contents.spelling) for each in [*earlier, *notices]
+        )
         write_text(draft, html.page(f"Consensus of {contents.title}", findings.sections(remarks)))
     for notice in notices:
-        notify(str(notice), type(notice))
-    if findings.interrupted:
-        raise Interrupted(findings.best)
+        notify(text_of(notice), type(notice))
+    deliver(findings.best, findings.stopped)
 
 
 class _Findings:
@@ -133,7 +141,8 @@ class _Findings:
         self.margins = {top: analysis.margin(top, False) for top in (1, _TOP) if top < n}
         self.ranks = analysis.rank_ranges()
         analysis.explain()
-        self.best, self.interrupted = analysis.best, analysis.interrupted
+        self.best = analysis.best
+        self.stopped = Status.INTERRUPTED if self.best.status is Status.INTERRUPTED else None
         if not self.can_plot:
             notify(NEEDS_MATPLOTLIB)
         share = self.budget.share(0.5 if self.contents.with_models else 1)
@@ -155,18 +164,18 @@ class _Findings:
                 random_state=self.budget.seed,
                 progress=self.progress,
             )
-        if self.interrupted:
+        if self.stopped:
             notify("Ctrl-C stopped the work, so the page is not whole")
 
     def _attempt(self, name: str, work: Any, *arguments: Any, **keywords: Any) -> Any:
         """The rest of the page stands without this step."""
         try:
-            return None if self.interrupted else work(self.data, *arguments, **keywords)
-        except KeyboardInterrupt as stopped:
-            self.interrupted = True
-            return getattr(stopped, "result", None)
+            return None if self.stopped else work(self.data, *arguments, **keywords)
+        except KeyboardInterrupt as interruption:
+            self.stopped = Status.INTERRUPTED
+            return getattr(interruption, "result", None)
         except InputError as error:
-            notify(f"there is no {name}: {error}")
+            notify(f"there is no {name}: {text_of(error)}")
             return None
 
     def sections(self, remarks: Iterable[str]) -> Iterator[str]:
@@ -243,13 +252,13 @@ class _Findings:
             "Weight": map(shown, self.data.weights[far].tolist()),
             "Pairs against": found.distance[far],
             "Of": found.pairs[far],
-            "Starts with": (self._opening(at) for at in far),
+            "Starts with": map(self._opening, far),
         }
         return html.table(columns, "Starts with")
 
     def _opening(self, ballot: int) -> str:
         groups = self.data._ballots.groups(ballot)[:_TOP]
-        return " > ".join(" = ".join(str(self.data.items[at]) for at in tie) for tie in groups)
+        return " > ".join(" = ".join(str(self.data.items[item]) for item in tie) for tie in groups)
 
     def _models(self) -> Iterator[str]:
         if (found := self.comparison) is None:
@@ -262,8 +271,9 @@ class _Findings:
             "Held out": [f"{row.held_out:.4f}" for row in found.models],
         }
         yield html.table(columns, "Model")
-        remarks = [f"{each.model}: {each.reason}" for each in found.skipped]
-        remarks += [f"{row.model}: {note}" for row in found.models for note in row.notes]
+        said = [(each.model, each.reason) for each in found.skipped]
+        said += [(row.model, note) for row in found.models for note in row.notes]
+        remarks = [f"{name}: {spelled(text, self.contents.spelling)}" for name, text in said]
         if remarks:
             yield html.folded("Models left out, and notes", html.listing("ul", remarks))
         yield self._plot("Bars are two standard errors of the difference.", "comparison", found)
@@ -272,10 +282,10 @@ class _Findings:
             for row in found.models
             if row.model in found.fitted
         ]
-        staged = [fit for fit in fits if np.ndim(getattr(fit[1], "theta_", 0))]
+        staged = [fit for fit in fits if fit[1]._plot == "theta"]
         for name, model in staged[:1]:
             yield self._plot(f"Theta by stage in {name}; higher is more agreement.", "theta", model)
-        for name, model in [fit for fit in fits if hasattr(fit[1], "components_")][:1]:
+        for name, model in [fit for fit in fits if fit[1]._plot == "mixture"][:1]:
             yield self._plot(f"The components of {name}.", "mixture", model)
 
     def _search(self) -> Iterator[str]:
@@ -287,7 +297,7 @@ class _Findings:
             yield self._plot("The proof is whole where the two lines meet.", "progress", self.best)
 
     def _plot(self, caption: str, name: str, *arguments: Any) -> str:
-        if self.interrupted or not self.can_plot:
+        if self.stopped or not self.can_plot:
             return ""
         try:
             from stagewise import plots
@@ -295,7 +305,7 @@ class _Findings:
 
             svg = canvas.rendered(lambda ax: getattr(plots, name)(*arguments, ax=ax), "svg")
         except KeyboardInterrupt:
-            self.interrupted = True
+            self.stopped = Status.INTERRUPTED
             return html.sentence(
                 "Ctrl-C stopped the drawing, so the plots from here on are missing"
             )

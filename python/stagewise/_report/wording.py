@@ -15,12 +15,6 @@ def verdict(best: Consensus) -> str:
     return f"not proved; no ordering costs less than {shown(best.lower_bound)}"
 
 
-def appearance_column(appearances: list[float]) -> dict[str, list[str]]:
-    """Nothing if they are all the same."""
-    cells = list(map(shown, appearances))
-    return {"Appearances": cells} if len(set(cells)) > 1 else {}
-
-
 def span(places: tuple[int, int]) -> str:
     return str(places[0]) if places[0] == places[1] else f"{places[0]}-{places[1]}"
 

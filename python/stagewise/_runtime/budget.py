@@ -1,22 +1,18 @@
-"""The options that long computations share."""
+"""The limits and the seed that long work runs under."""
 
-import copy
-import math
 import numbers
 import os
 import time
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from stagewise import _core
 from stagewise._runtime.errors import InputError
 from stagewise._runtime.phrases import quoted
+from stagewise._runtime.status import OutOfTime
 from stagewise._runtime.typing import RandomState
-
-if TYPE_CHECKING:
-    from stagewise._consensus.checkpoint_format import Checkpoint
-    from stagewise._runtime.cluster import Cluster
 
 # More threads than cores gain nothing, and thousands would exhaust the system's.
 _MOST_SPARE_THREADS = 64
@@ -50,48 +46,41 @@ def seed_from(random_state: RandomState) -> int:
     )
 
 
+@dataclass(frozen=True)
 class Budget:
-    """The checked options of one long call. Its clock starts when it is made."""
+    """The time, the threads and the seed of some work."""
 
-    checkpoint: "Checkpoint | None" = None
-    cluster: "Cluster | None" = None
-    """Both are for the exact consensus, and pass to every step that searches for one."""
+    time_limit: float | None
+    threads: int
+    seed: int
+    start: float
+    user_limit: float | None
+    """The limit of the whole call, of which this may be a share."""
 
-    def __init__(
-        self, time_limit: float | None, n_jobs: int | None, random_state: RandomState
-    ) -> None:
+    @classmethod
+    def begin(cls, time_limit: float | None, n_jobs: int | None, random_state: RandomState) -> Self:
+        """Checks a call's options, and starts its clock."""
         if time_limit is not None and not (
             isinstance(time_limit, numbers.Real) and time_limit >= 0
         ):
             raise InputError(f"the time limit must be 0 or more seconds, not {quoted(time_limit)}")
-        self.time_limit: float | None = None if time_limit is None else float(time_limit)
-        self._given_limit = self.time_limit
-        self.threads = thread_count(n_jobs)
-        self.seed = seed_from(random_state)
-        self._start, self._kept_back = time.perf_counter(), 0.0
+        limit = None if time_limit is None else float(time_limit)
+        return cls(limit, thread_count(n_jobs), seed_from(random_state), time.perf_counter(), limit)
 
-    @classmethod
-    def begin(
-        cls, time_limit: float | None, n_jobs: int | None, random_state: RandomState
-    ) -> "Budget":
-        return cls(time_limit, n_jobs, random_state)
+    def with_limit(self, seconds: float | None) -> Self:
+        """For one step that starts now, whatever time is left."""
+        return replace(self, time_limit=seconds, start=time.perf_counter())
 
-    def share(self, fraction: float) -> "Budget":
-        """The same options for one step of the work, with a fraction of the time left."""
-        part, left = copy.copy(self), self.seconds_left
-        part.time_limit = None if left is None else left * fraction
-        part._start, part._kept_back = time.perf_counter(), 0.0
-        return part
+    def share(self, fraction: float) -> Self:
+        """For one step that starts now, with a fraction of the time left."""
+        left = self.seconds_left
+        return self.with_limit(None if left is None else left * fraction)
 
-    def less(self, seconds: float) -> "Budget":
-        """The same options, with a limit that comes this much sooner."""
-        sooner = copy.copy(self)
-        sooner._kept_back += seconds
-        return sooner
-
-    def end(self) -> None:
-        """Gives up the time that is left."""
-        self._kept_back = math.inf
+    def less(self, seconds: float) -> Self:
+        """With a limit that comes this much sooner."""
+        return (
+            self if self.time_limit is None else replace(self, time_limit=self.time_limit - seconds)
+        )
 
     @property
     def cores(self) -> int:
@@ -99,19 +88,23 @@ class Budget:
 
     @property
     def elapsed(self) -> float:
-        return time.perf_counter() - self._start
+        return time.perf_counter() - self.start
 
     @property
     def seconds_left(self) -> float | None:
-        if self.time_limit is None:
-            return None
-        return max(self.time_limit - self._kept_back - self.elapsed, 0.0)
+        return None if self.time_limit is None else max(self.time_limit - self.elapsed, 0.0)
 
     @property
     def expired(self) -> bool:
         return self.seconds_left == 0
 
+    def check(self) -> None:
+        if self.expired:
+            raise OutOfTime(self.time_is_up())
+
     def time_is_up(self) -> str:
         """The cause for a notice. It quotes the limit that the user set."""
-        share = "" if self.time_limit == self._given_limit else "this step's share of "
-        return f"{share}the time limit of {self._given_limit:g} s was reached"
+        if self.user_limit is None:
+            return "the time allowed for this step ran out"
+        share = "" if self.time_limit == self.user_limit else "this step's share of "
+        return f"{share}the time limit of {self.user_limit:g} s was reached"

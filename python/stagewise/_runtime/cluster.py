@@ -240,7 +240,7 @@ def in_order(
     budget: Budget,
     tick: Tick,
 ) -> Generator[Result, None, None]:
-    """Each piece's result in turn, up to the time limit. Pieces are drawn as there is room.
+    """Each piece's result in turn, or ``OutOfTime``. Pieces are drawn as there is room.
 
     Rather than wait for a piece, this process races its worker. So a cold, busy or stuck cluster
     holds nothing back, and the time limit finds no less done than without one.
@@ -266,10 +266,11 @@ def in_order(
             exchange()
             if not waiting:
                 waiting.extend(itertools.islice(numbered, 1))
-            if not waiting or (results.get(waiting[0][0]) is None and budget.expired):
+            if not waiting:
                 return
             number, piece = waiting[0]
             if results.get(number) is None:
+                budget.check()
                 with suppress(_Overtaken):
                     results[number] = work(shared, piece, budget, racing_tick)
             waiting.popleft()

@@ -39,7 +39,11 @@ class NotProvedWarning(Notice):
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C stopped a search. ``result`` holds the best answer so far."""
+    """Ctrl-C stopped some work that had an answer so far.
+
+    Attributes:
+        result: The best answer so far, whose status is ``interrupted``.
+    """
 
     def __init__(self, result: Any) -> None:
         super().__init__(result)
@@ -83,10 +87,3 @@ def notify(message: str, category: type[Notice] = Notice) -> None:
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("stagewise."):
         frame, level = frame.f_back, level + 1
     warnings.warn(category(message), stacklevel=level)
-
-
-def was_interrupted(raised: BaseException | None) -> bool:
-    """Whether Ctrl-C stopped a Rust search. Anything else that stopped it is raised."""
-    if raised is not None and not isinstance(raised, KeyboardInterrupt):
-        raise raised
-    return raised is not None

@@ -27,7 +27,7 @@ def shown(number: float) -> str:
 
 def quoted(value: object) -> str:
     """A user's value for a message, cut short if it is long."""
-    text = repr(value)
+    text = printable(repr(value))
     return text if len(text) <= 60 else f"{text[:57]}..."
 
 
@@ -35,6 +35,9 @@ def escaper(more: str = "") -> Callable[[str], str]:
     """Spells out unprintable characters, and ``more`` as written in a character class."""
     pattern = re.compile(f"[{_UNPRINTABLE}{more}]")
     return lambda text: pattern.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+printable = escaper()
 
 
 def listed(values: Collection[Any], most: int = 4, show: Callable[[Any], str] = quoted) -> str:
@@ -50,6 +53,12 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
     cells = [header, *([str(cell) for cell in row] for row in rows)]
     widths = [max(len(row[column]) for row in cells) for column in range(len(header) - 1)]
     return ["  ".join([*map(str.rjust, row, widths), row[-1]]).rstrip(" ") for row in cells]
+
+
+def appearance_column(appearances: list[float]) -> dict[str, list[str]]:
+    """Nothing if they are all the same."""
+    cells = list(map(shown, appearances))
+    return {"Appearances": cells} if len(set(cells)) > 1 else {}
 
 
 def short_repr(result: Any) -> str:

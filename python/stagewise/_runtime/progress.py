@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 
 Show = Callable[[str], None]
 
@@ -11,9 +12,25 @@ Show = Callable[[str], None]
 _QUIET_SECONDS = 0.4
 
 
+_listener: ContextVar[Show | None] = ContextVar("listener", default=None)
+
+
+@contextmanager
+def listening(listener: Show) -> Iterator[None]:
+    """Sends every status line of the block to ``listener``, from which a test can press Ctrl-C."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
 @contextmanager
 def status_line(enabled: bool = True) -> Iterator[Show]:
     """A function that shows one line on standard error, if that is a terminal, until the end."""
+    if enabled and (listener := _listener.get()):
+        yield listener
+        return
     if not (enabled and sys.stderr and sys.stderr.isatty()):
         yield lambda _: None
         return

@@ -8,13 +8,13 @@ from stagewise._data.rankings import Data, Rankings, as_rankings
 from stagewise._models import validation
 from stagewise._models.base import RankingModel
 from stagewise._models.folds import Folds, check_folds
-from stagewise._models.mixture.components import COMPONENTS
-from stagewise._models.mixture.mixture import mixture_of
-from stagewise._registry import MODELS, model_class, split_title
+from stagewise._models.mixture.mixture import MIXABLE, mixture_of
+from stagewise._registry import model_class, model_names, split_title
 from stagewise._runtime.budget import Budget
-from stagewise._runtime.errors import InputError, Interrupted, notify
+from stagewise._runtime.errors import InputError, notify
 from stagewise._runtime.phrases import quoted
 from stagewise._runtime.progress import status_line
+from stagewise._runtime.status import deliver, until_stopped
 from stagewise._runtime.typing import RandomState
 from stagewise._selection.cross_validation import CrossValidation, with_options
 from stagewise._selection.results import BASELINE, Comparison
@@ -33,44 +33,47 @@ def compare(
     """Fit several models, and score each on the same held-out voters.
 
     Args:
-        data: The ballots.
+        data: The ballots: ``Rankings``, or a list of orderings, each best first.
         models: Names such as ``"gmm"``, or ``"gmm x3"`` for a mixture of three; or estimators, in a
             list or by the names to show. By default, every model and each mixture of two.
         folds: The number of parts that the voters are split into.
         time_limit: Seconds for the whole comparison, or ``None``.
-        n_jobs: Threads; every core by default.
+        n_jobs: Threads; every core by default. A finished result does not depend on it.
         random_state: The seed of the folds, and of the models given by name.
-        progress: Whether to show progress on a terminal.
+        progress: Whether to show long work's progress on a terminal.
+
+    Returns:
+        A :class:`Comparison`, which prints as a table.
 
     Raises:
         Interrupted: On Ctrl-C. Its ``result`` compares the models finished so far.
 
-    >>> data = Rankings.from_orderings([[1, 2, 3], [2, 1, 3], [1, 3, 2]], weights=[70, 25, 5])
-    >>> [row.model for row in compare(data, ["mallows", "gmm"]).models]
-    ['gmm', 'mallows', 'uniform']
+    Example:
+        >>> import stagewise as sw
+        >>> data = sw.Rankings.from_orderings([[1, 2, 3], [2, 1, 3], [1, 3, 2]], [70, 25, 5])
+        >>> [row.model for row in sw.compare(data, ["mallows", "gmm"]).models]
+        ['gmm', 'mallows', 'uniform']
     """
     budget = Budget.begin(time_limit, n_jobs, random_state)
     candidates, count = check_models(models, budget.seed), check_folds(folds)
     validation.require_a_preference(data := as_rankings(data))
     _explain_signs(data)
-    contest = CrossValidation(data, Folds(data, count, budget.seed), n_jobs)
-    left = sum(map(CrossValidation.is_fitted, candidates.values()))
-    try:
-        with status_line(progress) as show:
-            for name, model in candidates.items():
-                # Most models leave their time unused, so each may take about twice its share.
-                contest.enter(name, model, budget.share(2 / max(left + 1, 2)), show)
-                left -= CrossValidation.is_fitted(model)
-    except KeyboardInterrupt:
-        contest.skip_the_rest(candidates, "Ctrl-C came before it was finished")
-        raise Interrupted(contest.result()) from None
-    return contest.result()
+    trials = CrossValidation(data, Folds(data, count, budget.seed), n_jobs)
+    left = sum(model._has_held_out_score for model in candidates.values())
+    with until_stopped() as stop, status_line(progress) as show:
+        for name, model in candidates.items():
+            # Most models leave their time unused, so each may take about twice its share.
+            trials.enter(name, model, budget.share(2 / max(left + 1, 2)), show)
+            left -= model._has_held_out_score
+    if stop.status:
+        trials.skip_the_rest(candidates, "Ctrl-C came before it was finished")
+    return deliver(trials.result(stop.status), stop.status)
 
 
 def check_models(models: Any, seed: int) -> dict[str, RankingModel]:
     """The estimators, by their names in the table."""
     if models is None:
-        models = [*MODELS, *(f"{name} x2" for name in COMPONENTS)]
+        models = [*model_names(), *(f"{name} x2" for name in MIXABLE)]
     if not isinstance(models, Mapping):
         check_ordered(models, "models")
     pairs = models.items() if isinstance(models, Mapping) else ((None, each) for each in models)

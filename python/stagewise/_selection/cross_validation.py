@@ -11,20 +11,21 @@ from sklearn.base import clone
 
 from stagewise._data.rankings import Rankings
 from stagewise._models.base import RankingModel
-from stagewise._models.folds import Folds
-from stagewise._models.mixture.kernel_density import KernelDensity
-from stagewise._models.mixture.mixture import Mixture
-from stagewise._models.utility.concave_fit import ConcaveModel
+from stagewise._models.folds import Folds, Mean
 from stagewise._models.weak_orders import WeakOrders
 from stagewise._runtime.budget import Budget
-from stagewise._runtime.errors import InputError, LimitError, NotProvedWarning, collected_notices
+from stagewise._runtime.errors import (
+    InputError,
+    NotProvedWarning,
+    collected_notices,
+    text_of,
+)
+from stagewise._runtime.messages import Message
 from stagewise._runtime.phrases import counted
 from stagewise._runtime.progress import Show
+from stagewise._runtime.status import OutOfTime, Status
 from stagewise._runtime.typing import Floats
 from stagewise._selection.results import BASELINE, Comparison, Skipped, Standing, verdict
-
-# For each of a mixture's components after the first. Its restarts take most of a comparison's time.
-_STARTS_IN_A_FOLD = 6
 
 _PRIOR_NOTE = "in a fold without a finite maximum, it was fitted with a prior of alpha = 1 / N"
 _CUT_SHORT = "the time limit, or that on iterations, cut short some of its searches"
@@ -44,6 +45,7 @@ class _Entry:
     """A model that finished."""
 
     whole: RankingModel
+    log_likelihood: float
     scores: Floats
     """``[fold, ballot]``, for the ballots held out."""
     notes: list[str]
@@ -56,19 +58,17 @@ class CrossValidation:
         self._data, self._folds, self._n_jobs = data, folds, n_jobs
         self._entries: dict[str, _Entry] = {}
         self._reasons: dict[str, str] = {}
-
-    @staticmethod
-    def is_fitted(model: RankingModel) -> bool:
-        return not model._incomparable or isinstance(model, KernelDensity)
+        self._ran_out_of_time = False
 
     def enter(self, name: str, model: RankingModel, budget: Budget, show: Show) -> None:
         try:
-            if self.is_fitted(model):
+            if model._has_held_out_score:
                 self._entries[name] = self._run(name, model, budget, show)
             if model._incomparable:
                 self._reasons[name] = model._incomparable
         except InputError as error:
-            self._reasons[name] = str(error)
+            self._reasons[name] = text_of(error)
+            self._ran_out_of_time |= isinstance(error, OutOfTime)
         except Exception as error:
             self._reasons[name] = f"it failed with {error!r}"
 
@@ -78,12 +78,10 @@ class CrossValidation:
                 self._reasons.setdefault(name, reason)
 
     def _run(self, name: str, model: RankingModel, budget: Budget, show: Show) -> _Entry:
-        start, folds = time.perf_counter(), self._folds
+        start, folds, data = time.perf_counter(), self._folds, self._data
         show(name)
-        whole, notes = self._fit(model, self._data, budget, len(folds) + 1)
+        whole, notes = self._fit(model, data, budget, len(folds) + 1, is_fold=False)
         whole.time_limit, whole.progress = model.time_limit, model.progress
-        if isinstance(model, Mixture) and model.n_init is None and model.n_components != "auto":
-            model = with_options(model, n_init=_STARTS_IN_A_FOLD * max(model.n_components - 1, 1))
         scores = np.zeros(folds.held.shape)
         for fold, (training, is_held) in enumerate(folds):
             show(f"{name}, fold {fold + 1} of {len(folds)}")
@@ -95,30 +93,48 @@ class CrossValidation:
             notes += [note for note in more if note == _CUT_SHORT]
             with collected_notices():
                 scores[fold, is_held] = fit.score_samples(folds.data[is_held])
-        return _Entry(whole, scores, list(dict.fromkeys(notes)), time.perf_counter() - start)
+        log_likelihood = getattr(whole, "log_likelihood_", None)
+        return _Entry(
+            whole,
+            whole._log_likelihood(data) if log_likelihood is None else log_likelihood,
+            scores,
+            list(dict.fromkeys(notes)),
+            time.perf_counter() - start,
+        )
 
     def _fit(
-        self, model: RankingModel, data: Rankings, budget: Budget, fits_left: int
+        self,
+        model: RankingModel,
+        data: Rankings,
+        budget: Budget,
+        fits_left: int,
+        is_fold: bool = True,
     ) -> tuple[RankingModel, list[str]]:
-        """The fitted copy and its notices. A search's best so far counts, but no other fit's."""
+        """A fitted copy of the model, and its notices."""
         if budget.expired:
-            raise LimitError(_OUT_OF_TIME)
-        part = budget.share(1 / fits_left)
-        limits = (limit for limit in (part.time_limit, model.time_limit) if limit is not None)
-        options: dict[str, Any] = {} if isinstance(model, Mixture) else {"folds": None}
-        options["time_limit"] = min(limits, default=None)
-        fit = with_options(model, n_jobs=self._n_jobs, progress=False, **options)
+            raise OutOfTime(_OUT_OF_TIME)
+        share, own = budget.share(1 / fits_left).time_limit, model.time_limit
+        is_ours = share is not None and (own is None or share < own)
+        options = {
+            "time_limit": share if is_ours else own,
+            "n_jobs": self._n_jobs,
+            "progress": False,
+        }
+        fit = with_options(model, **options, **model._options_in_comparison(is_fold))
         with collected_notices() as notices:
             fit.fit(data)
-        notes = [str(notice) for notice in notices if not isinstance(notice, NotProvedWarning)]
-        if part.expired and _is_unfinished(fit):
-            raise LimitError(_OUT_OF_TIME)
-        if len(notes) < len(notices) and (part.expired or isinstance(fit, Mixture)):
-            # These notices would quote a share of the time limit, which the user never set.
-            return fit, [*notes, _CUT_SHORT]
-        return fit, list(map(str, notices))
+        is_late = is_ours and fit.status_ is Status.TIME_LIMIT
+        self._ran_out_of_time |= is_late
+        if is_late and not fit._stands_if_cut_short():
+            raise OutOfTime(_OUT_OF_TIME)
+        # A warning of the time would quote a share of the limit, which the user never set.
+        is_cut = is_late or (is_fold and fit.status_ is Status.ITERATION_LIMIT)
+        return fit, [
+            _CUT_SHORT if is_cut and isinstance(notice, NotProvedWarning) else text_of(notice)
+            for notice in notices
+        ]
 
-    def result(self) -> Comparison:
+    def result(self, stopped: Status | None) -> Comparison:
         folds, uniform = self._folds, WeakOrders(self._folds.data).uniform_scores()
         scores = {name: entry.scores for name, entry in self._entries.items()}
         impossible = {
@@ -140,42 +156,35 @@ class CrossValidation:
                 base.standard_error,
                 optimal=True,
                 extended_bic=-2 * total,
+                status=Status.OPTIMAL,
             )
         ]
         rows += [
-            Standing(
-                name,
-                entry.whole.log_likelihood_,
-                entry.whole._free_parameters(),
-                bic := entry.whole._bic(entry.whole.log_likelihood_, self._data.total_weight),
-                means[name].value,
-                means[name].standard_error,
-                optimal=getattr(entry.whole, "optimal_", None),
-                seconds=entry.seconds,
-                extended_bic=bic + 2 * entry.whole._log_choices(),
-                notes=entry.notes + [_impossible_note(impossible[name])] * bool(impossible[name]),
-            )
+            _standing(name, entry, means[name], self._data.total_weight, impossible[name])
             for name, entry in self._entries.items()
             if not entry.whole._incomparable
         ]
-        rows.sort(key=lambda row: (-round(row.held_out, 9), row.parameters))
+        rows.sort(key=lambda row: (-round(row.held_out, 9), row._complexity))
         leads = {name: folds.mean(scores[rows[0].model] - own) for name, own in scores.items()}
-        for at, row in enumerate(rows):
+        for place, row in enumerate(rows):
             lead = leads[row.model]
-            rows[at] = replace(
+            rows[place] = replace(
                 row, behind=max(lead.value, 0.0), behind_standard_error=lead.standard_error
             )
         skipped = [
             Skipped(
                 name,
-                reason
-                + (f"; {_impossible_note(impossible[name])}" if impossible.get(name) else ""),
+                Message(
+                    reason
+                    + (f"; {_impossible_note(impossible[name])}" if impossible.get(name) else "")
+                ),
                 means[name].value if name in means else None,
             )
             for name, reason in self._reasons.items()
         ]
         fitted = {name: entry.whole for name, entry in self._entries.items()}
-        return Comparison(rows, skipped, verdict(rows, leads), len(folds), fitted)
+        status = stopped or (Status.TIME_LIMIT if self._ran_out_of_time else Status.CONVERGED)
+        return Comparison(rows, skipped, verdict(rows, leads), len(folds), fitted, status)
 
     def _with_uniform(self, scores: Floats, uniform: Floats) -> Floats:
         """Under the model with one uniform voter added to all the others."""
@@ -184,11 +193,25 @@ class CrossValidation:
         return mixed
 
 
-def _is_unfinished(fit: RankingModel) -> bool:
-    """Whether a fit that used all its time falls short of even a local optimum."""
-    if isinstance(fit, Mixture):
-        return len(fit.history_) < 2
-    return isinstance(fit, KernelDensity) or (isinstance(fit, ConcaveModel) and not fit.converged_)
+def _standing(
+    name: str, entry: _Entry, held_out: Mean, total_weight: float, impossible: float
+) -> Standing:
+    fit = entry.whole
+    bic, extended = fit._criteria(entry.log_likelihood, total_weight)
+    notes = entry.notes + [_impossible_note(impossible)] * bool(impossible)
+    return Standing(
+        name,
+        entry.log_likelihood,
+        None if math.isnan(bic) else fit._free_parameters(),
+        bic,
+        held_out.value,
+        held_out.standard_error,
+        optimal=getattr(fit, "optimal_", None),
+        seconds=entry.seconds,
+        notes=list(map(Message, notes)),
+        extended_bic=extended,
+        status=fit.status_,
+    )
 
 
 def _impossible_note(weight: float) -> str:

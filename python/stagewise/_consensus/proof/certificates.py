@@ -38,15 +38,19 @@ FilePath = str | os.PathLike[str]
 
 @dataclass(frozen=True)
 class Verification:
-    """What a certificate proves, as the checker counts it."""
+    """What a certificate proves, as the checker counts it.
+
+    Attributes:
+        order: The certified ordering, best first.
+        cost: Its cost on these ballots.
+        lower_bound: No ordering costs less.
+        optimal: Whether the bound meets the cost; with real weights, to within 1e-9 of it.
+    """
 
     order: list[Any]
-    """The certified ordering, best first."""
     cost: float
     lower_bound: float
-    """No ordering costs less."""
     optimal: bool
-    """Whether the bound meets the cost; with real weights, to within 1e-9 of it."""
 
     __repr__ = short_repr
 
@@ -57,7 +61,7 @@ def certify(
     progress: Progress,
     path: FilePath,
     for_ties: bool = False,
-) -> tuple[Consensus, bool, NotSaved | None]:
+) -> tuple[Consensus, NotSaved | None]:
     """:meth:`IntegerProblem.search`, and what kept its proof from the file, if anything did."""
     if method not in ("exact", "local"):
         raise InputError(f"a certificate needs the method exact or local, not {method}")
@@ -65,16 +69,14 @@ def certify(
     try:
         with drafted(path) as draft:
             proof_log = _core.ProofLog(draft.parent)
-            best, interrupted = problem.search(
-                method, progress, proof_log=proof_log, for_ties=for_ties
-            )
+            best = problem.search(method, progress, proof_log=proof_log, for_ties=for_ties)
             claim = json.dumps(_claim_of(problem, best, names))
             proof_log.write(draft, claim, json.dumps({"step": "end"}))
     except OSError as error:
         if best is None:
             raise
-        return best, interrupted, NotSaved(error.errno, error.strerror, error.filename)
-    return best, interrupted, None
+        return best, NotSaved(error.errno, error.strerror, error.filename)
+    return best, None
 
 
 def _claim_of(problem: IntegerProblem, best: Consensus, names: list[str]) -> dict[str, object]:
@@ -97,11 +99,26 @@ def _claim_of(problem: IntegerProblem, best: Consensus, names: list[str]) -> dic
 def verify(data: Data, certificate: FilePath, *, progress: bool = True) -> Verification:
     """Recount the ballots, and check a certificate's proof against them in exact integers.
 
-    For the certificate of a matrix, pass :meth:`Rankings.from_matrix` of it.
+    Args:
+        data: The ballots. For the certificate of a matrix, pass ``Rankings.from_matrix`` of it.
+        certificate: The file that the search wrote.
+        progress: Whether to show long work's progress on a terminal.
+
+    Returns:
+        A :class:`Verification`. Unless it is ``optimal``, only a lower bound is proved.
 
     Raises:
         VerificationError: If the proof does not hold for these ballots.
         InputError: If the file is not a whole certificate, or is from a newer release.
+
+    Example:
+        >>> import stagewise as sw
+        >>> votes = [["a", "b", "c"], ["b", "c", "a"], ["a", "c", "b"]]
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     _ = sw.consensus(votes, certificate=f"{folder}/proof")
+        ...     sw.verify(votes, f"{folder}/proof").optimal
+        True
     """
     data = as_rankings(data)
     return verify_reading(lambda: data, Path(certificate), progress)

@@ -3,61 +3,56 @@
 import math
 from abc import abstractmethod
 from collections.abc import Hashable, Iterable
+from functools import partial
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from stagewise import _core
 from stagewise._consensus.monitoring import labelled
 from stagewise._consensus.tied_winners import explain_winner
 from stagewise._data.coverage import explain_coverage
 from stagewise._data.labels import Items
 from stagewise._data.rankings import Data, Rankings, as_rankings
-from stagewise._data.theta import weighted
+from stagewise._estimator.base import Outcome
+from stagewise._estimator.fields import NUMBER, Codec, Field
 from stagewise._models import geometric, notices, probabilities
-from stagewise._models.base import SEARCH_FINDINGS, Columns, RankingModel, padded
+from stagewise._models.fields import CENTER, OF_A_SEARCH, THETA
 from stagewise._models.mallows import center_search
 from stagewise._models.mallows.center_search import CenterResult, Problem
+from stagewise._models.mallows.likelihoods import StageCodes
+from stagewise._models.searched import THETA_STANDARD_ERROR, ThetaModel
 from stagewise._models.top_lists import TopLists
 from stagewise._models.uniqueness import has_twin_center
 from stagewise._models.validation import checked_center
 from stagewise._runtime.arguments import check_count
 from stagewise._runtime.budget import Budget, thread_count
-from stagewise._runtime.errors import InputError, Interrupted
-from stagewise._runtime.progress import Show, status_line
+from stagewise._runtime.errors import InputError
+from stagewise._runtime.progress import Show
+from stagewise._runtime.status import Status
 from stagewise._runtime.typing import Floats, RandomState
 
 
-class StagewiseModel(RankingModel):
+class StagewiseModel(ThetaModel):
     """A ballot's probability is proportional to ``exp(-sum(theta[j] * code[j]))``."""
 
     _code: ClassVar[Literal["v", "reverse", "position"]] = "position"
     _shares_theta: ClassVar[bool] = False
-    _plot = "theta"
-    _parameters = ("center", "theta")
+    _parameters = (CENTER, THETA)
     _findings = (
-        *SEARCH_FINDINGS,
-        "log_likelihood_standard_error",
-        "theta_standard_error",
-        "ballot_length",
+        *OF_A_SEARCH,
+        Field("log_likelihood_standard_error", NUMBER),
+        THETA_STANDARD_ERROR,
+        Field(
+            "ballot_length",
+            Codec(int, read=partial(check_count, "the saved ballot length")),
+            in_json=False,
+        ),
     )
 
-    theta_: Any
-    """How strongly ballots agree with it: a float, or an array with one for each stage."""
-    theta_standard_error_: Any
-    """Given the centre, from the Fisher information. It is 0 for a theta held fixed."""
     log_likelihood_standard_error_: float = 0.0
-    """0 unless the likelihood is estimated, as that of ``mallows`` may be on subsets."""
-    log_likelihood_bound_: float | None
-    """No centre and theta do better; ``None`` if no bound is known."""
-    optimal_: bool
-    """Whether the likelihood is proved to be the greatest, given what was held fixed."""
-    nodes_: int
-    """The size of the search."""
     ballot_length_: int
-    """The length of the longest ballot fitted."""
 
     def __init__(
         self,
@@ -78,43 +73,42 @@ class StagewiseModel(RankingModel):
 
     @classmethod
     def from_parameters(cls, center: Iterable[Hashable], theta: ArrayLike) -> Self:
-        """A model ready to score and sample, without any data."""
+        """Make a model that is ready to score and sample.
+
+        Args:
+            center: The items, best first.
+            theta: One value, or one for each stage in a model that has a theta per stage.
+
+        Returns:
+            The model.
+        """
         model = cls()
         model.center_ = list(checked_center(center))
         model.theta_ = model._public(model._checked_theta(theta, len(model.center_), None))
         return model
 
-    def fit(self, data: Data, y: None = None) -> Self:
-        """Find the centre and theta of greatest likelihood, or whichever is not held fixed.
+    def _size_of(self, data: Rankings) -> int:
+        return len(data.items) if self.center is None else 0
 
-        A fit that is not proved has ``optimal_ = False``, and warns why. Ctrl-C raises
-        :class:`Interrupted`, whose ``result`` is this model with the best fit so far.
-        """
-        budget = Budget.begin(self.time_limit, self.n_jobs, self.random_state)
+    def _fit(self, data: Rankings, budget: Budget, show: Show) -> Outcome:
         center = None if self.center is None else checked_center(self.center)
-        data = as_rankings(data, self._unranked)
-        with status_line(self.progress) as show:
-            found = self._fit(data, center, budget, show)
-        if center is not None and self._unranked is None:
-            notices.explain_absent(center, data.items)
+        found = self._fit_stages(data, center, budget, show)
         self.log_likelihood_bound_ = found.bound_above(self.log_likelihood_)
-        self.optimal_, self.nodes_ = found.optimal, found.nodes
-        self.unique_ = None
-        self._note_held()
-        if found.interrupted:
-            raise Interrupted(self)
+        self.nodes_ = found.nodes
+        return Outcome(found.status, partial(self._explain, data, center, found, budget))
+
+    def _explain(
+        self, data: Rankings, center: Items | None, found: CenterResult, budget: Budget
+    ) -> None:
         if center is None:
             self._explain_ties(data, found, budget)
+        elif self._unranked is None:
+            notices.explain_absent(center, data.items)
         if self.theta is None and self._stage_count(len(self.center_), self.ballot_length_):
             stage_items = getattr(self, "stage_order_", None)
             notices.explain_theta(np.array(self.theta_), self._shares_theta, stage_items)
         if self.log_likelihood_ == -np.inf:
             notices.explain_impossible()
-        if not found.optimal:
-            notices.explain_no_proof(
-                self.log_likelihood_, self.log_likelihood_bound_, budget, self._code != "position"
-            )
-        return self
 
     def _explain_ties(self, data: Rankings, found: CenterResult, budget: Budget) -> None:
         are_apart = explain_coverage(data)
@@ -128,7 +122,7 @@ class StagewiseModel(RankingModel):
         elif not np.any(self.theta_) or (are_apart and found.optimal):
             self.unique_ = False
 
-    def _fit(
+    def _fit_stages(
         self, data: Rankings, center: Items | None, budget: Budget, show: Show
     ) -> CenterResult:
         """Sets the parameters, the likelihood and the ballot length."""
@@ -141,13 +135,13 @@ class StagewiseModel(RankingModel):
         held = None if self.theta is None else self._checked_theta(self.theta, n, len(choices))
         fixed = None if held is None else self._by_stage(held, len(choices))
 
-        found = CenterResult(list(range(n)), True, None)
+        found = CenterResult(list(range(n)), Status.OPTIMAL, None)
         if center is None and len(choices):
             if not self._shares_theta and fixed is not None and np.isinf(fixed).any():
                 raise InputError("theta must be finite unless the centre is held fixed too")
             found = self._find_center(Problem(lists, choices, fixed, budget, show))
             lists = lists.reordered(found.order)
-        codes = _core.encode(lists.ballots, self._code, budget.threads)
+        codes = StageCodes.of(lists, self._code, budget.threads).codes
         self._fit_theta(choices, reach, lists.stage_sums(codes)[: len(choices)], held)
         self.center_, self.ballot_length_ = list(center or lists.items), length
         return found
@@ -162,34 +156,49 @@ class StagewiseModel(RankingModel):
         self.log_likelihood_standard_error_ = 0.0
 
     def score_samples(self, data: Data) -> Floats:
-        """Each ballot's log-probability, whatever its weight."""
+        """Score each ballot.
+
+        Args:
+            data: The ballots: ``Rankings``, or a list of orderings, each best first.
+
+        Returns:
+            Each ballot's log-probability, whatever its weight.
+        """
         check_is_fitted(self, "center_")
         lists = self._top_lists(as_rankings(data, self._unranked), tuple(self.center_))
         length = len(lists.reach)
-        theta = self._by_stage(self.theta_, length)
-        codes = _core.encode(lists.ballots, self._code, thread_count(self.n_jobs))
-        ln_z = geometric.ln_z(self._choices(len(self.center_), length), theta)
-        distance = lists.ballot_sums(weighted(lists.per_entry(theta), codes))
-        if lists.n_known is not None:
-            return 0.0 - distance - lists.ballot_sums(lists.per_entry(ln_z) * lists.is_known)
-        return np.asarray(0.0 - distance - np.cumsum(np.append(0, ln_z))[lists.ballots.lengths])
+        codes = StageCodes.of(lists, self._code, thread_count(self.n_jobs))
+        return codes.scores(
+            self._choices(len(self.center_), length), self._by_stage(self.theta_, length)
+        )
 
-    def _columns(self) -> Columns:
-        n, columns = len(self.center_), super()._columns()
-        for name in ("theta", "theta_standard_error"):
-            values = padded(getattr(self, f"{name}_", np.nan), n)
-            columns[name] = values[::-1] if self._code == "reverse" else values
-        return columns
+    def _stage_rows(self) -> list[int] | None:
+        rows = list(range(len(self.center_)))
+        return {"v": rows, "reverse": rows[::-1]}.get(self._code)
+
+    def _likelihood_figure(self) -> str:
+        error = self.log_likelihood_standard_error_
+        return super()._likelihood_figure() + f", estimated with standard error {error:.2g}" * bool(
+            error
+        )
 
     def rank_probabilities(self) -> Floats:
-        """``[i, r]``: the exact chance that ``center_[i]`` has rank ``r + 1``."""
+        """Give the exact probability of each item's ranks.
+
+        Returns:
+            ``[i, r]`` is the probability that ``center_[i]`` has rank ``r + 1``.
+        """
         ranks = probabilities.ranks_by_position(self._stage_probabilities())
         # The V code of an ordering is the position code of its inverse.
         return {"v": ranks.T, "reverse": ranks.T[::-1, ::-1]}.get(self._code, ranks)
 
     @abstractmethod
     def pair_probabilities(self) -> Floats:
-        """``[a, b]``: the exact chance that ``center_[a]`` comes before ``center_[b]``."""
+        """Give the exact probability of each pair's order.
+
+        Returns:
+            ``[a, b]`` is the probability that ``center_[a]`` comes before ``center_[b]``.
+        """
 
     @abstractmethod
     def _top_lists(self, data: Rankings, center: Items | None) -> TopLists:
@@ -240,9 +249,6 @@ class StagewiseModel(RankingModel):
         stages = n if stages is None else stages
         each = zip(self._choices(n, stages), self._by_stage(self.theta_, stages), strict=True)
         return np.array([geometric.probabilities(k, theta, n) for k, theta in each])
-
-    def _free_parameters(self) -> int:
-        return int(np.size(self.theta_)) if "theta" not in self._held else 0
 
     def _log_choices(self) -> float:
         return 0.0 if "center" in self._held else math.lgamma(len(self.center_) + 1)

@@ -15,9 +15,9 @@ from stagewise._data.weights import Weights, summable
 from stagewise._models import geometric
 from stagewise._models.top_lists import TopLists
 from stagewise._runtime.budget import Budget
-from stagewise._runtime.errors import LimitError, was_interrupted
 from stagewise._runtime.phrases import counted
 from stagewise._runtime.progress import Show
+from stagewise._runtime.status import Status, raise_if_cut_short, search_status, until_stopped
 from stagewise._runtime.typing import Floats
 
 TOLERANCE = 1e-6
@@ -42,13 +42,16 @@ class Problem:
 @dataclass(frozen=True)
 class CenterResult:
     order: list[int]
-    optimal: bool
+    status: Status
     bound: float | None
     """No centre has a greater log-likelihood; ``None`` if no bound is known."""
     nodes: int = 0
-    interrupted: bool = False
     consensus: Consensus | None = None
     """If the centre is one, and its winner has been tested for ties."""
+
+    @property
+    def optimal(self) -> bool:
+        return self.status is Status.OPTIMAL
 
     def bound_above(self, log_likelihood: float) -> float | None:
         """The bound, which rounding must not put below what was reached."""
@@ -61,35 +64,31 @@ class CenterResult:
 
 
 StageSearch = Callable[
-    [list[int], Budget, Report], tuple[list[int], tuple[float, float, int], BaseException | None]
+    [list[int], Budget, Report], tuple[list[int], tuple[float, float, int], Status | None]
 ]
 """A search of the core with its data, which takes a start and counts costs a ballot."""
 
 
 def over_stages(
-    search: StageSearch, start: list[int], total: float, budget: Budget, show: Show
+    search: StageSearch,
+    start: list[int],
+    total: float,
+    budget: Budget,
+    show: Show,
+    unproved: Status = Status.MEMORY_LIMIT,
 ) -> CenterResult:
-    """Runs a search on ballots of this total weight."""
+    """Runs a search on ballots of this total weight. ``unproved`` is how it can end by itself."""
 
     def report(cost: float, bound: float, nodes: int) -> None:
         show(_standing(-cost * total, -bound * total, nodes))
 
-    order, (cost, bound, nodes), raised = search(start, budget, report)
-    return CenterResult(
-        order, _is_proof(cost, bound), -bound * total, nodes, was_interrupted(raised)
-    )
+    order, (cost, bound, nodes), stopped = search(start, budget, report)
+    status = search_status(_is_proof(cost, bound), stopped, unproved)
+    return CenterResult(order, status, -bound * total, nodes)
 
 
 def _standing(log_likelihood: float, bound: float, nodes: int) -> str:
     return f"log-likelihood {log_likelihood:.3f}, at most {bound:.3f}, {counted(nodes, 'node')}"
-
-
-def check_stage_size(model: str, n: int, most: int = _core.MAX_STAGE_ITEMS) -> None:
-    if n > most:
-        raise LimitError(
-            f"{model} searches among up to {most:,} items, not {n:,}; "
-            "fit mallows, whose centre can be held fixed in the models with a theta a stage"
-        )
 
 
 def with_shared_theta(problem: Problem) -> CenterResult:
@@ -105,9 +104,8 @@ def with_shared_theta(problem: Problem) -> CenterResult:
     )
 
 
-def with_theta_by_item(problem: Problem, model: str, is_reversed: bool = False) -> CenterResult:
+def with_theta_by_item(problem: Problem, is_reversed: bool = False) -> CenterResult:
     """The generalized Mallows centre, by the search over the sets of items left."""
-    check_stage_size(model, len(problem.lists.items))
     total = float(problem.lists.reach[0])
     wins = problem.lists.wins(problem.budget.threads)
     # The search settles ties by the items' numbers, so those follow the evidence.
@@ -116,7 +114,9 @@ def with_theta_by_item(problem: Problem, model: str, is_reversed: bool = False) 
     start = np.argsort(q.sum(axis=0), kind="stable").tolist()
     search = partial(_core.search_stages, "gmm", q, theta=problem.theta)
     found = over_stages(search, start, total, problem.budget, problem.show)
-    return replace(found, order=[items[at] for at in found.order][:: -1 if is_reversed else 1])
+    return replace(
+        found, order=[items[index] for index in found.order][:: -1 if is_reversed else 1]
+    )
 
 
 def with_theta_by_position(problem: Problem, starts: int) -> CenterResult:
@@ -134,16 +134,22 @@ def with_theta_by_position(problem: Problem, starts: int) -> CenterResult:
 def proved_if_few(problem: Problem, local: CenterResult) -> CenterResult:
     """Go on from a finite model's local optimum to all centres, if they are in reach."""
     lists, reach, budget = problem.lists, problem.reach, problem.budget
-    if local.bound is not None or local.interrupted or len(lists.items) > _core.MAX_POSITION_ITEMS:
+    if (
+        local.bound is not None
+        or local.status is Status.INTERRUPTED
+        or len(lists.items) > _core.MAX_POSITION_ITEMS
+    ):
         return local
-    try:
+    with until_stopped() as stop:
         shares = np.stack(
             [lists.wins_by_position(row, budget.threads) for row in np.diag(1 / reach)]
         )
-    except KeyboardInterrupt:
-        return replace(local, interrupted=True)
+    if stop.status:
+        return replace(local, status=stop.status)
     search = partial(_core.search_positions, shares, (reach / reach[0]).tolist())
-    found = over_stages(search, local.order, float(reach[0]), budget, problem.show)
+    found = over_stages(
+        search, local.order, float(reach[0]), budget, problem.show, Status.LOCAL_OPTIMUM
+    )
     return replace(found, nodes=local.nodes + found.nodes)
 
 
@@ -167,11 +173,11 @@ def by_consensus(
     def report(cost: float, bound: float, nodes: int) -> None:
         show(_standing(log_likelihood(cost), log_likelihood(bound), nodes))
 
-    best, interrupted = solve(wins, "exact", budget, report)
-    if data is not None and not interrupted:
-        best, interrupted = with_tied_winners(best, data, wins, budget, show)
+    best = solve(wins, "exact", budget, report)
+    if data is not None:
+        best = with_tied_winners(best, data, wins, budget, show)
     bound, tested = log_likelihood(best.lower_bound), None if data is None else best
-    return CenterResult(best.order, best.optimal, bound, best.nodes, interrupted, tested)
+    return CenterResult(best.order, best.status, bound, best.nodes, tested)
 
 
 def _alternate(problem: Problem, starts: int) -> CenterResult:
@@ -180,22 +186,23 @@ def _alternate(problem: Problem, starts: int) -> CenterResult:
     # The theta of half a ballot's disagreement stands in for an unbounded one.
     ceiling = np.logaddexp(0, np.log(2.0 * reach) - np.log(lists.weights.min()))
     scores: dict[tuple[int, ...], float] = {}
-    nodes, interrupted = 0, False
-    try:
+    nodes = 0
+    with until_stopped() as stop:
         for start, theta in zip(
             range(1, starts + 1), _starting_thetas(len(choices), budget.seed), strict=False
         ):
-            if scores and (interrupted or budget.expired):
-                break
             previous = -np.inf
-            while not (scores and (interrupted or budget.expired)):
+            while True:
+                if scores:
+                    budget.check()
                 best_yet = f", log-likelihood {max(scores.values()):.3f}" if scores else ""
                 status = f"start {start} of {starts}{best_yet}"
                 problem.show(status)
                 wins = summable(lists.wins_by_position(theta, budget.threads))
-                found, interrupted = solve(wins, "exact", budget, _repeating(problem.show, status))
+                found = solve(wins, "exact", budget, _repeating(problem.show, status))
                 nodes += found.nodes
                 if tuple(found.order) in scores:
+                    raise_if_cut_short(found.status)
                     break
                 codes = _core.encode(
                     lists.reordered(found.order).ballots, "position", budget.threads
@@ -205,16 +212,16 @@ def _alternate(problem: Problem, starts: int) -> CenterResult:
                 score = scores[tuple(found.order)] = geometric.log_likelihood(
                     choices, theta, reach, sums
                 )
+                raise_if_cut_short(found.status)
                 if score <= previous:
                     break
                 previous, theta = score, np.minimum(theta, ceiling)
-    except KeyboardInterrupt:
-        if not scores:
-            raise
-        interrupted = True
+    if not scores:
+        raise_if_cut_short(stop.status)
     best = max(scores, key=scores.__getitem__)
     is_certain = scores[best] == 0
-    return CenterResult(list(best), is_certain, 0.0 if is_certain else None, nodes, interrupted)
+    ending = search_status(is_certain, stop.status, Status.LOCAL_OPTIMUM)
+    return CenterResult(list(best), ending, 0.0 if is_certain else None, nodes)
 
 
 def _repeating(show: Show, status: str) -> Callable[..., None]:

@@ -1,33 +1,49 @@
 """The Mallows family over a fixed set of items."""
 
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils.validation import check_is_fitted
 
 from stagewise import _core
 from stagewise._data import merging
 from stagewise._data.labels import Items
-from stagewise._data.rankings import Data, Rankings, as_rankings
+from stagewise._data.rankings import Data, Rankings, check_matrix_size
 from stagewise._data.theta import checked_theta, single_theta
 from stagewise._data.weights import summable
+from stagewise._estimator.serialization import Document
 from stagewise._models import geometric, probabilities, validation
+from stagewise._models.base import Section
+from stagewise._models.component import Mixable
+from stagewise._models.fields import STAGE_ORDER
 from stagewise._models.mallows import center_search, subsets
 from stagewise._models.mallows.base import RestartingModel, StagewiseModel
 from stagewise._models.mallows.center_search import CenterResult, Problem
+from stagewise._models.mallows.likelihoods import (
+    LARGEST_THETA,
+    GeneralizedLikelihood,
+    SharedThetaLikelihood,
+)
+from stagewise._models.searched import search_limit
 from stagewise._models.top_lists import TopLists
+from stagewise._models.validation import Takes
 from stagewise._models.weak_orders import WeakOrders
 from stagewise._runtime.budget import Budget, thread_count
-from stagewise._runtime.errors import Interrupted
+from stagewise._runtime.errors import InputError
 from stagewise._runtime.progress import Show
+from stagewise._runtime.status import Status, search_status, until_stopped
 from stagewise._runtime.typing import Floats
 
 
 class _FiniteModel(StagewiseModel):
     def pair_probabilities(self) -> Floats:
-        """``[a, b]``: the exact chance that ``center_[a]`` comes before ``center_[b]``."""
+        """Give the exact probability of each pair's order.
+
+        Returns:
+            ``[a, b]`` is the probability that ``center_[a]`` comes before ``center_[b]``.
+        """
         stages = self._stage_probabilities()
         if self._code == "reverse":
             return probabilities.pairs_by_item(stages).T[::-1, ::-1]
@@ -37,7 +53,7 @@ class _FiniteModel(StagewiseModel):
 
     def _top_lists(self, data: Rankings, center: Items | None) -> TopLists:
         lists = validation.top_lists(validation.over_items(data, center, self._name), self._name)
-        return lists if self._code == "position" else lists.completed(self._name)
+        return lists.completed(self._name) if self._takes is Takes.COMPLETE else lists
 
     def _stage_count(self, n: int, length: int) -> int:
         return min(length, n - 1)
@@ -65,8 +81,27 @@ class _FiniteModel(StagewiseModel):
         return rows.reshape(size, -1)
 
 
-class Mallows(_FiniteModel):
-    """The Mallows model: P(ballot) is proportional to ``exp(-theta * Kendall distance)``.
+class _MixableModel(_FiniteModel, Mixable):
+    @classmethod
+    def _from_component(cls, component: SharedThetaLikelihood | GeneralizedLikelihood) -> Self:
+        return cls.from_parameters(component.labels, component.free)
+
+    def _uncapped(self) -> Self:
+        theta = np.where(self.theta_ < LARGEST_THETA, self.theta_, np.inf)
+        return self.from_parameters(self.center_, theta)
+
+    def _component_section(self, heading: str, appearances: list[float] | None) -> Section:
+        model = self._uncapped()
+        if self._shares_theta:
+            heading += f", theta {model._theta_cells(*model._theta_by_stage()[1:])['Theta'][0]}"
+        return [heading, *model._item_table(appearances)]
+
+    def _component_figures(self) -> Document:
+        return Mixable._component_figures(self._uncapped())
+
+
+class Mallows(_MixableModel):
+    """The Mallows model: a ballot's probability falls as ``exp(-theta * Kendall distance)``.
 
     It takes any ballots: one with ties or unranked items stands for all the complete orderings that
     agree with it. The centre is their exact consensus, except over subsets, where it is a local
@@ -75,55 +110,97 @@ class Mallows(_FiniteModel):
     Args:
         center: An ordering to hold the centre at; by default it is fitted.
         theta: A value to hold theta at; by default it is fitted.
-        time_limit: Seconds for the search, or ``None``.
-        n_jobs: Threads; every core by default.
-        random_state: The seed of the search.
-        progress: Whether to show a long search's progress on a terminal.
+        time_limit: Seconds, or ``None`` for no limit. At the limit, the result is the best so far.
+        n_jobs: Threads; every core by default. A finished result does not depend on it.
+        random_state: The seed of every random choice.
+        progress: Whether to show long work's progress on a terminal.
 
-    >>> model = Mallows().fit([["a", "b", "c"], ["a", "c", "b"], ["b", "a", "c"]])
-    >>> model.center_, round(model.theta_, 3), model.optimal_
-    (['a', 'b', 'c'], 1.044, True)
+    Attributes:
+        center_: The items, best first.
+        theta_: How strongly ballots agree with the centre, from 0 to infinity.
+        theta_standard_error_: From the Fisher information, given the centre. It is 0 for a theta
+            held fixed.
+        log_likelihood_: Of the ballots fitted, as a weighted sum.
+        status_: Why the fit stopped, as a :class:`Status`.
+        unique_: ``False`` if another centre is known to fit as well, ``True`` if none is, else
+            ``None``.
+        total_weight_: Of the ballots fitted.
+        appearances_: The weight of the ballots that list each item of the centre.
+        optimal_: Whether the likelihood is proved to be the greatest, given what was held fixed.
+        log_likelihood_bound_: No fit does better; ``None`` if no bound is known.
+        nodes_: The size of the search.
+        log_likelihood_standard_error_: 0 unless the likelihood is estimated by sampling.
+        ballot_length_: The length of the longest ballot fitted.
+
+    References:
+        Mallows, *Non-null ranking models* (1957).
+
+    Example:
+        >>> import stagewise as sw
+        >>> model = sw.Mallows().fit([["a", "b", "c"], ["a", "c", "b"], ["b", "a", "c"]])
+        >>> model.center_, round(model.theta_, 3), model.optimal_
+        (['a', 'b', 'c'], 1.044, True)
     """
 
     _name = "mallows"
     _plot = "pair_probabilities"
     _shares_theta = True
+    _component = SharedThetaLikelihood
+
+    @classmethod
+    def _usable_in_mixture(cls, data: Rankings) -> Rankings:
+        check_matrix_size(len(data.items))
+        if validation.has_subsets(data):
+            raise InputError(
+                "a mixture of mallows cannot take ballots over subsets, on which no centre is "
+                "exact; a mixture of plackett-luce can, and so can a single mallows"
+            )
+        return data
 
     def _find_center(self, problem: Problem) -> CenterResult:
         return center_search.with_shared_theta(problem)
 
     def score_samples(self, data: Data) -> Floats:
-        """Each ballot's log-probability, whatever its weight. A notice tells of any estimate."""
-        check_is_fitted(self, "center_")
-        data = validation.over_items(as_rankings(data), self.center_, self._name)
-        center = np.arange(len(data.items))
-        if not validation.has_subsets(data):
-            orders = WeakOrders(data)
-            distances = orders.distances(center.tolist(), thread_count(self.n_jobs))
-            return orders.scores(distances, self.theta_)
+        """Score each ballot.
+
+        A notice says if a score is an estimate.
+
+        Args:
+            data: The ballots: ``Rankings``, or a list of orderings, each best first.
+
+        Returns:
+            Each ballot's log-probability, whatever its weight.
+        """
+        if not validation.has_subsets(data := self._for_scoring(data)):
+            likelihood = SharedThetaLikelihood.uniform(data, thread_count(self.n_jobs))
+            return replace(likelihood, free=np.array([self.theta_])).scores()
         budget = Budget.begin(None, self.n_jobs, self.random_state)
+        center = np.arange(len(data.items))
         scores, variances, _ = subsets.marginals(data, center[None], self.theta_, budget)[0].T
         subsets.explain_estimate(subsets.sampling_error(variances, data))
         return np.ascontiguousarray(scores)
 
-    def _fit(
+    def _fit_stages(
         self, data: Rankings, center: Items | None, budget: Budget, show: Show
     ) -> CenterResult:
         data = validation.over_items(data, center, self._name)
         if not (data._ballots.tied.size or validation.has_subsets(data)):
-            return super()._fit(data, center, budget, show)
+            return super()._fit_stages(data, center, budget, show)
         validation.require_a_preference(data := merging.merged(data))
         held = None if self.theta is None else float(single_theta(self.theta, self._name))
         fit = self._fit_subsets if validation.has_subsets(data) else self._fit_ties
         found = fit(data, center is not None, held, budget, show)
-        self.center_ = [data.items[at] for at in found.order]
+        self.center_ = [data.items[item] for item in found.order]
         self.ballot_length_ = int(data._ballots.lengths.max())
         return found
 
     def _fit_ties(
         self, data: Rankings, is_held: bool, theta: float | None, budget: Budget, show: Show
     ) -> CenterResult:
-        orders, found = WeakOrders(data), CenterResult(list(range(len(data.items))), True, None)
+        orders, found = (
+            WeakOrders(data),
+            CenterResult(list(range(len(data.items))), Status.OPTIMAL, None),
+        )
         choices, reach = orders.choices, orders.reach(data.weights)
         if not is_held:
             at_cost = partial(geometric.shared_log_likelihood, choices, reach, theta)
@@ -137,34 +214,72 @@ class Mallows(_FiniteModel):
     def _fit_subsets(
         self, data: Rankings, is_held: bool, theta: float | None, budget: Budget, show: Show
     ) -> CenterResult:
-        search, interrupted = subsets.SubsetSearch(data, theta, budget, show), False
-        try:
-            best = search.run(is_held)
-        except Interrupted as stopped:
-            best, interrupted = stopped.result, True
+        search = subsets.SubsetSearch(data, theta, budget, show)
+        best, stopped = search.run(is_held)
         self.theta_, self.log_likelihood_ = best.theta, float(best.log_likelihood)
         self.theta_standard_error_ = np.inf if theta is None else 0.0
-        if theta is None and not interrupted:
-            self.theta_standard_error_ = search.theta_standard_error(best)
+        if theta is None and not stopped:
+            with until_stopped() as stop:
+                self.theta_standard_error_ = search.theta_standard_error(best)
+            stopped = stop.status
         self.log_likelihood_standard_error_ = best.standard_error
         subsets.explain_estimate(best.standard_error)
         is_best = (is_held and theta is not None) or self.log_likelihood_ == 0
-        return CenterResult(best.center.tolist(), is_best, None, search.centers_tried, interrupted)
+        status = search_status(is_best, stopped, Status.LOCAL_OPTIMUM)
+        return CenterResult(best.center.tolist(), status, None, search.centers_tried)
 
 
-class GeneralizedMallows(_FiniteModel):
-    """Fligner and Verducci's model, with a theta for each item of the centre but the last.
+class GeneralizedMallows(_MixableModel):
+    """The generalized Mallows model, with a theta for each item of the centre but the last.
 
-    It takes complete ballots. Centre and theta are fitted together, by branch and bound; any data
-    of up to 26 items is in reach of a proof. The arguments are those of :class:`Mallows`.
+    It takes complete ballots of up to 1,000 items. Centre and theta are fitted together, by branch
+    and bound; any data of up to 26 items is in reach of a proof.
 
-    >>> model = GeneralizedMallows.from_parameters(["a", "b", "c"], theta=[2, 0.5])
-    >>> GeneralizedMallows().fit(model.sample(10_000, random_state=0)).theta_.round(1).tolist()
-    [2.0, 0.5]
+    Args:
+        center: An ordering to hold the centre at; by default it is fitted.
+        theta: The value, or one for each stage, to hold theta at; by default it is fitted.
+        time_limit: Seconds, or ``None`` for no limit. At the limit, the result is the best so far.
+        n_jobs: Threads; every core by default. A finished result does not depend on it.
+        random_state: The seed of every random choice.
+        progress: Whether to show long work's progress on a terminal.
+
+    Attributes:
+        center_: The items, best first.
+        theta_: One for each item of the centre but the last.
+        theta_standard_error_: From the Fisher information, given the centre. It is 0 for a theta
+            held fixed.
+        stage_order_: The same as the centre.
+        log_likelihood_: Of the ballots fitted, as a weighted sum.
+        status_: Why the fit stopped, as a :class:`Status`.
+        unique_: ``False`` if another centre is known to fit as well, ``True`` if none is, else
+            ``None``.
+        total_weight_: Of the ballots fitted.
+        appearances_: The weight of the ballots that list each item of the centre.
+        optimal_: Whether the likelihood is proved to be the greatest, given what was held fixed.
+        log_likelihood_bound_: No fit does better; ``None`` if no bound is known.
+        nodes_: The size of the search.
+        log_likelihood_standard_error_: 0 unless the likelihood is estimated by sampling.
+        ballot_length_: The length of the longest ballot fitted.
+
+    References:
+        Fligner and Verducci (1986).
+        Meilă, Phadnis, Patterson and Bilmes, *Consensus ranking under the exponential model*
+            (2007).
+
+    Example:
+        >>> import stagewise as sw
+        >>> truth = sw.GeneralizedMallows.from_parameters(["a", "b", "c"], theta=[2, 0.5])
+        >>> model = sw.GeneralizedMallows().fit(truth.sample(10_000, random_state=0))
+        >>> model.theta_.round(1).tolist()
+        [2.0, 0.5]
     """
 
     _name = "gmm"
     _code = "v"
+    _takes = Takes.COMPLETE
+    _size_limit = search_limit(_core.MAX_STAGE_ITEMS)
+    _derived = (STAGE_ORDER,)
+    _component = GeneralizedLikelihood
 
     @property
     def stage_order_(self) -> list[Any]:
@@ -172,21 +287,58 @@ class GeneralizedMallows(_FiniteModel):
         return list(self.center_)
 
     def _find_center(self, problem: Problem) -> CenterResult:
-        return center_search.with_theta_by_item(problem, self._name)
+        return center_search.with_theta_by_item(problem)
 
 
 class ReverseMallows(_FiniteModel):
-    """:class:`GeneralizedMallows` from the other end: it places the centre's last item first.
+    """The generalized Mallows model from the other end: it places the last item first.
 
-    It suits voters who agree most about what is worst. The arguments are those of :class:`Mallows`.
+    It suits voters who agree most about what is worst. It takes complete ballots of up to 1,000
+    items, and any data of up to 26 items is in reach of a proof.
 
-    >>> model = ReverseMallows.from_parameters(["a", "b", "c"], theta=[2, 0.5])
-    >>> model.center_, model.stage_order_
-    (['a', 'b', 'c'], ['c', 'b', 'a'])
+    Args:
+        center: An ordering to hold the centre at; by default it is fitted.
+        theta: The value, or one for each stage, to hold theta at; by default it is fitted.
+        time_limit: Seconds, or ``None`` for no limit. At the limit, the result is the best so far.
+        n_jobs: Threads; every core by default. A finished result does not depend on it.
+        random_state: The seed of every random choice.
+        progress: Whether to show long work's progress on a terminal.
+
+    Attributes:
+        center_: The items, best first.
+        theta_: One for each item of the stage order but the last.
+        theta_standard_error_: From the Fisher information, given the centre. It is 0 for a theta
+            held fixed.
+        stage_order_: The centre, reversed.
+        log_likelihood_: Of the ballots fitted, as a weighted sum.
+        status_: Why the fit stopped, as a :class:`Status`.
+        unique_: ``False`` if another centre is known to fit as well, ``True`` if none is, else
+            ``None``.
+        total_weight_: Of the ballots fitted.
+        appearances_: The weight of the ballots that list each item of the centre.
+        optimal_: Whether the likelihood is proved to be the greatest, given what was held fixed.
+        log_likelihood_bound_: No fit does better; ``None`` if no bound is known.
+        nodes_: The size of the search.
+        log_likelihood_standard_error_: 0 unless the likelihood is estimated by sampling.
+        ballot_length_: The length of the longest ballot fitted.
+
+    References:
+        Fligner and Verducci (1986).
+        Meilă, Phadnis, Patterson and Bilmes, *Consensus ranking under the exponential model*
+            (2007).
+
+    Example:
+        >>> import stagewise as sw
+        >>> model = sw.ReverseMallows.from_parameters(["a", "b", "c"], theta=[2, 0.5])
+        >>> model.center_, model.stage_order_
+        (['a', 'b', 'c'], ['c', 'b', 'a'])
     """
 
     _name = "gmm-reverse"
     _code = "reverse"
+    _takes = Takes.COMPLETE
+    _size_limit = search_limit(_core.MAX_STAGE_ITEMS)
+    _derived = (STAGE_ORDER,)
 
     @property
     def stage_order_(self) -> list[Any]:
@@ -194,18 +346,54 @@ class ReverseMallows(_FiniteModel):
         return self.center_[::-1]
 
     def _find_center(self, problem: Problem) -> CenterResult:
-        return center_search.with_theta_by_item(problem, self._name, is_reversed=True)
+        return center_search.with_theta_by_item(problem, is_reversed=True)
 
 
 class PositionalMallows(RestartingModel, _FiniteModel):
     """A Mallows model with a theta for each ballot position, for complete and top-t ballots.
 
-    There is a theta for each position that some ballot fills; later positions are uniform. The fit
-    is proved for up to 10 items, and often up to 16. Otherwise it is the best local optimum from
-    ``n_init`` starts, and says so. The other arguments are those of :class:`Mallows`.
+    The fit is proved for up to 10 items, and often up to 16. Otherwise it is the best local optimum
+    from several starts, and says so.
+
+    Args:
+        center: An ordering to hold the centre at; by default it is fitted.
+        theta: The value, or one for each stage, to hold theta at; by default it is fitted.
+        n_init: The number of starts of the search for a local optimum.
+        time_limit: Seconds, or ``None`` for no limit. At the limit, the result is the best so far.
+        n_jobs: Threads; every core by default. A finished result does not depend on it.
+        random_state: The seed of every random choice.
+        progress: Whether to show long work's progress on a terminal.
+
+    Attributes:
+        center_: The items, best first.
+        theta_: One for each position that some ballot fills. Later positions are uniform.
+        theta_standard_error_: From the Fisher information, given the centre. It is 0 for a theta
+            held fixed.
+        log_likelihood_: Of the ballots fitted, as a weighted sum.
+        status_: Why the fit stopped, as a :class:`Status`.
+        unique_: ``False`` if another centre is known to fit as well, ``True`` if none is, else
+            ``None``.
+        total_weight_: Of the ballots fitted.
+        appearances_: The weight of the ballots that list each item of the centre.
+        optimal_: Whether the likelihood is proved to be the greatest, given what was held fixed.
+        log_likelihood_bound_: No fit does better; ``None`` if no bound is known.
+        nodes_: The size of the search.
+        log_likelihood_standard_error_: 0 unless the likelihood is estimated by sampling.
+        ballot_length_: The length of the longest ballot fitted.
+
+    References:
+        Meilă and Bao (2010).
+
+    Example:
+        >>> import stagewise as sw
+        >>> truth = sw.PositionalMallows.from_parameters(["a", "b", "c", "d"], theta=[2, 0.5])
+        >>> model = sw.PositionalMallows().fit(truth.sample(10_000, random_state=0))
+        >>> model.theta_.round(1).tolist()
+        [2.0, 0.5]
     """
 
     _name = "gmm-positions"
+    _takes = Takes.TOP_LISTS
 
     def _checked_theta(self, theta: ArrayLike, n: int, stages: int | None) -> Floats:
         if stages is None:

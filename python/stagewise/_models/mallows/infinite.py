@@ -1,7 +1,7 @@
 """Meilă and Bao's models of open-ended lists, which have no fixed set of items."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +16,7 @@ from stagewise._models.mallows import center_search
 from stagewise._models.mallows.base import RestartingModel, StagewiseModel
 from stagewise._models.mallows.center_search import CenterResult, Problem
 from stagewise._models.top_lists import TopLists
+from stagewise._models.validation import Takes
 from stagewise._runtime.errors import InputError, notify
 from stagewise._runtime.typing import Floats
 
@@ -24,10 +25,15 @@ _LEAST_THETA = 1e-15
 
 
 class _InfiniteModel(StagewiseModel):
+    _takes = Takes.TOP_LISTS
     _incomparable = "its likelihood is over endlessly many items, not over orderings of these"
 
     def pair_probabilities(self) -> Floats:
-        """``[a, b]``: the exact chance that ``center_[a]`` is ever ahead of ``center_[b]``."""
+        """Give the exact probability of each pair's order.
+
+        Returns:
+            ``[a, b]`` is the probability that ``center_[a]`` is ever ahead of ``center_[b]``.
+        """
         stages = self._stage_probabilities(np.size(getattr(self, "theta_", 0)))
         # Under one theta, any first few items of the centre follow the finite Mallows model.
         n, last = len(self.center_), float(np.ravel(self.theta_)[-1])
@@ -40,7 +46,7 @@ class _InfiniteModel(StagewiseModel):
             notify("the items in a ballot's final tie count as not listed on it")
         if center is None:
             return lists
-        ballots, place = lists.ballots, {item: at for at, item in enumerate(center)}
+        ballots, place = lists.ballots, {item: index for index, item in enumerate(center)}
         entries = np.array([place.get(item, -1) for item in data.items])[ballots.entries]
         is_new = entries < 0
         new_so_far = np.concatenate([[0], np.cumsum(is_new)])
@@ -110,16 +116,47 @@ class _InfiniteModel(StagewiseModel):
 class InfiniteMallows(_InfiniteModel):
     """A Mallows model of top-t lists over endlessly many items, such as search results.
 
-    The centre is the exact consensus of the items seen, and all unseen items follow it. In scoring,
-    a ballot's new item is the event "some unseen item", whatever its name. In samples such items
-    are :class:`Unseen`. The arguments are those of :class:`Mallows`.
+    The centre is the exact consensus of the items seen. All unseen items follow the centre. In
+    scoring, a ballot's new item is the event "some unseen item", whatever its name. In samples such
+    items are :class:`Unseen`.
 
-    >>> model = InfiniteMallows().fit([["a", "b"], ["a", "c"], ["b", "a"]])
-    >>> model.center_, round(model.theta_, 3)
-    (['a', 'b', 'c'], 1.386)
+    Args:
+        center: An ordering to hold the centre at; by default it is fitted.
+        theta: A value to hold theta at; by default it is fitted.
+        time_limit: Seconds, or ``None`` for no limit. At the limit, the result is the best so far.
+        n_jobs: Threads; every core by default. A finished result does not depend on it.
+        random_state: The seed of every random choice.
+        progress: Whether to show long work's progress on a terminal.
+
+    Attributes:
+        center_: The items, best first.
+        theta_: How strongly lists agree with the centre; above 0.
+        theta_standard_error_: From the Fisher information, given the centre. It is 0 for a theta
+            held fixed.
+        log_likelihood_: Of the ballots fitted, as a weighted sum.
+        status_: Why the fit stopped, as a :class:`Status`.
+        unique_: ``False`` if another centre is known to fit as well, ``True`` if none is, else
+            ``None``.
+        total_weight_: Of the ballots fitted.
+        appearances_: The weight of the ballots that list each item of the centre.
+        optimal_: Whether the likelihood is proved to be the greatest, given what was held fixed.
+        log_likelihood_bound_: No fit does better; ``None`` if no bound is known.
+        nodes_: The size of the search.
+        log_likelihood_standard_error_: 0 unless the likelihood is estimated by sampling.
+        ballot_length_: The length of the longest ballot fitted.
+
+    References:
+        Meilă and Bao (2010).
+
+    Example:
+        >>> import stagewise as sw
+        >>> model = sw.InfiniteMallows().fit([["a", "b"], ["a", "c"], ["b", "a"]])
+        >>> model.center_, round(model.theta_, 3)
+        (['a', 'b', 'c'], 1.386)
     """
 
     _name = "infinite"
+    _read_as: ClassVar = {"unranked": "last"}
     _plot = "pair_probabilities"
     _shares_theta = True
 
@@ -128,10 +165,47 @@ class InfiniteMallows(_InfiniteModel):
 
 
 class InfiniteGeneralizedMallows(RestartingModel, _InfiniteModel):
-    """:class:`InfiniteMallows` with a theta for each position; the last goes on for later ones.
+    """A model of top-t lists over endlessly many items, with a theta for each position.
 
-    The fit alternates between centre and theta from ``n_init`` starts. Its optimum is local, and it
-    says so. The other arguments are those of :class:`Mallows`.
+    The fit is the best local optimum from several starts, and says so. All unseen items follow the
+    centre. In scoring, a ballot's new item is the event "some unseen item", whatever its name. In
+    samples such items are :class:`Unseen`.
+
+    Args:
+        center: An ordering to hold the centre at; by default it is fitted.
+        theta: The value, or one for each stage, to hold theta at; by default it is fitted.
+        n_init: The number of starts of the search for a local optimum.
+        time_limit: Seconds, or ``None`` for no limit. At the limit, the result is the best so far.
+        n_jobs: Threads; every core by default. A finished result does not depend on it.
+        random_state: The seed of every random choice.
+        progress: Whether to show long work's progress on a terminal.
+
+    Attributes:
+        center_: The items, best first.
+        theta_: One for each position that some list fills. The last goes on for later ones.
+        theta_standard_error_: From the Fisher information, given the centre. It is 0 for a theta
+            held fixed.
+        log_likelihood_: Of the ballots fitted, as a weighted sum.
+        status_: Why the fit stopped, as a :class:`Status`.
+        unique_: ``False`` if another centre is known to fit as well, ``True`` if none is, else
+            ``None``.
+        total_weight_: Of the ballots fitted.
+        appearances_: The weight of the ballots that list each item of the centre.
+        optimal_: Whether the likelihood is proved to be the greatest, given what was held fixed.
+        log_likelihood_bound_: No fit does better; ``None`` if no bound is known.
+        nodes_: The size of the search.
+        log_likelihood_standard_error_: 0 unless the likelihood is estimated by sampling.
+        ballot_length_: The length of the longest ballot fitted.
+
+    References:
+        Meilă and Bao (2010).
+
+    Example:
+        >>> import stagewise as sw
+        >>> model = sw.InfiniteGeneralizedMallows.from_parameters(["a", "b"], theta=[2, 0.5])
+        >>> round(model.score([["a", "b"]]), 3)
+        -1.078
     """
 
     _name = "infinite-gmm"
+    _read_as: ClassVar = {"unranked": "last"}

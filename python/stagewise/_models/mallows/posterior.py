@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, get_args
 
 import numpy as np
@@ -21,14 +21,14 @@ from stagewise._runtime.arguments import check_choice, check_count
 from stagewise._runtime.budget import Budget
 from stagewise._runtime.errors import (
     InputError,
-    Interrupted,
     LimitError,
     NotProvedWarning,
     notify,
-    was_interrupted,
 )
+from stagewise._runtime.messages import option
 from stagewise._runtime.phrases import quoted, short_repr
 from stagewise._runtime.progress import status_line
+from stagewise._runtime.status import OutOfTime, Status, deliver, raise_if_interrupted
 from stagewise._runtime.typing import Floats, RandomState
 
 Inference = Literal["auto", "exact", "mcmc"]
@@ -44,19 +44,29 @@ _SAMPLING_SHARE, _SECONDS_A_PAIR = 0.92, 5e-8
 
 @dataclass(frozen=True, eq=False)
 class Posterior(Uncertainty):
-    """The probabilities are those of the model's centre, not of a ballot."""
+    """The posterior of a Mallows model. The probabilities are its centre's, not a ballot's.
+
+    Attributes:
+        order: The consensus of the data. The matrices list the items in this order.
+        order_probability: The probability of exactly that ordering.
+        rank_probabilities: ``[a, p]`` is the probability that item a has rank p + 1.
+        pair_probabilities: ``[a, b]`` is the probability that item a comes before item b.
+        thetas: Sorted values of theta: quadrature nodes, or the chains' draws.
+        theta_probabilities: Their weights, which add up to 1.
+        method: ``"exact"`` or ``"mcmc"``.
+        draws: Over all chains. Like the next two, it is ``None`` if the method is exact.
+        r_hat: The largest split R-hat of theta, the centre's cost and each item's rank.
+        effective_draws: The least effective sample size of the same.
+        status: ``optimal`` if it is exact, and otherwise how the chains ended.
+    """
 
     thetas: Floats = field(repr=False)
-    """Sorted values of theta: quadrature nodes, or the chains' draws."""
     theta_probabilities: Floats = field(repr=False)
-    """Their weights, which add up to 1."""
     method: Literal["exact", "mcmc"]
     draws: int | None = None
-    """Over all chains. Like the two below, it is ``None`` if the method is exact."""
     r_hat: float | None = None
-    """The largest split R-hat of theta, the centre's cost and each item's place."""
     effective_draws: float | None = None
-    """The least effective sample size of the same."""
+    status: Status = Status.OPTIMAL
 
     __repr__ = short_repr
 
@@ -77,7 +87,17 @@ class Posterior(Uncertainty):
         return float(self.thetas @ self.theta_probabilities)
 
     def theta_interval(self, level: float = 0.95) -> tuple[float, float]:
-        """The equal-tailed credible interval. Like the ranks', it needs enough effective draws."""
+        """Give theta's equal-tailed credible interval.
+
+        Args:
+            level: The share of the probability that an interval holds.
+
+        Returns:
+            Its two ends.
+
+        Raises:
+            LimitError: If there are fewer than 40 draws, or too few to put one in each tail.
+        """
         tail = self._tail(level)
         up_to = self.theta_probabilities.cumsum() - self.theta_probabilities / 2
         low, high = np.interp([tail, 1 - tail], up_to, self.thetas).tolist()
@@ -96,20 +116,34 @@ def posterior(
     random_state: RandomState = 0,
     progress: bool = True,
 ) -> Posterior:
-    """How sure the Mallows model's centre and theta are, if that model is right.
+    """Find how sure the Mallows model's centre and theta are, if that model is right.
 
     Args:
         data: Complete, top-t or tied ballots. Weights count as voters.
         method: ``"exact"`` takes up to 15 items; ``"auto"`` uses ``"mcmc"`` beyond.
         prior_mean: Of theta's exponential prior. Every centre is as likely as any other.
         draws: The sweeps that each chain keeps, after half as many to warm up.
-        chains: Each starts from a random centre.
+        chains: Their number. Each starts from a random centre.
+        time_limit: Seconds, or ``None``. At the limit, the draws so far are kept.
+        n_jobs: Threads; every core by default. A finished result does not depend on it.
+        random_state: The seed of every random choice.
+        progress: Whether to show long work's progress on a terminal.
 
-    The other options are those of :func:`consensus`.
+    Returns:
+        A :class:`Posterior`.
 
-    >>> found = posterior([["a", "b", "c"]] * 6 + [["a", "c", "b"]] * 5)
-    >>> found.method, found.rank_intervals()
-    ('exact', {'a': (1, 1), 'b': (2, 3), 'c': (2, 3)})
+    Raises:
+        Interrupted: On Ctrl-C. It is a ``KeyboardInterrupt`` whose ``result`` is the best so far.
+
+    References:
+        Mallows (1957).
+        Gelman and Rubin (1992), for R-hat.
+
+    Example:
+        >>> import stagewise as sw
+        >>> found = sw.posterior([["a", "b", "c"]] * 6 + [["a", "c", "b"]] * 5)
+        >>> found.method, found.rank_intervals()
+        ('exact', {'a': (1, 1), 'b': (2, 3), 'c': (2, 3)})
     """
     budget, data = Budget.begin(time_limit, n_jobs, random_state), as_rankings(data)
     check_options(method, prior_mean, draws, chains)
@@ -118,7 +152,7 @@ def posterior(
     if validation.has_subsets(data):
         raise InputError(
             "the posterior takes no ballots over subsets; use the bootstrap, "
-            "or set unranked to 'last' if a missing item is worse than the rest"
+            f"or read them with {option('unranked', 'last')} if a missing item is worse than the rest"
         )
     validation.require_a_preference(data)
     is_exact = method == "exact" or (method == "auto" and n <= exact_posterior.MAX_ITEMS)
@@ -148,7 +182,7 @@ class _Model:
     """The ballots' sufficient statistics, with the items numbered by the consensus."""
 
     def __init__(self, data: Rankings, wins: Weights, order: list[int], rate: float) -> None:
-        self.items, self.rate = [data.items[at] for at in order], rate
+        self.items, self.rate = [data.items[item] for item in order], rate
         self.wins = wins[np.ix_(order, order)].astype(np.float64)
         orders = WeakOrders(data)
         self.choices, self.reach = orders.choices, orders.reach(data._weights)
@@ -170,7 +204,7 @@ class _Model:
         deviation = min(max(float(information), 1e-300) ** -0.5, 1 / self.rate)
         theta = self.mode or deviation
         with status_line(progress) as show:
-            found, is_hurried, raised = _core.posterior_chains(
+            found, is_hurried, stopped = _core.posterior_chains(
                 np.ascontiguousarray(self.wins - self.wins.T),
                 float(np.minimum(self.wins, self.wins.T).sum()) / 2,
                 self.reach.tolist(),
@@ -179,9 +213,10 @@ class _Model:
                 budget.less(_SECONDS_A_PAIR * n * n).share(_SAMPLING_SHARE),
                 lambda done: show(f"{done} of {warm_up + draws} sweeps"),
             )
-        interrupted, kept = was_interrupted(raised), min(len(chain[1]) for chain in found)
+        kept = min(len(chain[1]) for chain in found)
         if kept < _FEWEST_DRAWS:
-            raise raised or LimitError(
+            raise_if_interrupted(stopped)
+            raise OutOfTime(
                 f"{budget.time_is_up()} before the chains had {_FEWEST_DRAWS} draws; raise it"
             )
         centers = np.concatenate([chain[0][: kept * n] for chain in found]).reshape(-1, n)
@@ -203,8 +238,10 @@ class _Model:
             float(r_hats.max()),
             float(sizes.min()),
         )
-        if interrupted:
-            raise Interrupted(result)
+        ending = Status.CONVERGED if result.converged else Status.ITERATION_LIMIT
+        is_whole = kept == draws and not is_hurried and stopped is not Status.INTERRUPTED
+        status = ending if is_whole else stopped or Status.TIME_LIMIT
+        result = deliver(replace(result, status=status), status)
         if kept < draws:
             notify(f"{budget.time_is_up()} after {kept} of {draws} draws", NotProvedWarning)
         elif is_hurried:

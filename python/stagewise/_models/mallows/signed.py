@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,14 +14,16 @@ from stagewise._data.ballots import Ballots
 from stagewise._data.labels import Items, sorted_if_possible
 from stagewise._data.rankings import Data, Rankings, as_rankings, unweighted_rankings
 from stagewise._data.theta import checked_theta, weighted
+from stagewise._estimator.base import Outcome
 from stagewise._models import geometric, notices, validation
-from stagewise._models.base import SEARCH_FINDINGS, Columns, RankingModel, padded
-from stagewise._models.mallows.center_search import check_stage_size, over_stages
+from stagewise._models.fields import CENTER, OF_A_SEARCH, THETA
+from stagewise._models.mallows.center_search import over_stages
+from stagewise._models.searched import THETA_STANDARD_ERROR, ThetaModel, search_limit
 from stagewise._models.stage_order import stage_tables
 from stagewise._runtime.budget import Budget, thread_count
-from stagewise._runtime.errors import InputError, Interrupted
+from stagewise._runtime.errors import InputError
 from stagewise._runtime.phrases import quoted
-from stagewise._runtime.progress import status_line
+from stagewise._runtime.progress import Show
 from stagewise._runtime.typing import Floats, RandomState
 
 # A word processor turns a typed hyphen into either of the last two.
@@ -58,7 +60,7 @@ class _SignedBallots:
     def of(cls, data: Rankings, items: Items | None) -> "_SignedBallots":
         labels, signs = zip(*map(split_sign, data.items), strict=True)
         items, ballots = items or sorted_if_possible(tuple(dict.fromkeys(labels))), data._ballots
-        index = {item: at for at, item in enumerate(items)}
+        index = {item: place for place, item in enumerate(items)}
         if unknown := [label for label in labels if label not in index]:
             raise InputError(f"the item {quoted(unknown[0])} is not in the centre")
         if ballots.tied.size:
@@ -104,29 +106,50 @@ def _mirrored(codes: NDArray[Any], where: NDArray[np.bool_]) -> NDArray[Any]:
     return np.where(where, _choices(codes.shape[-1]).astype(np.int64) - 1 - codes, codes)
 
 
-class SignedMallows(RankingModel):
-    """Orderings whose items each have a sign, such as genes along a chromosome.
+class SignedMallows(ThetaModel):
+    """A model of orderings whose items each have a sign, such as genes along a chromosome.
 
     A negative item is a negative number, or a name that begins with ``-``. Every ballot lists each
-    item once, with either sign. There is a theta for each item of the centre, and any data of up to
-    26 items is in reach of a proof. The arguments are the last four of :class:`Mallows`.
+    item once, with either sign. It takes up to 1,000 items, and any data of up to 26 is in reach of
+    a proof.
 
-    >>> truth = SignedMallows.from_parameters([2, -1, 3], theta=[1, 1, 0.5])
-    >>> SignedMallows().fit(truth.sample(1000, random_state=0)).center_
-    [2, -1, 3]
+    Args:
+        time_limit: Seconds, or ``None`` for no limit. At the limit, the result is the best so far.
+        n_jobs: Threads; every core by default. A finished result does not depend on it.
+        random_state: The seed of every random choice.
+        progress: Whether to show long work's progress on a terminal.
+
+    Attributes:
+        center_: The items in order, each with its sign.
+        theta_: One for each item of the centre.
+        theta_standard_error_: From the Fisher information, given the centre.
+        log_likelihood_: Of the ballots fitted, as a weighted sum.
+        status_: Why the fit stopped, as a :class:`Status`.
+        unique_: ``False`` if another centre is known to fit as well, ``True`` if none is, else
+            ``None``.
+        total_weight_: Of the ballots fitted.
+        appearances_: The weight of the ballots that list each item of the centre.
+        optimal_: Whether the likelihood is proved to be the greatest, given what was held fixed.
+        log_likelihood_bound_: No fit does better; ``None`` if no bound is known.
+        nodes_: The size of the search.
+
+    References:
+        Meilă's stagewise model of signed permutations.
+
+    Example:
+        >>> import stagewise as sw
+        >>> truth = sw.SignedMallows.from_parameters([2, -1, 3], theta=[1, 1, 0.5])
+        >>> sw.SignedMallows().fit(truth.sample(1000, random_state=0)).center_
+        [2, -1, 3]
     """
 
     _name = "signed"
-    _plot = "theta"
+    # Rows of signed numbers cannot be ranks or scores.
+    _read_as: ClassVar = {"layout": "orderings", "unranked": "last"}
+    _size_limit = search_limit(_core.MAX_STAGE_ITEMS)
     _incomparable = "its likelihood is over signed orderings, of which there are 2^n times as many"
-    _parameters = ("center", "theta")
-    _findings = (*SEARCH_FINDINGS, "theta_standard_error")
-
-    theta_: Floats
-    theta_standard_error_: Floats
-    log_likelihood_bound_: float | None
-    optimal_: bool
-    nodes_: int
+    _parameters = (CENTER, THETA)
+    _findings = (*OF_A_SEARCH, THETA_STANDARD_ERROR)
 
     def __init__(
         self,
@@ -143,29 +166,40 @@ class SignedMallows(RankingModel):
 
     @classmethod
     def from_parameters(cls, center: Iterable[Hashable], theta: ArrayLike) -> Self:
-        """A model ready to score and sample, without any data."""
+        """Make a model that is ready to score and sample.
+
+        Args:
+            center: The items in order, each with its sign.
+            theta: One value, or one for each item.
+
+        Returns:
+            The model.
+        """
         model = cls()
         model.center_ = [with_sign(*split_sign(item)) for item in validation.checked_center(center)]
         validation.checked_center(model._split_center()[0])
         model.theta_ = checked_theta(theta, len(model.center_))
         return model
 
-    def fit(self, data: Data, y: None = None) -> Self:
-        """Find the signed centre and theta of greatest likelihood, as :class:`Mallows` does."""
-        budget = Budget.begin(self.time_limit, self.n_jobs, self.random_state)
-        data = as_rankings(data, self._unranked)
+    def _size_of(self, data: Rankings) -> int:
+        """Each ballot lists each item once, under either of its two labels."""
+        return int(data._ballots.lengths.max())
+
+    def _appearances(self, data: Rankings) -> list[float]:
+        return [data.total_weight] * len(self.center_)
+
+    def _fit(self, data: Rankings, budget: Budget, show: Show) -> Outcome:
         ballots, total = _SignedBallots.of(data, None), float(data.total_weight)
-        check_stage_size(self._name, n := len(ballots.items))
+        n = len(ballots.items)
         weights = data.weights / total
         start = np.argsort(weights @ validation.inverted(ballots.rows), kind="stable").tolist()
         search = partial(_core.search_stages, self._name, ballots.shares(weights))
-        with status_line(self.progress) as show:
-            found = over_stages(search, start, total, budget, show)
+        found = over_stages(search, start, total, budget, show)
 
         codes, choices = ballots.codes(np.array(found.order), budget.threads), _choices(n)
         is_negative = weights @ codes > (choices - 1) / 2
         means = weights @ _mirrored(codes, is_negative)
-        labels = (ballots.items[at] for at in found.order)
+        labels = (ballots.items[item] for item in found.order)
         self.center_ = list(map(with_sign, labels, is_negative))
         self.theta_ = geometric.fit_each(choices, means)
         with np.errstate(divide="ignore"):
@@ -173,17 +207,22 @@ class SignedMallows(RankingModel):
         reach = np.full(n, total)
         self.log_likelihood_ = geometric.log_likelihood(choices, self.theta_, reach, means * total)
         self.log_likelihood_bound_ = found.bound_above(self.log_likelihood_)
-        self.optimal_, self.nodes_ = found.optimal, found.nodes
+        self.nodes_ = found.nodes
+        return Outcome(found.status, self._explain)
+
+    def _explain(self) -> None:
         self.unique_ = None if self.theta_.all() else False
-        if found.interrupted:
-            raise Interrupted(self)
         notices.explain_theta(self.theta_, False, self.center_)
-        if not found.optimal:
-            notices.explain_no_proof(self.log_likelihood_, self.log_likelihood_bound_, budget, True)
-        return self
 
     def score_samples(self, data: Data) -> Floats:
-        """Each ballot's log-probability, whatever its weight."""
+        """Score each ballot.
+
+        Args:
+            data: The ballots: ``Rankings``, or a list of orderings, each best first.
+
+        Returns:
+            Each ballot's log-probability, whatever its weight.
+        """
         check_is_fitted(self, "center_")
         items, is_negative = self._split_center()
         ballots = _SignedBallots.of(as_rankings(data, self._unranked), items)
@@ -210,12 +249,8 @@ class SignedMallows(RankingModel):
         labels = (*items, *(with_sign(item, True) for item in items))
         return unweighted_rankings(labels, rows + n * signs)
 
-    def _free_parameters(self) -> int:
-        return len(self.theta_)
-
     def _log_choices(self) -> float:
         return float(np.log(_choices(len(self.center_))).sum())
 
-    def _columns(self) -> Columns:
-        errors = padded(getattr(self, "theta_standard_error_", np.nan), len(self.center_))
-        return super()._columns() | {"theta": self.theta_, "theta_standard_error": errors}
+    def _stage_rows(self) -> list[int]:
+        return list(range(len(self.center_)))

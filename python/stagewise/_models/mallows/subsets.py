@@ -17,8 +17,9 @@ from stagewise._data.rankings import Rankings
 from stagewise._data.weights import summable
 from stagewise._models.validation import inverted
 from stagewise._runtime.budget import Budget
-from stagewise._runtime.errors import Interrupted, LimitError, notify
+from stagewise._runtime.errors import LimitError, notify
 from stagewise._runtime.progress import Show
+from stagewise._runtime.status import Status, raise_if_interrupted, until_stopped
 from stagewise._runtime.typing import Floats
 
 # Up to this many items, every ordering counts as a neighbour of the centre.
@@ -59,7 +60,7 @@ class Candidate:
 
 
 def marginals(data: Rankings, centers: NDArray[np.intp], theta: float, budget: Budget) -> Floats:
-    """``[centre, ballot]`` gives a score, its variance and its steps; or ``TimeoutError``."""
+    """``[centre, ballot]`` gives a score, its variance and its steps; or ``OutOfTime``."""
     flat = _core.mallows_marginals(data._ballots, inverted(centers), theta, budget)
     return flat.reshape(len(centers), len(data), 3)
 
@@ -86,41 +87,30 @@ class SubsetSearch:
         self.best: Candidate | None = None
         self.centers_tried = 0
 
-    def run(self, is_center_held: bool) -> Candidate:
-        """Ctrl-C raises ``Interrupted`` with the best candidate, once there is one."""
-        try:
+    def run(self, is_center_held: bool) -> tuple[Candidate, Status | None]:
+        """The best candidate, and why the search was cut short, if it was."""
+        with until_stopped() as stop:
             starts = [np.arange(self._n)] if is_center_held else self._starts()
             self._check_affordable(starts[0])
-            best = self._with_best_theta(starts[0])
-            if len(starts) > 1 and not self._budget.expired:
-                best = max(best, self._with_best_theta(starts[1]), key=lambda at: at.log_likelihood)
+            best = max(map(self._with_best_theta, starts), key=lambda each: each.log_likelihood)
             # A search among estimates would follow their noise.
-            while not (is_center_held or best.standard_error or self._budget.expired):
+            while not (is_center_held or best.standard_error):
                 if (better := self._better_neighbour(best)) is None:
                     break
                 best = self._with_best_theta(better, best.theta)
-        except TimeoutError:
-            if self.best is None:
-                raise LimitError(_TOO_SLOW) from None
-            return self.best
-        except KeyboardInterrupt:
-            if self.best is None:
-                raise
-            raise Interrupted(self.best) from None
-        return best
+            return best, None
+        if self.best is None:
+            raise_if_interrupted(stop.status)
+            raise LimitError(_TOO_SLOW)
+        return self.best, stop.status
 
     def theta_standard_error(self, best: Candidate) -> float:
         """From the likelihood's curvature, over a step that is wide if it is estimated."""
-        if not 0 < best.theta < math.inf or self._budget.expired:
+        if not 0 < best.theta < math.inf:
             return math.inf
         step = best.theta * (0.2 if best.standard_error else 1e-3)
-        sides = (
-            self._scored(best.center, best.theta + side).log_likelihood for side in (-step, step)
-        )
-        try:
-            fall = 2 * best.log_likelihood - sum(sides)
-        except TimeoutError:
-            return math.inf
+        sides = (self._scored(best.center, best.theta + side) for side in (-step, step))
+        fall = 2 * best.log_likelihood - sum(side.log_likelihood for side in sides)
         return step / math.sqrt(fall) if fall > 0 else math.inf
 
     def _check_affordable(self, center: NDArray[np.intp]) -> None:
@@ -141,9 +131,7 @@ class SubsetSearch:
     def _scored(self, center: NDArray[np.intp], theta: float) -> Candidate:
         budget = self._budget
         if self.best is None and (left := budget.seconds_left) is not None:
-            budget = Budget.begin(
-                max(left, _FIRST_PASS_SECONDS), budget.threads or None, budget.seed
-            )
+            budget = budget.with_limit(max(left, _FIRST_PASS_SECONDS))
         scores, variances, steps = marginals(self._data, center[None], theta, budget)[0].T
         weights = self._data.weights.astype(np.float64)
         error = sampling_error(variances, self._data)
@@ -153,8 +141,8 @@ class SubsetSearch:
         tried: list[Candidate] = []
 
         def loss(theta: float) -> float:
-            if tried and self._budget.expired:
-                raise TimeoutError
+            if self.best is not None:
+                self._budget.check()
             tried.append(latest := self._scored(center, theta))
             if self.best is None or latest.log_likelihood > self.best.log_likelihood:
                 self.best = latest
@@ -175,8 +163,10 @@ class SubsetSearch:
         )
         loss(0.0)
         # The ends of the range come first among equals.
-        ranked = sorted(tried, key=lambda at: 0 < at.theta < math.inf)
-        return max(ranked, key=lambda at: round(at.log_likelihood / self._data.total_weight, 12))
+        ranked = sorted(tried, key=lambda each: 0 < each.theta < math.inf)
+        return max(
+            ranked, key=lambda each: round(each.log_likelihood / self._data.total_weight, 12)
+        )
 
     def _better_neighbour(self, best: Candidate) -> NDArray[np.intp] | None:
         """Takes the best move, and with it the other gainful ones that lie apart, if they add."""
@@ -206,12 +196,11 @@ class SubsetSearch:
         return better
 
     def _totals(self, centers: NDArray[np.intp], theta: float) -> Floats:
-        """Each centre's exact log-likelihood; ``-inf`` if it has none, or time is up."""
+        """Each centre's exact log-likelihood; ``-inf`` if it has none."""
         totals = np.full(len(centers), -np.inf)
         batch = max(min(_SCORES_A_CALL // len(self._data), 256), 1)
         for first in range(0, len(centers), batch):
-            if self._budget.expired:
-                break
+            self._budget.check()
             scored = marginals(self._data, centers[first : first + batch], theta, self._budget)
             exact = np.where(scored[..., 1] > 0, -np.inf, scored[..., 0])
             totals[first : first + batch] = exact @ self._data.weights

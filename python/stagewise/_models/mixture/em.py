@@ -1,25 +1,26 @@
 """Expectation-maximisation with restarts, for any kind of component."""
 
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from stagewise._estimator.optimize import maximize
-from stagewise._models.mixture.components import Component
+from stagewise._models.component import Component
 from stagewise._runtime.budget import Budget
 from stagewise._runtime.cluster import Cluster, Tick, in_order
 from stagewise._runtime.progress import Show
+from stagewise._runtime.status import OutOfTime, Status, raise_if_interrupted
 from stagewise._runtime.typing import Floats
 
-# A round that gains less than this a ballot ends a run.
+# An iteration that gains less than this per ballot ends a run.
 _LEAST_GAIN = 1e-9
 
-# Plain EM crawls where components overlap, so each round also climbs the likelihood itself.
-_STEPS_A_ROUND = 40
+# Plain EM crawls where components overlap, so each iteration also runs L-BFGS.
+_LBFGS_ITERATIONS = 40
 
-_NEIGHBOURS_CLIMBED = 2
+_NEIGHBOURS_OPTIMIZED = 2
 
 # Keeps every weight above 1e-26, so that no component's M step is empty.
 _LARGEST_LOGIT = 30.0
@@ -41,15 +42,15 @@ class State:
     components: list[Component]
     log_weights: Floats
     history: tuple[float, ...] = ()
-    """The objective a ballot after each round, which never falls."""
+    """The objective per ballot after each iteration, which never falls."""
     converged: bool = False
 
     def joint(self) -> Floats:
         return np.array([each.scores() for each in self.components]) + self.log_weights[:, None]
 
 
-Round = tuple[float, State]
-"""The value that its climb reached, by which other runs recognise the point, and its last state."""
+Iterate = tuple[float, State]
+"""The value that L-BFGS reached, by which other runs recognise the point, and its last state."""
 
 
 @dataclass(frozen=True)
@@ -75,19 +76,30 @@ class Search:
         self._total = uniform.data.total_weight
         self._shares = uniform.data.weights / self._total
         self._passed: set[float] = set()
-        self._trail: list[Round] | None = None
+        self._trail: list[Iterate] | None = None
         self.best: State | None = None
-        self.is_cut_short = False
+        self.ran_out_of_time = False
 
     def run(self, count: int, starts: int, cluster: Cluster | None = None) -> None:
         """The first half of the starts are fresh. The rest each change one of the best's parts."""
         starts = starts if count > 1 else 1
         done = self._run_on(cluster, count, starts) if cluster and starts > 1 else 0
         for number in range(done, starts):
-            if self.best is not None and self._budget.expired:
+            if self.best is not None and self._must_stop():
                 break
             self._run_one(count, number, starts)
-        self.is_cut_short |= self._budget.expired
+
+    @property
+    def status(self) -> Status:
+        """Of the work that gave ``best``, unless Ctrl-C ended it."""
+        if self.ran_out_of_time:
+            return Status.TIME_LIMIT
+        is_at_rest = self.best is not None and self.best.converged
+        return Status.LOCAL_OPTIMUM if is_at_rest else Status.ITERATION_LIMIT
+
+    def _must_stop(self) -> bool:
+        self.ran_out_of_time |= (is_late := self._budget.expired)
+        return is_late
 
     def _run_one(self, count: int, number: int, starts: int) -> None:
         rng = np.random.Generator(np.random.PCG64([self._budget.seed, number]))
@@ -113,7 +125,7 @@ class Search:
             return f"start {done + 1} of {starts}"
 
         shared = (self._uniform, self._alpha, self._max_iter)
-        while done < starts and not self._budget.expired:
+        while done < starts and not self._must_stop():
             runs = in_order(
                 cluster,
                 _run_apart,
@@ -122,8 +134,8 @@ class Search:
                 self._budget,
                 lambda: self._show(status()),
             )
-            with closing(runs):
-                for trail, is_cut_short in runs:
+            with suppress(OutOfTime), closing(runs):
+                for trail, ran_out_of_time in runs:
                     if bests.pop(done) is not self.best and done >= starts / 2:
                         break
                     earlier = set(self._passed)
@@ -131,7 +143,7 @@ class Search:
                         if self._is_known(mark, state.history[:-1], earlier):
                             break
                         self._take(mark, state, status())
-                    self.is_cut_short |= is_cut_short
+                    self.ran_out_of_time |= ran_out_of_time
                     done += 1
         return done
 
@@ -162,28 +174,27 @@ class Search:
             nearest = scores if nearest is None else np.maximum(nearest, scores)
 
     def _refitted(self, component: Component, shares: Floats, alpha: float) -> Component:
-        part = self._budget.share(_M_STEP_SHARE)
-        refitted = component.refitted(shares, alpha, part)
-        self.is_cut_short |= part.expired
+        refitted = component.refitted(shares, alpha, self._budget.share(_M_STEP_SHARE))
+        self.ran_out_of_time |= refitted.status is Status.TIME_LIMIT
         return refitted
 
     def _ascend(self, state: State, status: str) -> None:
         history: tuple[float, ...] = ()
         earlier = set(self._passed)
-        for round_number in range(self._max_iter):
-            # The first round keeps the starts' centres, which spreads the runs over more optima.
-            state, value = self._climb(self._em_step(state) if round_number else state)
+        for iteration in range(self._max_iter):
+            # The first iteration keeps the starts' centres, so the runs reach more optima.
+            state, value = self._optimize(self._em_step(state) if iteration else state)
             if self._is_known(mark := round(value, 10), history, earlier):
                 return
-            if history and value - history[-1] < _LEAST_GAIN and not self._budget.expired:
+            if history and value - history[-1] < _LEAST_GAIN and not self._must_stop():
                 state, value = self._best_neighbour(state, value)
             is_last = bool(history) and value - history[-1] < _LEAST_GAIN
             history += (value,)
-            state = replace(state, history=history, converged=is_last and not self._budget.expired)
+            state = replace(state, history=history, converged=is_last and not self._must_stop())
             self._take(mark, state, status)
             if self._trail is not None:
                 self._trail.append((mark, state))
-            if is_last or self._budget.expired:
+            if is_last or self._must_stop():
                 return
 
     def _is_known(self, mark: float, history: tuple[float, ...], earlier: set[float]) -> bool:
@@ -200,17 +211,17 @@ class Search:
     def _best_neighbour(self, state: State, value: float) -> tuple[State, float]:
         """A centre draws the ballots that agree with it, which then hold it in place in the M step.
 
-        So nearby centres are judged by the likelihood itself, and the most promising are climbed.
+        So nearby centres are judged by the likelihood itself, and the most promising get L-BFGS.
         """
         joint, options = state.joint(), []
-        for at, own in enumerate(memberships(joint)[1] * self._shares):
-            for neighbour in state.components[at].neighbours(own):
+        for index, own in enumerate(memberships(joint)[1] * self._shares):
+            for neighbour in state.components[index].neighbours(own):
                 changed = joint.copy()
-                changed[at] = neighbour.scores() + state.log_weights[at]
-                parts = [*state.components[:at], neighbour, *state.components[at + 1 :]]
+                changed[index] = neighbour.scores() + state.log_weights[index]
+                parts = [*state.components[:index], neighbour, *state.components[index + 1 :]]
                 options.append((-float(memberships(changed)[0] @ self._shares), parts))
-        for _, parts in sorted(options, key=lambda option: option[0])[:_NEIGHBOURS_CLIMBED]:
-            moved, moved_value = self._climb(State(parts, state.log_weights))
+        for _, parts in sorted(options, key=lambda option: option[0])[:_NEIGHBOURS_OPTIMIZED]:
+            moved, moved_value = self._optimize(State(parts, state.log_weights))
             if moved_value > value + _LEAST_GAIN:
                 return moved, moved_value
         return state, value
@@ -228,7 +239,7 @@ class Search:
         ]
         return State(refitted, log_weights)
 
-    def _climb(self, state: State) -> tuple[State, float]:
+    def _optimize(self, state: State) -> tuple[State, float]:
         """Over the weights and all the continuous parameters, with the centres held."""
         count = len(state.components)
 
@@ -240,13 +251,15 @@ class Search:
             return State(moved, logits - np.logaddexp.reduce(logits))
 
         def objective(point: Floats) -> tuple[float, Floats]:
-            at, free = state_at(point), point[count:]
-            scores, parts = memberships(at.joint())
+            there, free = state_at(point), point[count:]
+            scores, parts = memberships(there.joint())
             parts *= self._shares
-            slopes = [each.slope(own) for each, own in zip(at.components, parts, strict=True)]
-            by_logit = parts.sum(axis=1) - np.exp(at.log_weights)
+            gradients = [
+                each.gradient(own) for each, own in zip(there.components, parts, strict=True)
+            ]
+            by_logit = parts.sum(axis=1) - np.exp(there.log_weights)
             value = float(scores @ self._shares - self._alpha / 2 * (free @ free))
-            return value, np.append(by_logit, np.concatenate(slopes) - self._alpha * free)
+            return value, np.append(by_logit, np.concatenate(gradients) - self._alpha * free)
 
         weights = np.maximum(np.exp(state.log_weights), 0.01)
         curvature = np.array([each.curvature() for each in state.components]) * weights[:, None]
@@ -254,26 +267,26 @@ class Search:
         start = np.append(logits, [each.free for each in state.components])
         is_logit = np.arange(len(start)) < count
         low, high = self._uniform.limits
-        peak = maximize(
+        best = maximize(
             objective,
             start,
             self._budget,
-            _STEPS_A_ROUND,
+            _LBFGS_ITERATIONS,
             scale=np.append(weights, curvature + self._alpha) ** -0.5,
             limits=(
                 np.where(is_logit, -1.5 * _LARGEST_LOGIT, low),
                 np.where(is_logit, _LARGEST_LOGIT, high),
             ),
         )
-        if peak.interrupted:
-            raise KeyboardInterrupt
-        return state_at(np.where(is_logit, peak.point, peak.point.clip(low, high))), peak.value
+        raise_if_interrupted(best.status)
+        self.ran_out_of_time |= best.status is Status.TIME_LIMIT
+        return state_at(np.where(is_logit, best.point, best.point.clip(low, high))), best.value
 
 
 def _run_apart(
     shared: tuple[Component, float, int], start: Start, budget: Budget, tick: Tick
-) -> tuple[list[Round], bool]:
-    """The rounds of one run, and whether time cut any of its work short."""
+) -> tuple[list[Iterate], bool]:
+    """The iterates of one run, and whether time cut any of its work short."""
     (uniform, alpha, max_iter), best, threads = shared, start.best, budget.threads
 
     def show(_: str) -> None:
@@ -283,6 +296,6 @@ def _run_apart(
     if best is not None:
         parts = [replace(each, threads=threads) for each in best.components]
         search.best = replace(best, components=parts)
-    search._passed, search._trail = start.passed, (trail := list[Round]())
+    search._passed, search._trail = start.passed, (trail := list[Iterate]())
     search._run_one(start.count, start.number, start.starts)
-    return trail, search.is_cut_short
+    return trail, search.ran_out_of_time

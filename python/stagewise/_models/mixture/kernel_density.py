@@ -1,7 +1,6 @@
 """Density estimation with a Mallows kernel at every ballot (Lebanon and Mao)."""
 
 import math
-import os
 from collections.abc import Hashable, Iterable
 from typing import Any, Self
 
@@ -13,12 +12,17 @@ from stagewise import _core
 from stagewise._data import merging
 from stagewise._data.rankings import Data, Rankings, as_rankings
 from stagewise._data.theta import single_theta
+from stagewise._estimator.base import Outcome
+from stagewise._estimator.fields import LABELS, LOG_PROBABILITY, NUMBERS, Field
 from stagewise._models import geometric, validation
-from stagewise._models.base import RankingModel
+from stagewise._models.base import RankingModel, Section
+from stagewise._models.fields import OF_EVERY_FIT, THETA
+from stagewise._models.validation import SizeLimit, Takes
 from stagewise._runtime.budget import Budget, thread_count
-from stagewise._runtime.errors import InputError, Interrupted, LimitError, notify
+from stagewise._runtime.errors import InputError, LimitError
 from stagewise._runtime.phrases import counted
-from stagewise._runtime.progress import Show, status_line
+from stagewise._runtime.progress import Show
+from stagewise._runtime.status import Status, raise_if_cut_short, until_stopped
 from stagewise._runtime.typing import Floats, RandomState
 
 MAX_ITEMS = 1000
@@ -35,27 +39,55 @@ _GRID_POINTS, _LEAST_SPREAD, _LARGEST_THETA = 256, 0.05, 20.0
 class KernelDensity(RankingModel):
     """A mixture of Mallows models with one theta, one centred on each complete ballot.
 
-    It assumes nothing about the number of camps. By default theta, the inverse of the kernel's
-    width, is the one that best predicts each voter from all the others.
+    It assumes nothing about the number of camps, and takes up to 1,000 items. By default theta, the
+    inverse of the kernel's width, is the one on a grid that best predicts each voter from all the
+    others.
 
     Args:
-        theta: A value to hold theta at.
+        theta: A value to hold theta at; by default it is fitted.
         time_limit: Seconds for the choice of theta, which then rests on the ballots tried so far.
-        n_jobs: Threads; every core by default.
+        n_jobs: Threads; every core by default. A finished result does not depend on it.
         random_state: The seed of the order in which ballots are tried.
-        progress: Whether to show a long fit's progress on a terminal.
+        progress: Whether to show long work's progress on a terminal.
+
+    Attributes:
+        center_: The items by mean rank.
+        theta_: Of every kernel.
+        ballots_: The kernels' centres.
+        weights_: Each kernel's share.
+        leave_one_out_: The mean log-likelihood of a voter, given all the others; ``None`` if there
+            are none.
+        log_likelihood_: Of the ballots fitted, as a weighted sum.
+        status_: Why the fit stopped, as a :class:`Status`.
+        unique_: Always ``None``.
+        total_weight_: Of the ballots fitted.
+        appearances_: The weight of the ballots that list each item of the centre.
+
+    References:
+        Lebanon and Mao (2008).
+
+    Example:
+        >>> import stagewise as sw
+        >>> model = sw.KernelDensity().fit([["a", "b", "c"]] * 6 + [["c", "b", "a"]] * 2)
+        >>> model.weights_.tolist()
+        [0.75, 0.25]
     """
 
     _name = "kde"
     _incomparable = "it holds the ballots themselves, so only its held-out figure means anything"
-    _parameters = ("ballots", "weights", "theta")
-    _findings = ("log_likelihood", "leave_one_out")
+    _goal = Status.HEURISTIC
+    _takes = Takes.COMPLETE
+    _size_limit = SizeLimit(MAX_ITEMS, "takes", "a mixture of mallows takes more")
+    _parameters = (
+        Field("ballots", LABELS.in_list(), in_json=False),
+        Field("weights", NUMBERS, in_json=False),
+        THETA,
+    )
+    _findings = (*OF_EVERY_FIT, Field("leave_one_out", LOG_PROBABILITY.or_null()))
 
     theta_: float
     weights_: Floats
-    """Each kernel's share."""
     leave_one_out_: float | None
-    """The mean log-likelihood of a voter, given all the others; ``None`` if there are none."""
 
     def __init__(
         self,
@@ -76,22 +108,31 @@ class KernelDensity(RankingModel):
     def from_parameters(
         cls, ballots: Iterable[Iterable[Hashable]], weights: ArrayLike | None, theta: float
     ) -> Self:
-        """A model ready to score and sample, with a kernel at each of these ballots."""
+        """Make a model that is ready to score and sample.
+
+        Args:
+            ballots: Complete orderings, each the centre of a kernel.
+            weights: The kernels' weights; equal if ``None``.
+            theta: Of every kernel.
+
+        Returns:
+            The model.
+        """
         model = cls()
-        model._set_kernels(model._usable(Rankings.from_orderings(ballots, weights, "last")))
+        data = Rankings.from_orderings(ballots, weights, "last")
+        model._check_size(len(data.items))
+        model._set_kernels(model._usable(data))
         model.theta_ = float(single_theta(theta, cls._name))
         return model
 
     @property
     def ballots_(self) -> list[list[Any]]:
         """The kernels' centres."""
-        return [[self.center_[at] for at in row] for row in self._rows.tolist()]
+        return [[self.center_[place] for place in row] for row in self._rows.tolist()]
 
-    def fit(self, data: Data, y: None = None) -> Self:
-        """Keep the ballots, and choose theta by leaving out one voter at a time."""
-        budget = Budget.begin(self.time_limit, self.n_jobs, self.random_state)
+    def _fit(self, data: Rankings, budget: Budget, show: Show) -> Outcome:
         held = None if self.theta is None else float(single_theta(self.theta, self._name))
-        validation.require_a_preference(data := self._usable(as_rankings(data)))
+        validation.require_a_preference(data)
         is_whole = data.weights.dtype.kind != "f"
         data = merging.for_holding_out(data)
         own = np.ones(len(data)) if is_whole else data.weights.astype(np.float64)
@@ -101,58 +142,82 @@ class KernelDensity(RankingModel):
         self._set_kernels(data)
         grid = np.geomspace(_LEAST_SPREAD / len(data.items), _LARGEST_THETA, _GRID_POINTS)
         thetas = np.concatenate([[0, np.inf], grid]) if held is None else np.array([held])
-        with status_line(self.progress) as show:
-            left_out, inside, share, interrupted = self._try(data, own, thetas, budget, show)
+        left_out, inside, stopped = self._try(data, own, thetas, budget, show)
         best = int(np.round(left_out, 9).argmax())
         self.theta_ = float(thetas[best])
-        self._note_held()
         self.leave_one_out_ = float(left_out[best]) if has_others else None
         self.log_likelihood_ = float(inside[best]) * data.total_weight
-        if interrupted:
-            raise Interrupted(self)
-        if share < 1:
-            notify(
-                f"{budget.time_is_up()}, so theta and the "
-                f"likelihoods are estimated from a random {share:.1%} of the different ballots"
-            )
-        return self
+        return Outcome(stopped or Status.HEURISTIC)
+
+    def _shortfall(self, cause: str) -> str:
+        return (
+            f"{cause}, so theta and the likelihoods are estimated from a random part of the ballots"
+        )
 
     def score_samples(self, data: Data) -> Floats:
-        """Each ballot's log-probability, whatever its weight."""
+        """Score each ballot.
+
+        Args:
+            data: The ballots: ``Rankings``, or a list of orderings, each best first.
+
+        Returns:
+            Each ballot's log-probability, whatever its weight.
+        """
         check_is_fitted(self, "center_")
         data = validation.over_items(as_rankings(data), self.center_, self._name)
-        rows = validation.rows_of(validation.completed(data, self._name))
+        rows = validation.rows_of(self._takes.usable(data, self._name))
         thetas = np.array([self.theta_])
         return self._sums(rows, np.zeros(len(rows)), self.weights_, thetas)[:, 0]
 
-    def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
-        """Write JSON for :func:`stagewise.load`. It holds the ballots, and a notice says so."""
-        super().save(path, force=force)
-        ballots = counted(len(self._rows), "different ballot")
-        notify(f"a saved kde holds its training data, {ballots}, so share it as such")
-
-    def _usable(self, data: Rankings) -> Rankings:
-        n = len(data.items)
-        if n > MAX_ITEMS or len(data) * n * (n - 1) // 2 > MAX_PAIR_BITS:
+    @classmethod
+    def _usable(cls, data: Rankings) -> Rankings:
+        if len(data) * math.comb(len(data.items), 2) > MAX_PAIR_BITS:
             raise LimitError(
-                f"kde takes up to {MAX_ITEMS:,} items, and {MAX_PAIR_BITS:,} pairs over all the "
-                "ballots; a mixture of mallows takes more"
+                f"kde takes up to {MAX_PAIR_BITS:,} pairs over all the ballots; "
+                "a mixture of mallows takes more"
             )
-        return validation.completed(data, self._name)
+        return super()._usable(data)
+
+    def _theta_by_stage(self) -> tuple[list[str], Floats, Floats]:
+        return ["Every stage"], np.array([self.theta_]), np.array([np.nan])
+
+    @property
+    def _has_held_out_score(self) -> bool:
+        return True
+
+    def _stands_if_cut_short(self) -> bool:
+        return False
+
+    def _training_data_held(self) -> str:
+        return (
+            f"a saved kde holds its training data, {counted(len(self._rows), 'different ballot')}"
+        )
+
+    def _sections(self) -> list[Section]:
+        return [[f"{counted(len(self.weights_), 'kernel')} with theta {self.theta_:.4f}"]]
+
+    def _closing_lines(self) -> Section:
+        lines = [
+            f"Log-likelihood {self.log_likelihood_:.3f}: "
+            "flattered, since each ballot has a kernel of its own"
+        ]
+        if self.leave_one_out_ is not None:
+            lines.append(f"Leaving each voter out: {self.leave_one_out_:.4f} a ballot")
+        return lines
 
     def _set_kernels(self, data: Rankings) -> None:
         """The centre is the order by mean rank, and among equals the first ballot's."""
         first = validation.rows_of(data)[0]
         order = first[np.argsort(data.mean_ranks()[first].round(9), kind="stable")]
-        self.center_ = [data.items[at] for at in order]
+        self.center_ = [data.items[item] for item in order]
         self._rows = validation.inverted(order)[validation.rows_of(data)]
         is_shared_out = abs(data.total_weight - 1) < 1e-12
         self.weights_ = data.weights / (1.0 if is_shared_out else data.total_weight)
 
     def _try(
         self, data: Rankings, own: Floats, thetas: Floats, budget: Budget, show: Show
-    ) -> tuple[Floats, Floats, float, bool]:
-        """Each theta's mean score without and with the voter, and the share of ballots tried."""
+    ) -> tuple[Floats, Floats, Status | None]:
+        """Each theta's mean score without and with the voter, over the ballots tried in time."""
         weights, total = data.weights.astype(np.float64), data.total_weight
         rest, heaviest = total - own, own.argmax()
         # One ballot can outweigh the others by more than a subtraction resolves.
@@ -161,21 +226,24 @@ class KernelDensity(RankingModel):
         order = np.random.Generator(np.random.PCG64(budget.seed)).permutation(len(data))
         words = len(data) * math.ceil(len(data.items) ** 2 / 128)
         batch, ln_z = min(max(_WORDS_A_BATCH // words, 2), 4096), self._ln_z(thetas)
-        sums, tried, interrupted = np.zeros((2, len(thetas))), 0, False
-        try:
-            while tried < len(data) and not (tried and budget.expired):
+        sums, tried = np.zeros((2, len(thetas))), 0
+        with until_stopped() as stop:
+            while tried < len(data):
+                if tried:
+                    budget.check()
                 show(f"{tried:,} of {len(data):,} different ballots")
-                at = order[tried : tried + batch]
-                others = self._sums(self._rows[at], own[at], weights, thetas)
-                left_out = others - ln_rest[at, None]
-                inside = np.logaddexp(others, np.log(own[at])[:, None] - ln_z) - math.log(total)
-                sums, tried = sums + weights[at] @ np.array([left_out, inside]), tried + len(at)
-        except KeyboardInterrupt:
-            if not tried:
-                raise
-            interrupted = True
+                chosen = order[tried : tried + batch]
+                others = self._sums(self._rows[chosen], own[chosen], weights, thetas)
+                left_out = others - ln_rest[chosen, None]
+                inside = np.logaddexp(others, np.log(own[chosen])[:, None] - ln_z) - math.log(total)
+                sums, tried = (
+                    sums + weights[chosen] @ np.array([left_out, inside]),
+                    tried + len(chosen),
+                )
+        if not tried:
+            raise_if_cut_short(stop.status)
         means = sums / weights[order[:tried]].sum()
-        return means[0], means[1], tried / len(data), interrupted
+        return means[0], means[1], stop.status
 
     def _sums(
         self, rows: NDArray[np.uint32], left_out: Floats, weights: Floats, thetas: Floats

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, Self, cast
 
 import numpy as np
@@ -13,93 +13,141 @@ from stagewise._data import merging
 from stagewise._data.coverage import explain_coverage
 from stagewise._data.rankings import Data, Rankings, as_rankings, count_voters
 from stagewise._data.theta import finite_array
+from stagewise._estimator.base import Outcome
+from stagewise._estimator.fields import CONVERGED, NUMBERS, OPTIMAL, RECORDS, Codec, Field
+from stagewise._estimator.serialization import Document, entry
 from stagewise._models import validation
-from stagewise._models.base import Columns, RankingModel
+from stagewise._models.base import Columns, RankingModel, Section
+from stagewise._models.component import Mixable
+from stagewise._models.fields import OF_EVERY_FIT, UNBOUNDED_ITEMS
 from stagewise._models.folds import Folds, check_folds
+from stagewise._models.mallows.finite import GeneralizedMallows, Mallows
 from stagewise._models.mixture import em
-from stagewise._models.mixture.components import COMPONENTS
 from stagewise._models.utility import existence
-from stagewise._models.utility.item_values import PlackettLuce
+from stagewise._models.utility.plackett_luce import PlackettLuce
 from stagewise._runtime.arguments import check_choice, check_count, check_weight
 from stagewise._runtime.budget import Budget
 from stagewise._runtime.cluster import Cluster, connected
-from stagewise._runtime.errors import InputError, Interrupted, NotProvedWarning, notify
-from stagewise._runtime.phrases import counted
-from stagewise._runtime.progress import Show, status_line
+from stagewise._runtime.errors import InputError, notify
+from stagewise._runtime.phrases import counted, table
+from stagewise._runtime.progress import Show
+from stagewise._runtime.status import Status, raise_if_cut_short, until_stopped
 from stagewise._runtime.typing import Floats, RandomState
 from stagewise.codes import kendall_distance
 
 MAX_COMPONENTS = 100
 CRITERIA = ("bic", "held-out")
+MIXABLE: dict[str, type[Mixable]] = {
+    kind._name: kind for kind in (Mallows, GeneralizedMallows, PlackettLuce)
+}
 
-_STARTS_A_COMPONENT = 20
+# For each component after the first. A comparison's time goes mostly on the restarts in its folds.
+_STARTS, _STARTS_IN_A_FOLD = 20, 6
 
-# EM stops by its gain, which leaves log worths about this far from the optimum at worst.
-_WORTHS_AT_REST = 0.01
+_SELECTION_COLUMNS = {
+    "n_components": ("Components", "d"),
+    "log_likelihood": ("Log-likelihood", ".3f"),
+    "extended_bic": ("Extended BIC", ".3f"),
+    "held_out": ("Held out", ".4f"),
+    "held_out_standard_error": ("Standard error", ".4f"),
+}
 
 
-@dataclass(frozen=True)
-class _Record:
-    """What one number of components achieved."""
+def _read_component(document: Document) -> Mixable:
+    check_choice("a component's model", name := entry(document, "model", str), list(MIXABLE))
+    return MIXABLE[name]._from_document(document)
 
-    figures: dict[str, Any]
-    held_out: Floats
-    """``[fold, ballot]``; empty without folds."""
+
+_COMPONENT = Codec(dict, lambda each: {"model": each._name} | each._to_document(), _read_component)
+
+
+@dataclass
+class _Trial:
+    """The fit with one number of components."""
+
+    fit: "Mixture"
+    figures: dict[str, Any] = field(default_factory=dict)
+    """Its row of ``selection_``; empty until the trial is over."""
+    held_out: Floats = field(default_factory=lambda: np.empty(0))
+    """``[fold, ballot]``, if there are folds."""
 
 
 class Mixture(RankingModel):
-    """Each ballot comes from one of several models of a kind.
+    """A mixture, in which each ballot comes from one of several models of a kind.
 
     The fit is by EM from several starts, with exact centres in each M step. It is the best local
-    optimum found, so ``optimal_`` is false.
+    optimum found.
 
     Args:
         model: ``"mallows"``, ``"gmm"`` or ``"plackett-luce"``.
         n_components: Their number, or ``"auto"`` to choose it.
         max_components: The most that ``"auto"`` tries.
-        criterion: What it chooses by: ``"bic"``, which is :meth:`extended_bic`; or ``"held-out"``,
-            the fewest components whose held-out likelihood is not clearly beaten.
-        folds: For the latter.
-        alpha: The prior of :class:`PlackettLuce`, on each component of that kind.
+        criterion: What it chooses by: ``"bic"``, which is the extended BIC; or ``"held-out"``, the
+            fewest components whose held-out likelihood is not clearly beaten.
+        folds: For the held-out likelihood.
+        alpha: The weight of a Gaussian prior on the log worths of ``"plackett-luce"`` components,
+            against the mean log-likelihood per ballot.
         n_init: The number of starts; by default 20 for each component after the first.
-        max_iter: The most rounds from one start.
-        time_limit: Seconds for the whole fit, or ``None``.
-        n_jobs: Threads; every core by default.
+        max_iter: The most EM iterations from one start.
+        time_limit: Seconds, or ``None`` for no limit. At the limit, the result is the best so far.
+        n_jobs: Threads; every core by default. A finished result does not depend on it.
         random_state: The seed of the starts and the folds.
-        progress: Whether to show a long fit's progress on a terminal.
+        progress: Whether to show long work's progress on a terminal.
 
-    >>> camps = [["a", "b", "c"]] * 6 + [["c", "b", "a"]] * 2
-    >>> model = Mixture("mallows", 2).fit(camps)
-    >>> model.weights_.round(2).tolist(), model.components_[1].center_
-    ([0.75, 0.25], ['c', 'b', 'a'])
-    >>> model.predict([["c", "a", "b"]]).tolist()
-    [1]
+    Attributes:
+        center_: The heaviest component's.
+        components_: The models, heaviest first.
+        weights_: Their shares.
+        history_: The best start's log-likelihood after each iteration, less any prior's penalty.
+        selection_: With ``"auto"``, each ``n_components`` tried, with its ``log_likelihood`` and
+            criteria.
+        log_likelihood_: Of the ballots fitted, as a weighted sum.
+        status_: Why the fit stopped, as a :class:`Status`.
+        unique_: Always ``None``.
+        total_weight_: Of the ballots fitted.
+        appearances_: The weight of the ballots that list each item of the centre.
+        unbounded_items_: The items that keep the likelihood from having a finite maximum; usually
+            none.
+        optimal_: Always false.
+        converged_: Whether EM came to rest at a finite local optimum, with nothing cut short.
+
+    References:
+        Dempster, Laird and Rubin (1977).
+
+    Example:
+        >>> import stagewise as sw
+        >>> camps = [["a", "b", "c"]] * 6 + [["c", "b", "a"]] * 2
+        >>> model = sw.Mixture("mallows", 2).fit(camps)
+        >>> model.weights_.round(2).tolist(), model.components_[1].center_
+        ([0.75, 0.25], ['c', 'b', 'a'])
+        >>> model.predict([["c", "a", "b"]]).tolist()
+        [1]
     """
 
     _name = "mixture"
+    _is_alone = False
     _plot = "mixture"
-    _parameters = ("components", "weights")
+    _goal = Status.LOCAL_OPTIMUM
+    _parameters = (
+        Field("components", _COMPONENT.in_list(), in_json=False),
+        Field("weights", NUMBERS, in_json=False),
+    )
     _findings = (
-        "log_likelihood",
-        "optimal",
-        "converged",
-        "history",
-        "selection",
-        "unbounded_items",
+        *OF_EVERY_FIT,
+        OPTIMAL,
+        CONVERGED,
+        Field("history", Codec(int | float, float, float).in_list(), in_json=False),
+        Field("selection", RECORDS),
+        UNBOUNDED_ITEMS,
     )
 
-    components_: list[RankingModel]
-    """A fit's come heaviest first."""
+    components_: list[Mixable]
     weights_: Floats
     optimal_: bool
     converged_: bool
-    """Whether the best start came to rest, and the time limit cut nothing short."""
     history_: list[float]
-    """The best start's log-likelihood after each round, less any prior's penalty."""
     selection_: list[dict[str, Any]]
-    """With ``"auto"``, each ``n_components`` tried, with its ``log_likelihood`` and criterion."""
     unbounded_items_: list[Any]
-    """As in :class:`PlackettLuce`, for all the ballots or else for one component."""
 
     def __init__(
         self,
@@ -132,11 +180,19 @@ class Mixture(RankingModel):
 
     @classmethod
     def from_parameters(cls, components: Iterable[RankingModel], weights: ArrayLike) -> Self:
-        """A mixture of ready models of one kind, over the same items."""
+        """Make a mixture that is ready to score and sample.
+
+        Args:
+            components: Ready models of one kind, over the same items.
+            weights: A positive share for each, adding up to 1.
+
+        Returns:
+            The mixture.
+        """
         components, weights = list(components), finite_array(weights, "weights")
         kinds = {getattr(each, "_name", None) for each in components}
-        if len(kinds) != 1 or not kinds <= COMPONENTS.keys():
-            raise InputError(f"the components must all be one of {', '.join(COMPONENTS)}")
+        if len(kinds) != 1 or not kinds <= MIXABLE.keys():
+            raise InputError(f"the components must all be one of {', '.join(MIXABLE)}")
         for each in components:
             check_is_fitted(each, "center_")
         if len({frozenset(each.center_) for each in components}) > 1:
@@ -148,75 +204,73 @@ class Mixture(RankingModel):
         ):
             raise InputError("weights needs a positive number for each component, adding up to 1")
         model = cls(components[0]._name, len(components))
-        model._set_parts(components, weights)
+        model._set_parts(cast("list[Mixable]", components), weights)
         return model
 
     def fit(self, data: Data, y: None = None, *, cluster: object = None) -> Self:
         """Find the components and their weights, and with ``"auto"`` their number.
 
-        The workers of a ``cluster``, as :func:`consensus` takes it, share the starts.
-        Ctrl-C raises :class:`Interrupted`, whose ``result`` is this model with the best fit so far.
+        Args:
+            data: The ballots: ``Rankings``, or a list of orderings, each best first.
+            y: Ignored; it is there for scikit-learn.
+            cluster: A Dask client, or a scheduler's address, whose workers share the starts.
+
+        Returns:
+            This model. If it stopped short of its goal, ``status_`` and a warning say why.
+
+        Raises:
+            InputError: If the model cannot take these ballots, or this many items.
+            Interrupted: On Ctrl-C. Its ``result`` is this model, with the best fit so far.
         """
-        budget, counts = (
-            Budget.begin(self.time_limit, self.n_jobs, self.random_state),
-            self._counts(),
-        )
-        validation.require_a_preference(data := COMPONENTS[self.model].usable(as_rankings(data)))
-        is_auto = self.n_components == "auto"
-        folds = None
-        if is_auto and self.criterion == "held-out":
-            folds = Folds(data, check_folds(self.folds), budget.seed)
-            folds.require_two()
-        voters, data = count_voters(data), merging.merged(data)
-        fits: list[Mixture] = []
-        records: list[_Record] = []
-        try:
-            with connected(cluster) as workers, status_line(self.progress) as show:
-                for count in counts:
-                    # More components take longer, so each count gets a part of the time to match.
-                    part = budget.share(count / sum(counts[len(fits) :]))
-                    self._try(count, data, folds, part, workers, show, fits, records)
-                    if budget.expired:
-                        break
-        except KeyboardInterrupt:
-            if not fits:
-                raise
-            self._choose(fits, records, folds)
-            self.converged_ = False
-            raise Interrupted(self) from None
-        self._choose(fits, records, folds)
-        explain_coverage(data)
-        self._explain(budget, all(fit.converged_ for fit in fits) and len(fits) == len(counts))
-        if self.model == "plackett-luce":
-            self._check_worths(data, voters, budget)
-        return self
+        return self._fit_ballots(data, cluster=cluster)
 
     def score_samples(self, data: Data) -> Floats:
-        """Each ballot's log-probability, whatever its weight."""
+        """Score each ballot.
+
+        Args:
+            data: The ballots: ``Rankings``, or a list of orderings, each best first.
+
+        Returns:
+            Each ballot's log-probability, whatever its weight.
+        """
         scores: Floats = np.logaddexp.reduce(self._joint(data))
         return scores
 
     def predict_proba(self, data: Data) -> Floats:
-        """``[ballot, component]``: the chance that the ballot came from it."""
+        """Give each ballot's memberships.
+
+        Args:
+            data: The ballots: ``Rankings``, or a list of orderings, each best first.
+
+        Returns:
+            ``[ballot, component]`` is the probability that the ballot came from that component.
+        """
         joint = self._joint(data)
         if (is_impossible := np.isneginf(joint).all(axis=0)).any():
             raise InputError(f"no component can give ballot {is_impossible.argmax() + 1}")
         return em.memberships(joint)[1].T
 
     def predict(self, data: Data) -> NDArray[np.intp]:
-        """Each ballot's likeliest component, as an index into ``components_``."""
+        """Assign each ballot to its likeliest component.
+
+        Args:
+            data: The ballots: ``Rankings``, or a list of orderings, each best first.
+
+        Returns:
+            An index into ``components_`` for each ballot.
+        """
         likeliest: NDArray[np.intp] = self.predict_proba(data).argmax(axis=1)
         return likeliest
 
-    @property
-    def _title(self) -> str:
-        return f"{self.model} x{self.n_components}"
+    def _budget(self) -> Budget:
+        self._counts()
+        return super()._budget()
 
     def _counts(self) -> list[int]:
-        """Checks the options."""
-        check_choice("a mixture's model", self.model, list(COMPONENTS))
+        """The numbers of components to try. It checks the options."""
+        check_choice("a mixture's model", self.model, list(MIXABLE))
         check_choice("the criterion", self.criterion, CRITERIA)
-        if check_weight("alpha", self.alpha) and self.model != "plackett-luce":
+        if check_weight("alpha", self.alpha) and not hasattr(MIXABLE[self.model](), "alpha"):
             raise InputError(f"alpha is a prior on worths, which {self.model} does not have")
         check_count("n_init", 1 if self.n_init is None else self.n_init)
         check_count("max_iter", self.max_iter)
@@ -226,6 +280,30 @@ class Mixture(RankingModel):
             raise InputError(f"a mixture has up to {MAX_COMPONENTS} components, not {most:,}")
         return list(range(1 if is_auto else most, most + 1))
 
+    def _fit(self, data: Rankings, budget: Budget, show: Show, cluster: object = None) -> Outcome:
+        validation.require_a_preference(data := MIXABLE[self.model]._usable_in_mixture(data))
+        counts, folds = self._counts(), None
+        if self.n_components == "auto" and self.criterion == "held-out":
+            folds = Folds(data, check_folds(self.folds), budget.seed)
+            folds.require_two()
+        voters, data = count_voters(data), merging.merged(data)
+        trials: list[_Trial] = []
+        with until_stopped() as stop, connected(cluster) as workers:
+            for index, count in enumerate(counts):
+                if trials:
+                    budget.check()
+                # More components take longer, so each count gets a part of the time to match.
+                part = budget.share(count / sum(counts[index:]))
+                self._try(count, data, folds, part, workers, show, trials)
+        if not trials:
+            raise_if_cut_short(stop.status)
+        self._adopt(_best_of(trials, folds))
+        is_auto = self.n_components == "auto"
+        self.selection_ = [trial.figures for trial in trials if trial.figures and is_auto]
+        self.unbounded_items_ = []
+        status = stop.status or _worst(trial.fit.status_ for trial in trials)
+        return self._judged(status, data, voters, budget)
+
     def _try(
         self,
         count: int,
@@ -234,13 +312,12 @@ class Mixture(RankingModel):
         budget: Budget,
         cluster: Cluster | None,
         show: Show,
-        fits: "list[Mixture]",
-        records: list[_Record],
+        trials: list[_Trial],
     ) -> None:
-        """Adds one number of components to the lists. After Ctrl-C, ``fits`` may hold one more."""
+        """Adds a trial of this many components to the list, as soon as it has any fit."""
 
-        def fitted(data: Rankings, share: float, label: str, into: list[Mixture]) -> Mixture:
-            uniform = COMPONENTS[self.model].uniform(data, budget.threads)
+        def run(data: Rankings, share: float, label: str, into: list[_Trial]) -> Mixture:
+            uniform = MIXABLE[self.model]._component.uniform(data, budget.threads)
             part, prefix = budget.share(share), f"{counted(count, 'component')}{label}"
             search = em.Search(
                 uniform,
@@ -250,97 +327,94 @@ class Mixture(RankingModel):
                 lambda text: show(f"{prefix}, {text}"),
             )
             try:
-                search.run(count, self.n_init or _STARTS_A_COMPONENT * (count - 1), cluster)
+                search.run(count, self.n_init or _STARTS * (count - 1), cluster)
             finally:
                 if search.best is not None:
-                    into.append(self._from_state(search.best, data, search.is_cut_short))
-            return into[-1]
+                    into.append(_Trial(self._from_state(search.best, data, search.status)))
+            return into[-1].fit
 
-        fit = fitted(data, 1 / (1 + len(folds or ())), "", fits)
-        bic = fit._bic(fit.log_likelihood_, data.total_weight)
-        record = {"n_components": count, "log_likelihood": fit.log_likelihood_, "bic": bic}
-        record["extended_bic"] = bic + 2 * fit._log_choices()
-        scores = np.zeros(folds.held.shape if folds else (0, 0))
+        fit = run(data, 1 / (1 + len(folds or ())), "", trials)
+        bic, extended = fit._criteria(fit.log_likelihood_, data.total_weight)
+        figures = {"n_components": count, "log_likelihood": fit.log_likelihood_}
+        figures |= {"bic": bic, "extended_bic": extended}
         if folds:
+            trials[-1].held_out = scores = np.zeros(folds.held.shape)
             for fold, (training, is_held) in enumerate(folds):
-                other = fitted(training, 1 / (len(folds) - fold), f", fold {fold + 1}", [])
+                other = run(training, 1 / (len(folds) - fold), f", fold {fold + 1}", [])
                 scores[fold, is_held] = other.score_samples(folds.data[is_held])
-                fit.converged_ &= other.converged_
+                fit.status_ = _worst([fit.status_, other.status_])
             mean = folds.mean(scores)
-            record |= {"held_out": mean.value, "held_out_standard_error": mean.standard_error}
-        records.append(_Record(record, scores))
+            figures |= {"held_out": mean.value, "held_out_standard_error": mean.standard_error}
+        trials[-1].figures = figures
 
-    def _from_state(self, state: em.State, data: Rankings, is_cut_short: bool) -> "Mixture":
+    def _from_state(self, state: em.State, data: Rankings, status: Status) -> "Mixture":
         order, weights = np.argsort(-state.log_weights, kind="stable"), np.exp(state.log_weights)
-        components = [state.components[at].model() for at in order]
+        kind = MIXABLE[self.model]
+        components = [kind._from_component(state.components[index]) for index in order]
         for component in components:
             component.n_jobs = self.n_jobs
         fit = Mixture(self.model, len(components))
         fit._set_parts(components, weights[order] / weights.sum())
         fit.log_likelihood_ = min(float(em.memberships(state.joint())[0] @ data.weights), 0.0)
-        fit.history_ = [value * data.total_weight for value in state.history]
-        fit.converged_ = state.converged and not is_cut_short
+        fit.history_, fit.status_ = [value * data.total_weight for value in state.history], status
         return fit
 
-    def _choose(self, fits: "list[Mixture]", records: list[_Record], folds: Folds | None) -> None:
-        """The fewest components that do as well as any, by the criterion."""
-        if folds and records:
-            top = max(records, key=lambda at: at.figures["held_out"])
-            losses = [_is_clearly_behind(at.held_out, top.held_out, folds) for at in records]
-        else:
-            losses = [round(at.figures["extended_bic"], 7) for at in records]
-        best = fits[int(np.argmin(losses)) if losses else 0]
-        self._set_parts(best.components_, best.weights_)
-        self.log_likelihood_, self.history_ = best.log_likelihood_, best.history_
-        self.optimal_, self.converged_ = False, best.converged_
-        self.unbounded_items_ = []
-        self.selection_ = [at.figures for at in records] if self.n_components == "auto" else []
+    def _adopt(self, fit: "Mixture") -> None:
+        self._set_parts(fit.components_, fit.weights_)
+        self.log_likelihood_, self.history_ = fit.log_likelihood_, fit.history_
 
-    def _explain(self, budget: Budget, is_finished: bool) -> None:
-        if not is_finished:
-            limit = (
-                ""
-                if budget.time_limit is None
-                else f"the time limit of {budget.time_limit:g} s or "
-            )
-            notify(
-                f"EM did not converge everywhere: {limit}max_iter cut some of its work short, so "
-                f"the log-likelihood of {self.log_likelihood_:.3f} may be below a local optimum",
-                NotProvedWarning,
-            )
-        if self.selection_ and 1 < len(self.components_) == self.max_components:
-            notify(f"the best number of components is the most tried, {self.max_components}")
-
-    def _check_worths(self, data: Rankings, voters: float, budget: Budget) -> None:
+    def _judged(self, status: Status, data: Rankings, voters: float, budget: Budget) -> Outcome:
         """EM also comes to rest on a slope that never ends, or that is too gentle for it."""
-        alpha, worths = float(self.alpha), cast("list[PlackettLuce]", self.components_)
-        causes = (
-            [] if alpha else [worths[0]._likelihood(data, 0, budget).why_unbounded(np.empty(0))]
-        )
-        for number, each in enumerate([] if alpha else worths, 1):
-            causes.append(existence.for_component(number, each.center_, each.log_worth_))
-        if cause := next(filter(None, causes), None):
-            self.unbounded_items_, self.converged_ = cause.items, False
-            existence.explain(cause, voters)
-            return
-        if not self.converged_:
-            return
-        shares = self.predict_proba(data).T * data.weights
-        for each, own in zip(worths, shares, strict=True):
-            prior = alpha * data.total_weight / own.sum()
-            if each._distance_left(merging.reweighted(data, own), prior) > _WORTHS_AT_REST:
-                self.converged_ = False
-                notify(
-                    "EM did not converge: it came to rest short of an optimum, as it can where "
-                    f"items are weakly linked; {existence.advised_prior(voters)}, makes it easier",
-                    NotProvedWarning,
-                )
-                return
+        unbounded, cause = None, f"a start reached max_iter, {self.max_iter}"
+        if not self.alpha and status is not Status.INTERRUPTED:
+            kind = MIXABLE[self.model]
+            unbounded = kind._why_unbounded_in_mixture(self.components_, data, budget)
+        if status is Status.LOCAL_OPTIMUM and not unbounded and not self._is_at_rest(data):
+            status, prior = Status.ITERATION_LIMIT, existence.advised_prior(voters)
+            cause = f"it stopped gaining on weakly linked items, which are easier with {prior}"
 
-    def _set_parts(self, components: list[RankingModel], weights: Floats) -> None:
+        def explain() -> None:
+            explain_coverage(data)
+            if self.selection_ and 1 < len(self.components_) == self.max_components:
+                notify(f"the best number of components is the most tried, {self.max_components}")
+            if unbounded:
+                self.unbounded_items_, self.converged_ = unbounded.items, False
+                existence.explain(unbounded, voters)
+
+        return Outcome(status, explain, cause)
+
+    def _is_at_rest(self, data: Rankings) -> bool:
+        weights = self.predict_proba(data).T * data.weights
+        return all(
+            each._is_at_maximum(
+                merging.reweighted(data, own), self.alpha * data.total_weight / own.sum()
+            )
+            for each, own in zip(self.components_, weights, strict=True)
+            if own.any()
+        )
+
+    def _shortfall(self, cause: str) -> str:
+        return (
+            f"EM did not converge everywhere, so the log-likelihood of {self.log_likelihood_:.3f} "
+            f"may be below a local optimum: {cause}"
+        )
+
+    def _set_parts(self, components: list[Mixable], weights: Floats) -> None:
         """The mixture's own centre is its heaviest component's."""
         self.components_, self.weights_ = components, weights
         self.center_ = list(components[int(weights.argmax())].center_)
+
+    @property
+    def _title(self) -> str:
+        return f"{self.model} x{self.n_components}"
+
+    def _options_in_comparison(self, is_fold: bool) -> dict[str, Any]:
+        if not is_fold or self.n_init is not None or self.n_components == "auto":
+            return {}
+        return {"n_init": _STARTS_IN_A_FOLD * max(self.n_components - 1, 1)}
+
+    def _stands_if_cut_short(self) -> bool:
+        return len(self.history_) > 1
 
     def _joint(self, data: Data) -> Floats:
         check_is_fitted(self, "center_")
@@ -351,14 +425,14 @@ class Mixture(RankingModel):
 
     def _draw_places(self, size: int, length: int, seed: int, threads: int) -> NDArray[np.integer]:
         rng = np.random.Generator(np.random.PCG64(seed))
-        place = {item: at for at, item in enumerate(self.center_)}
+        place = {item: index for index, item in enumerate(self.center_)}
         owners = rng.choice(len(self.weights_), size, p=self.weights_)
         rows = np.empty((size, length), np.uint32)
-        for at, component in enumerate(self.components_):
+        for index, component in enumerate(self.components_):
             own_seed = int(rng.integers(2**63))
-            if count := np.count_nonzero(owners == at):
+            if count := np.count_nonzero(owners == index):
                 drawn = component._draw_places(int(count), length, own_seed, threads)[:, :length]
-                rows[owners == at] = np.array([place[item] for item in component.center_])[drawn]
+                rows[owners == index] = np.array([place[item] for item in component.center_])[drawn]
         return rows
 
     def _free_parameters(self) -> int:
@@ -370,9 +444,9 @@ class Mixture(RankingModel):
         Two centres that differ in a swap were not picked out of all the orderings by luck.
         """
         total, n = 0.0, len(self.center_)
-        for at, component in enumerate(self.components_):
+        for index, component in enumerate(self.components_):
             costs = [component._log_choices()]
-            for earlier in self.components_[: at if costs[0] else 0]:
+            for earlier in self.components_[: index if costs[0] else 0]:
                 swaps = kendall_distance(component.center_, earlier.center_)
                 codes = math.lgamma(n + swaps - 1) - math.lgamma(n - 1) - math.lgamma(swaps + 1)
                 costs.append(codes + math.log(math.comb(n, 2) + 1))
@@ -391,6 +465,58 @@ class Mixture(RankingModel):
                 values = [value for part in parts for value in part[name]]
                 columns[name] = values if name == "item" else np.array(values)
         return columns
+
+    def _sections(self) -> list[Section]:
+        sections = []
+        if selection := getattr(self, "selection_", None):
+            keys = [key for key in _SELECTION_COLUMNS if key in selection[0]]
+            titles, formats = zip(*map(_SELECTION_COLUMNS.__getitem__, keys), strict=True)
+            rows = ([*map(format, map(row.get, keys), formats), ""] for row in selection)
+            sections.append(table([*titles, ""], rows))
+        by_item = dict(zip(self.center_, self.appearances_ or [], strict=False))
+        for number, (each, weight) in enumerate(
+            zip(self.components_, self.weights_, strict=True), 1
+        ):
+            appearances = [by_item.get(item, 0) for item in each.center_]
+            sections.append(
+                each._component_section(f"Component {number}: weight {weight:.4f}", appearances)
+            )
+        return sections
+
+    def _likelihood_text(self) -> str:
+        verdict = "not converged; the best fit found"
+        verdict = "not proved; the best local optimum found" if self.converged_ else verdict
+        verdict = "there is no finite maximum" if self.unbounded_items_ else verdict
+        return f"{self.log_likelihood_:.3f}: {verdict}"
+
+    def _figures(self) -> Document:
+        count, parts = (
+            len(self.components_),
+            zip(self.components_, self.weights_.tolist(), strict=True),
+        )
+        components = [{"weight": weight} | each._component_figures() for each, weight in parts]
+        own = {"model": f"{self.model} x{count}", "n_components": count, "components": components}
+        return super()._figures() | own
+
+
+def _worst(statuses: Iterable[Status | None]) -> Status:
+    seen = set(statuses)
+    limits = (limit for limit in (Status.TIME_LIMIT, Status.ITERATION_LIMIT) if limit in seen)
+    return next(limits, Status.LOCAL_OPTIMUM)
+
+
+def _best_of(trials: list[_Trial], folds: Folds | None) -> Mixture:
+    """The fewest components that do as well as any, by the criterion."""
+    if not (finished := [trial for trial in trials if trial.figures]):
+        return trials[0].fit
+    if folds is None:
+        return min(finished, key=lambda trial: round(trial.figures["extended_bic"], 7)).fit
+    best = max(finished, key=lambda trial: trial.figures["held_out"])
+    return next(
+        trial.fit
+        for trial in finished
+        if not _is_clearly_behind(trial.held_out, best.held_out, folds)
+    )
 
 
 def _is_clearly_behind(scores: Floats, best: Floats, folds: Folds) -> bool:

@@ -20,18 +20,14 @@ from stagewise._data.rankings import Rankings
 from stagewise._data.weights import summable
 from stagewise._models import geometric, validation
 from stagewise._models.folds import Folds, Mean
+from stagewise._models.geometric import choices_of
 from stagewise._models.mallows.center_search import TOLERANCE
-from stagewise._models.stage_order.search import (
-    SHAPES,
-    Selection,
-    choices_of,
-    runner_up,
-    search_class,
-)
+from stagewise._models.stage_order.search import SHAPES, Selection, runner_up, search_class
 from stagewise._models.stage_order.stage_tables import fit_stages, log_likelihoods, tally
 from stagewise._models.weak_orders import WeakOrders
 from stagewise._runtime.budget import Budget
 from stagewise._runtime.progress import Show
+from stagewise._runtime.status import Status, raise_if_cut_short, until_stopped
 from stagewise._runtime.typing import Floats
 
 Stage = tuple[int, int]
@@ -55,12 +51,25 @@ class Identification:
 
 def identify(
     name: str, selection: Selection, folds: Folds, budget: Budget, show: Show
-) -> Identification | None:
-    """``None`` if the searches of the folds cannot be finished."""
+) -> Identification | Status:
+    """The status of the search that could not be finished, if there is one."""
     try:
-        return _Trial(name, selection, folds, budget, show).run()
-    except TimeoutError:
-        return None
+        with until_stopped() as stop:
+            return _Trial(name, selection, folds, budget, show).run()
+    except _Unproved:
+        return Status.MEMORY_LIMIT
+    assert stop.status is not None
+    return stop.status
+
+
+class _Unproved(Exception):
+    """A search ended by itself without a proof."""
+
+
+def _require_proof(status: Status) -> None:
+    raise_if_cut_short(status)
+    if status is not Status.OPTIMAL:
+        raise _Unproved
 
 
 def _stages(order: list[int]) -> list[Stage]:
@@ -103,18 +112,18 @@ class _Trial:
                 records.append(_record(name, lead, gain))
                 unbeaten += [] if records[-1]["beaten"] else [rival]
         shared = set.intersection(*({left for _, left in _stages(each)} for each in unbeaten))
-        cuts = [at for at, (_, left) in enumerate(_stages(order)) if left in shared]
+        cuts = [index for index, (_, left) in enumerate(_stages(order)) if left in shared]
         return Identification([order[a:b] for a, b in pairwise([*cuts, self._n])], records)
 
     def _rivals(self) -> dict[str, list[int]]:
         order, rivals = self._selection.best.order, dict(self._selection.narrower)
-        for at in range(self._n - 2):
-            swapped = [*order[:at], order[at + 1], order[at], *order[at + 2 :]]
-            rivals[f"stages {at + 1} and {at + 2} swapped"] = swapped
-            show = self._showing(f"the best rival at stage {at + 1}")
-            found = runner_up(self._name, self._folds.data, order, at, self._budget, show)
-            self._check(found.optimal, found.interrupted)
-            rivals[f"the best that departs at stage {at + 1}"] = found.order
+        for index in range(self._n - 2):
+            swapped = [*order[:index], order[index + 1], order[index], *order[index + 2 :]]
+            rivals[f"stages {index + 1} and {index + 2} swapped"] = swapped
+            show = self._showing(f"the best rival at stage {index + 1}")
+            found = runner_up(self._name, self._folds.data, order, index, self._budget, show)
+            _require_proof(found.status)
+            rivals[f"the best that departs at stage {index + 1}"] = found.order
         return rivals
 
     def _showing(self, step: str) -> Show:
@@ -128,7 +137,7 @@ class _Trial:
             show = self._showing(f"fold {fold} of {len(self._folds)}")
             start = self._selection.best.order
             found = search_class(self._name, training, start, self._budget, show)
-            self._check(found.optimal, found.interrupted)
+            _require_proof(found.status)
             center, cost = self._consensus(training)
             extra_cost = self._extra * self._n * (self._n - 1) / 4
             reach = np.full(self._n - 1, training.total_weight + self._extra)
@@ -140,7 +149,7 @@ class _Trial:
     def _consensus(self, data: Rankings) -> tuple[list[int], float]:
         wins = summable(data.pairwise(n_jobs=self._budget.threads or None))
         best = solve_quietly(wins, "exact", self._budget)
-        self._check(best.optimal)
+        _require_proof(best.status)
         return best.order, best.cost
 
     def _gain_on_mallows(self) -> float:
@@ -156,8 +165,8 @@ class _Trial:
         if not (stages := [stage for stage in stages if stage not in self._tables]):
             return
         for item, left in stages:
-            self._check(not self._budget.expired)
-            others = self._ranks[[at for at in range(self._n) if left >> at & 1]]
+            self._budget.check()
+            others = self._ranks[[index for index in range(self._n) if left >> index & 1]]
             self._places[item, left] = (others < self._ranks[item]).sum(axis=0, dtype=np.uint16)
             column = self._places[item, left][:, None]
             parts = (weights, *(weights - self._folds.held))
@@ -178,13 +187,6 @@ class _Trial:
 
     def _fitted(self, stages: Iterable[Stage]) -> float:
         return sum(self._in_sample[stage] for stage in stages)
-
-    @staticmethod
-    def _check(is_finished: bool, interrupted: bool = False) -> None:
-        if interrupted:
-            raise KeyboardInterrupt
-        if not is_finished:
-            raise TimeoutError
 
 
 def _record(rival: str, lead: Mean, in_sample_gain: float) -> dict[str, Any]:

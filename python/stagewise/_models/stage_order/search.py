@@ -11,6 +11,7 @@ from stagewise._data import merging
 from stagewise._data.ballots import Ballots
 from stagewise._data.rankings import Rankings, trusted_rankings
 from stagewise._models import validation
+from stagewise._models.geometric import choices_of
 from stagewise._models.mallows.center_search import TOLERANCE, CenterResult, over_stages
 from stagewise._models.stage_order.stage_tables import (
     Shape,
@@ -21,7 +22,13 @@ from stagewise._models.stage_order.stage_tables import (
 )
 from stagewise._runtime.budget import Budget
 from stagewise._runtime.progress import Show
-from stagewise._runtime.typing import Floats
+from stagewise._runtime.status import (
+    Status,
+    raise_if_cut_short,
+    raise_if_interrupted,
+    search_status,
+    until_stopped,
+)
 
 CLASSES = ("gmm", "gmm-reverse", "gmm-skew-merged", "gmm-any-order", "full")
 """From the third on, each contains those before it."""
@@ -47,10 +54,6 @@ class Selection:
     found: CenterResult
     narrower: dict[str, list[int]]
     """The best stage order of each narrower class."""
-
-
-def choices_of(n: int) -> Floats:
-    return np.arange(n, 1, -1, dtype=np.float64)
 
 
 def fit_order(data: Rankings, order: list[int], shape: Shape, threads: int) -> OrderFit:
@@ -87,39 +90,35 @@ def select(name: str, data: Rankings, budget: Budget, show: Show) -> Selection:
     by_mean_rank = np.argsort(data.mean_ranks(), kind="stable").tolist()
     best = fit_order(data, by_mean_rank, SHAPES[name], budget.threads)
     narrower: dict[str, list[int]] = {}
-    found, nodes = CenterResult(by_mean_rank, False, 0.0), 0
-    try:
+    bound, nodes, is_proved = 0.0, 0, False
+    with until_stopped() as stop:
         for each in CLASSES[: CLASSES.index(name) + 1]:
-            if budget.expired:
-                break
+            budget.check()
             start = {"gmm": by_mean_rank, "gmm-reverse": by_mean_rank[::-1]}.get(each, best.order)
             part = budget if each == name else budget.share(_NARROWER_SHARE)
             latest = search_class(each, data, start, part, partial(_prefixed, show, each))
             nodes += latest.nodes
             if each == name:
-                found = latest
+                bound, is_proved = latest.bound or 0.0, latest.optimal
             else:
                 narrower[each] = latest.order
             fit = fit_order(data, latest.order, SHAPES[name], budget.threads)
             gain = (fit.log_likelihood - best.log_likelihood) / data.total_weight
             if gain > (-1e-12 if each == CLASSES[0] else 1e-12):
                 best = fit
-            if latest.interrupted:
-                raise KeyboardInterrupt
-    except KeyboardInterrupt:
-        found = replace(found, interrupted=True)
+            # A narrower class that runs out of its share leaves the others theirs.
+            (raise_if_cut_short if each == name else raise_if_interrupted)(latest.status)
 
     # No model does better than the ballots' own frequencies.
     saturated = float(xlogy(data.weights, data.weights / data.total_weight).sum())
-    bound = min(found.bound or 0.0, saturated)
-    is_proved = found.optimal or bound - best.log_likelihood <= TOLERANCE * data.total_weight
+    bound = min(bound, saturated)
+    is_proved |= bound - best.log_likelihood <= TOLERANCE * data.total_weight
     if best.stages.targets[-1]:
         # The last two items are interchangeable, so they go in the centre's order.
         order = [*best.order[:-2], *best.order[:-3:-1]]
         best = fit_order(data, order, SHAPES[name], budget.threads)
-    return Selection(
-        best, CenterResult(best.order, is_proved, bound, nodes, found.interrupted), narrower
-    )
+    status = search_status(is_proved, stop.status, Status.MEMORY_LIMIT)
+    return Selection(best, CenterResult(best.order, status, bound, nodes), narrower)
 
 
 def runner_up(
@@ -131,7 +130,7 @@ def runner_up(
     ballots = Ballots.from_rows(len(left), rows)
     rest = merging.merged(trusted_rankings(tuple(left), ballots, data._weights, "last"))
     found = search_class(name, rest, [1, 0, *range(2, len(left))], budget, show, barred=0)
-    return replace(found, order=[*order[:stage], *(left[at] for at in found.order)])
+    return replace(found, order=[*order[:stage], *(left[index] for index in found.order)])
 
 
 def _prefixed(show: Show, name: str, text: str) -> None:

@@ -10,36 +10,82 @@ from sklearn.utils.validation import check_is_fitted
 from stagewise import _core
 from stagewise._consensus.solver import solve_quietly
 from stagewise._data.labels import Items
-from stagewise._data.rankings import Data, Rankings, as_rankings
+from stagewise._data.rankings import Data, Rankings
 from stagewise._data.theta import finite_array
+from stagewise._estimator.fields import NUMBERS, Field
 from stagewise._models import validation
+from stagewise._models.base import Section, matrix_section
+from stagewise._models.fields import CENTER
 from stagewise._models.uniqueness import has_twin_center
 from stagewise._models.utility import existence
-from stagewise._models.utility.concave_fit import ConcaveModel, Likelihood
+from stagewise._models.utility.concave_fit import ConcaveModel, Likelihood, exact_limit
 from stagewise._models.utility.newton import Hessian
+from stagewise._models.validation import Takes
 from stagewise._runtime.budget import Budget
 from stagewise._runtime.errors import InputError
 from stagewise._runtime.typing import Floats
 
 
 class BabingtonSmith(ConcaveModel):
-    """P(ballot) is proportional to the exponential of one weight for each pair that it orders.
+    """Babington Smith's model, with one free weight for each pair of items.
 
-    It contains ``gmm``, and fits the pairwise shares exactly. It takes complete ballots of up to 20
-    items. Its centre is the most probable ordering. The arguments are :class:`PlackettLuce`'s.
+    A ballot's probability is proportional to the exponential of the weights of the pairs that it
+    orders. It contains ``gmm``, and fits the pairwise shares exactly. It takes complete ballots of
+    up to 20 items. Its centre is the most probable ordering.
+
+    Args:
+        alpha: The weight of a Gaussian prior on the parameters, against the mean log-likelihood per
+            ballot. A prior variance of v is ``1 / (v N)`` for N voters.
+        max_iter: The most iterations of the optimiser.
+        time_limit: Seconds, or ``None`` for no limit. At the limit, the result is the best so far.
+        n_jobs: Threads; every core by default. A finished result does not depend on it.
+        progress: Whether to show long work's progress on a terminal.
+
+    Attributes:
+        center_: The items, best first.
+        pair_weights_: ``[a, b]`` is the weight of ``center_[a]`` before ``center_[b]``, and minus
+            ``[b, a]``.
+        log_likelihood_: Of the ballots fitted, as a weighted sum.
+        status_: Why the fit stopped, as a :class:`Status`.
+        unique_: ``False`` if another centre is known to fit as well, ``True`` if none is, else
+            ``None``.
+        total_weight_: Of the ballots fitted.
+        appearances_: The weight of the ballots that list each item of the centre.
+        converged_: Whether the optimiser reached a finite maximum, to within 1e-4 in the
+            parameters.
+        n_iter_: The optimiser's iterations.
+        unbounded_items_: The items that keep the likelihood from having a finite maximum; usually
+            none.
+
+    References:
+        Babington Smith (1950).
+
+    Example:
+        >>> import stagewise as sw
+        >>> model = sw.BabingtonSmith().fit([["a", "b"], ["a", "b"], ["a", "b"], ["b", "a"]])
+        >>> model.center_, model.pair_weights_[0].round(3).tolist()
+        (['a', 'b'], [0.0, 0.549])
     """
 
     _name = "babington-smith"
     _plot = "pair_probabilities"
-    _parameters = ("center", "pair_weights")
-    _most_items = _core.MAX_PAIR_MODEL_ITEMS
+    _takes = Takes.COMPLETE
+    _size_limit = exact_limit(_core.MAX_PAIR_MODEL_ITEMS)
+    _parameters = (CENTER, Field("pair_weights", NUMBERS))
 
     pair_weights_: Floats
-    """``[a, b]``: the weight of ``center_[a]`` before ``center_[b]``, and minus ``[b, a]``."""
 
     @classmethod
     def from_parameters(cls, items: Iterable[Hashable], pair_weights: ArrayLike) -> Self:
-        """A model ready to score and sample, from a square matrix over items in any order."""
+        """Make a model that is ready to score and sample.
+
+        Args:
+            items: The items, in any order.
+            pair_weights: ``[a, b]`` is the weight of ``items[a]`` before ``items[b]``.
+
+        Returns:
+            The model.
+        """
         model, items = cls(), validation.checked_center(items, "items")
         model._check_size(n := len(items))
         weights = finite_array(pair_weights, "pair_weights")
@@ -49,38 +95,49 @@ class BabingtonSmith(ConcaveModel):
         return model
 
     def score_samples(self, data: Data) -> Floats:
-        """Each ballot's log-probability, whatever its weight."""
-        check_is_fitted(self, "center_")
-        data = self._usable(validation.over_items(as_rankings(data), self.center_, self._name))
+        """Score each ballot.
+
+        Args:
+            data: The ballots: ``Rankings``, or a list of orderings, each best first.
+
+        Returns:
+            Each ballot's log-probability, whatever its weight.
+        """
+        data = self._for_scoring(data)
         rows, scores = validation.rows_of(data), np.zeros(len(data))
         for place in range(1, len(self.center_)):
             scores += self.pair_weights_[rows[:, :place], rows[:, place, None]].sum(axis=1)
         return np.minimum(scores - _core.pair_model(self.pair_weights_)[0], 0)
 
     def pair_probabilities(self) -> Floats:
-        """``[a, b]``: the exact chance that ``center_[a]`` comes before ``center_[b]``."""
+        """Give the exact probability of each pair's order.
+
+        Returns:
+            ``[a, b]`` is the probability that ``center_[a]`` comes before ``center_[b]``.
+        """
         check_is_fitted(self, "center_")
         return _core.pair_model(self.pair_weights_)[1].reshape(self.pair_weights_.shape)
 
-    def _usable(self, data: Rankings) -> Rankings:
-        return validation.completed(data, self._name)
+    def _sections(self) -> list[Section]:
+        weights = matrix_section("Weight before rank", self.pair_weights_, self.center_)
+        return [*super()._sections(), weights]
 
     def _likelihood(self, data: Rankings, alpha: float, budget: Budget) -> Likelihood:
         n, shares = len(data.items), self._shares(data)
         basis = _basis(n)
 
-        def at(point: Floats) -> tuple[float, Floats]:
+        def objective(point: Floats) -> tuple[float, Floats]:
             ln_z, expected = _core.pair_model(weights := _weights(basis @ point, n))
             excess = shares - expected.reshape(n, n)
-            slopes = (excess - excess.T)[np.triu_indices(n, 1)]
-            return float((weights * shares).sum()) - ln_z, slopes @ basis
+            gradient = (excess - excess.T)[np.triu_indices(n, 1)]
+            return float((weights * shares).sum()) - ln_z, gradient @ basis
 
         def why_unbounded(point: Floats) -> existence.Cause | None:
             return existence.for_pair_weights(shares, 2 * _weights(basis @ point, n), data.items)
 
         variances = (4 * shares * shares.T)[np.triu_indices(n, 1)]
         curvature = np.where(np.arange(len(basis)) < n - 1, n + 1, 1) / 3
-        return Likelihood(at, curvature, _ByPair(variances + alpha, basis), why_unbounded)
+        return Likelihood(objective, curvature, _ByPair(variances + alpha, basis), why_unbounded)
 
     def _set_point(self, items: Items, point: Floats, hessian: Hessian) -> None:
         self._set_weights(items, _weights(_basis(len(items)) @ point, len(items)))
@@ -94,7 +151,7 @@ class BabingtonSmith(ConcaveModel):
         best = solve_quietly(wins, "exact", Budget.begin(None, self.n_jobs, 0))
         if best.cost < np.tril(wins).sum() * (1 - 1e-9):
             order = best.order
-        self.center_ = [items[at] for at in order]
+        self.center_ = [items[item] for item in order]
         self.pair_weights_ = weights[np.ix_(order, order)]
 
     def _shares(self, data: Rankings) -> Floats:

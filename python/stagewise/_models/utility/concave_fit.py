@@ -3,23 +3,28 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any
 
 import numpy as np
 
 from stagewise._data import merging
 from stagewise._data.coverage import explain_coverage
 from stagewise._data.labels import Items
-from stagewise._data.rankings import Data, Rankings, as_rankings, count_voters
-from stagewise._estimator.optimize import Objective, OptimizeResult, maximize
+from stagewise._data.rankings import Rankings, count_voters
+from stagewise._estimator.base import Outcome
+from stagewise._estimator.fields import CONVERGED, N_ITER
+from stagewise._estimator.optimize import Objective, maximize
 from stagewise._models import validation
 from stagewise._models.base import RankingModel
+from stagewise._models.fields import OF_EVERY_FIT, UNBOUNDED_ITEMS
 from stagewise._models.utility import existence
 from stagewise._models.utility.newton import Hessian, refine
+from stagewise._models.validation import SizeLimit
 from stagewise._runtime.arguments import check_count, check_weight
 from stagewise._runtime.budget import Budget
-from stagewise._runtime.errors import Interrupted, LimitError, notify
-from stagewise._runtime.progress import status_line
+from stagewise._runtime.phrases import counted
+from stagewise._runtime.progress import Show
+from stagewise._runtime.status import CUT_SHORT, Status
 from stagewise._runtime.typing import Floats
 
 # Well-mixed data needs about 20 of L-BFGS, which are much cheaper.
@@ -28,17 +33,22 @@ _STEPS_BEFORE_NEWTON = 100
 
 @dataclass(frozen=True)
 class Likelihood:
-    """Of one data set, as a mean a ballot."""
+    """A model's likelihood on one data set, as the optimiser needs it."""
 
-    at: Objective
+    objective: Objective
+    """The mean log-likelihood per ballot, and its gradient."""
     curvature: Floats
-    """A rough figure for each parameter, which speeds the optimiser."""
+    """A rough second derivative for each parameter, which speeds up L-BFGS."""
     hessian: Hessian
-    """With the prior's."""
+    """It includes the prior's."""
     why_unbounded: Callable[[Floats], existence.Cause | None]
-    """Given the point that the optimiser has reached without a prior."""
+    """Takes the point that the optimiser has reached without a prior."""
     at_zero: float | None = None
-    """If this is known, ``at`` need not finish a call once time is up."""
+    """The value at the start. If this is known, ``objective`` may stop at the time limit."""
+
+
+def exact_limit(most_items: int) -> SizeLimit:
+    return SizeLimit(most_items, "is exact for", "plackett-luce and mallows take more")
 
 
 def with_prior(objective: Objective, alpha: float) -> Objective:
@@ -52,14 +62,12 @@ def with_prior(objective: Objective, alpha: float) -> Objective:
 class ConcaveModel(RankingModel):
     """Fitted by L-BFGS and Newton steps, so the result is ``converged_`` and never proved."""
 
-    _findings = ("log_likelihood", "unique", "converged", "n_iter", "unbounded_items")
-    _most_items: ClassVar[int | None] = None
+    _goal = Status.CONVERGED
+    _findings = (*OF_EVERY_FIT, CONVERGED, N_ITER, UNBOUNDED_ITEMS)
 
     converged_: bool
-    """Whether the optimiser reached a finite maximum, to within 1e-4 in the parameters."""
     n_iter_: int
     unbounded_items_: list[Any]
-    """The items that keep the likelihood from having a finite maximum; usually none."""
 
     def __init__(
         self,
@@ -76,66 +84,70 @@ class ConcaveModel(RankingModel):
         self.n_jobs = n_jobs
         self.progress = progress
 
-    def fit(self, data: Data, y: None = None) -> Self:
-        """Maximise the mean log-likelihood a ballot, less ``alpha / 2`` times the squared values.
+    def _budget(self) -> Budget:
+        check_weight("alpha", self.alpha)
+        check_count("max_iter", self.max_iter)
+        return super()._budget()
 
-        A notice says if the optimiser did not converge, or if there is no finite maximum. Ctrl-C
-        raises :class:`Interrupted`, whose ``result`` is this model with the best fit so far.
-        """
-        budget = Budget.begin(self.time_limit, self.n_jobs, 0)
-        alpha = check_weight("alpha", self.alpha)
-        max_iter = check_count("max_iter", self.max_iter)
-        data = as_rankings(data)
-        self._check_size(len(data.items))
-        validation.require_a_preference(data := self._usable(data))
+    def _fit(self, data: Rankings, budget: Budget, show: Show) -> Outcome:
+        validation.require_a_preference(data)
+        alpha, max_iter = float(self.alpha), int(self.max_iter)
         voters, data = count_voters(data), merging.merged(data)
         likelihood, total = self._likelihood(data, alpha, budget), data.total_weight
-        objective, hessian = with_prior(likelihood.at, alpha), likelihood.hessian
-        with status_line(self.progress) as show:
+        objective, hessian = with_prior(likelihood.objective, alpha), likelihood.hessian
 
-            def report(value: float) -> None:
-                show(f"log-likelihood {value * total:.3f}")
+        def report(value: float) -> None:
+            show(f"log-likelihood {value * total:.3f}")
 
-            peak = maximize(
-                objective,
-                np.zeros(len(likelihood.curvature)),
-                budget,
-                min(max_iter, _STEPS_BEFORE_NEWTON) if hessian.is_close else max_iter,
-                at_start=likelihood.at_zero,
-                scale=(likelihood.curvature + alpha) ** -0.5,
-                report=report,
-            )
-            cause = None if alpha else likelihood.why_unbounded(peak.point)
-            if not peak.interrupted and (hessian.is_close or not cause):
-                peak = refine(objective, hessian, peak, budget, max_iter, report)
-        self._set_point(data.items, peak.point, hessian)
-        prior = alpha / 2 * float(peak.point @ peak.point)
-        self.log_likelihood_ = min((peak.value + prior) * total, 0.0)
-        self.unbounded_items_ = cause.items if cause else []
-        self.converged_, self.unique_ = peak.converged and not cause, None
-        self.n_iter_ = peak.iterations
-        if peak.interrupted:
-            raise Interrupted(self)
-        if explain_coverage(data):
-            self.unique_ = False
-        elif peak.converged or (cause and not budget.expired):
-            self.unique_ = self._is_unique(data, budget)
-        if cause:
-            existence.explain(cause, voters)
-        if not peak.converged and (not cause or budget.expired):
-            explain_no_convergence(peak, max_iter, budget, voters)
-        return self
+        best = maximize(
+            objective,
+            np.zeros(len(likelihood.curvature)),
+            budget,
+            min(max_iter, _STEPS_BEFORE_NEWTON) if hessian.is_close else max_iter,
+            at_start=likelihood.at_zero,
+            scale=(likelihood.curvature + alpha) ** -0.5,
+            report=report,
+        )
+        unbounded = None if alpha else likelihood.why_unbounded(best.point)
+        if best.status not in CUT_SHORT and (hessian.is_close or not unbounded):
+            best = refine(objective, hessian, best, budget, max_iter, report)
+        self._set_point(data.items, best.point, hessian)
+        prior = alpha / 2 * float(best.point @ best.point)
+        self.log_likelihood_ = min((best.value + prior) * total, 0.0)
+        self.unbounded_items_, self.n_iter_ = unbounded.items if unbounded else [], best.iterations
 
-    def _check_size(self, n: int) -> None:
-        if self._most_items is not None and n > self._most_items:
-            raise LimitError(
-                f"{self._name} is exact for up to {self._most_items} items, not {n:,}; "
-                "plackett-luce and mallows take more"
-            )
+        def explain() -> None:
+            if explain_coverage(data):
+                self.unique_ = False
+            elif self.converged_ or (unbounded and best.status not in CUT_SHORT):
+                self.unique_ = self._is_unique(data, budget)
+            if unbounded:
+                existence.explain(unbounded, voters)
 
-    @abstractmethod
-    def _usable(self, data: Rankings) -> Rankings:
-        """The same ballots in the form that the model scores, or an error."""
+        if unbounded and best.status not in CUT_SHORT:
+            return Outcome(Status.ITERATION_LIMIT, explain)
+        is_spent = best.iterations >= max_iter
+        cause = (
+            f"it reached max_iter, {max_iter}" if is_spent else "rounding hides the rest of the way"
+        )
+        return Outcome(
+            best.status, explain, f"{cause}; it is easier with {existence.advised_prior(voters)}"
+        )
+
+    def _shortfall(self, cause: str) -> str | None:
+        if self.unbounded_items_ and self.status_ is not Status.TIME_LIMIT:
+            return None
+        return (
+            f"the optimiser did not converge, so the likelihood may be below its maximum: {cause}"
+        )
+
+    def _stands_if_cut_short(self) -> bool:
+        return False
+
+    def _likelihood_text(self) -> str:
+        verdict = "converged" if self.converged_ else "not converged"
+        verdict = "there is no finite maximum" if self.unbounded_items_ else verdict
+        return f"{self.log_likelihood_:.3f}: {verdict} ({counted(self.n_iter_, 'iteration')})"
 
     @abstractmethod
     def _likelihood(self, data: Rankings, alpha: float, budget: Budget) -> Likelihood: ...
@@ -147,18 +159,3 @@ class ConcaveModel(RankingModel):
     @abstractmethod
     def _is_unique(self, data: Rankings, budget: Budget) -> bool | None:
         """Of the centre, at the maximum. It explains a tied winner."""
-
-
-def explain_no_convergence(
-    peak: OptimizeResult, max_iter: int, budget: Budget, voters: float
-) -> None:
-    if budget.expired:
-        cause = budget.time_is_up()
-    elif peak.iterations >= max_iter:
-        cause = f"it reached max_iter, {max_iter}"
-    else:
-        cause = "rounding hides the rest of the way"
-    notify(
-        f"the optimiser did not converge: {cause}, so the likelihood may be below its maximum; "
-        f"{existence.advised_prior(voters)}, makes the fit easier"
-    )

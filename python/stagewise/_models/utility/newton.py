@@ -12,6 +12,7 @@ import numpy as np
 
 from stagewise._estimator.optimize import ONE_BLAS_THREAD, Objective, OptimizeResult
 from stagewise._runtime.budget import Budget
+from stagewise._runtime.status import Status, until_stopped
 from stagewise._runtime.typing import Floats
 
 PRECISION = 1e-6
@@ -54,59 +55,54 @@ class Hessian:
 def refine(
     objective: Objective,
     hessian: Hessian,
-    peak: OptimizeResult,
+    best: OptimizeResult,
     budget: Budget,
     max_iter: int,
     report: Callable[[float], None],
 ) -> OptimizeResult:
-    """Conjugate gradients from ``peak``, with Newton's step as the preconditioner."""
-    peak, nearest, waited = replace(peak, converged=False), math.inf, 0
-    if peak.gradient is None:
-        return peak
-    gradient = peak.gradient
+    """Conjugate gradients from ``best``, with Newton's step as the preconditioner."""
+    nearest, waited, is_near = math.inf, 0, False
+    assert best.gradient is not None
+    gradient = best.gradient
     direction, earlier, gain = np.zeros_like(gradient), gradient, math.inf
-    try:
-        with ONE_BLAS_THREAD:
-            while True:
-                step = hessian.step(peak.point, gradient)
-                distance = hessian.distance(peak.point, step)
-                nearest, waited = (distance, 0) if distance < nearest else (nearest, waited + 1)
-                is_spent = budget.expired or peak.iterations >= max_iter or waited > _PATIENCE
-                if is_spent or not distance > PRECISION:
-                    break
-                # Polak and Ribière's rule, which starts afresh once the old direction is spent.
-                direction = step + max(float(step @ (gradient - earlier)) / gain, 0) * direction
-                earlier, gain = gradient, float(gradient @ step)
-                direction = direction if gradient @ direction > 0 else step
-                found = _line_search(objective, peak, gradient, direction, budget)
-                if found is None or gain <= 0:
-                    break
-                point, value, gradient = found
-                peak = OptimizeResult(point, value, gradient, iterations=peak.iterations + 1)
-                report(value)
-            is_near = distance <= _TOLERATED and hessian.noise(peak.point) <= _MOST_NOISE
-            return replace(peak, converged=is_near)
-    except TimeoutError:
-        return peak
-    except KeyboardInterrupt:
-        return replace(peak, interrupted=True)
+    with until_stopped() as stop, ONE_BLAS_THREAD:
+        while True:
+            step = hessian.step(best.point, gradient)
+            distance = hessian.distance(best.point, step)
+            nearest, waited = (distance, 0) if distance < nearest else (nearest, waited + 1)
+            if best.iterations >= max_iter or waited > _PATIENCE or not distance > PRECISION:
+                break
+            # Polak and Ribière's rule, which starts afresh once the old direction is spent.
+            direction = step + max(float(step @ (gradient - earlier)) / gain, 0) * direction
+            earlier, gain = gradient, float(gradient @ step)
+            direction = direction if gradient @ direction > 0 else step
+            found = _line_search(objective, best, gradient, direction, budget)
+            if found is None or gain <= 0:
+                break
+            point, value, gradient = found
+            best = OptimizeResult(point, value, gradient, best.iterations + 1)
+            report(value)
+        is_near = distance <= _TOLERATED and hessian.noise(best.point) <= _MOST_NOISE
+    ending = Status.CONVERGED if is_near else Status.ITERATION_LIMIT
+    return replace(best, status=stop.status or ending)
 
 
 def _line_search(
-    objective: Objective, peak: OptimizeResult, gradient: Floats, direction: Floats, budget: Budget
+    objective: Objective, best: OptimizeResult, gradient: Floats, direction: Floats, budget: Budget
 ) -> tuple[Floats, float, Floats] | None:
     """Goes by the slope, since a weak link's gain is lost in the rounding of the value."""
     if not (first := float(gradient @ direction)) > 0:
         return None
-    longest = (_FURTHEST - np.abs(peak.point).max()) / np.abs(direction).max()
+    longest = (_FURTHEST - np.abs(best.point).max()) / np.abs(direction).max()
     (low, at_low), (high, at_high) = (0.0, first), (math.inf, 0.0)
     length, rising = min(1.0, longest), None
     for _ in range(_MOST_TRIALS):
-        if budget.expired or length <= low:
+        if length <= low:
             break
-        value, there = objective(point := peak.point + length * direction)
+        budget.check()
+        value, there = objective(point := best.point + length * direction)
         slope = float(there @ direction)
-        is_no_worse = value >= peak.value - 1e-12 * abs(peak.value)
+        is_no_worse = value >= best.value - 1e-12 * abs(best.value)
         if abs(slope) <= _FLAT_ENOUGH * first and is_no_worse:
             return point, value, there
         if slope > 0 and is_no_worse:

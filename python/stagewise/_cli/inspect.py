@@ -1,6 +1,5 @@
-"""``stagewise inspect`` and ``stagewise convert``."""
+"""``stagewise inspect``."""
 
-from pathlib import Path
 from typing import Annotated
 
 import numpy as np
@@ -8,12 +7,11 @@ import typer
 
 from stagewise._cli import options
 from stagewise._cli.output import finite_or_null, fixed, print_json, print_lines
-from stagewise._cli.reading import read_aloud, with_input_flags
+from stagewise._cli.reading import with_input_flags
 from stagewise._data.judgements import tie_spans
 from stagewise._data.rankings import is_partial
 from stagewise._io.read import read_file
-from stagewise._io.read_options import Layout, ReadOptions
-from stagewise._io.text import naming
+from stagewise._io.read_options import ReadOptions
 from stagewise._runtime.phrases import counted, shown, table
 
 _MEANINGS = {
@@ -23,7 +21,7 @@ _MEANINGS = {
 
 
 @with_input_flags
-def inspect(
+def command(
     file: options.File,
     read_options: ReadOptions,
     limit: Annotated[int, typer.Option(metavar="K", min=0, help="The ballots to show.")] = 10,
@@ -89,36 +87,3 @@ def inspect(
             *([f"and {counted(rest, 'more row')}; see --limit"] if rest else []),
         ]
     )
-
-
-@with_input_flags
-def convert(
-    file: options.File,
-    output: Annotated[
-        Path,
-        typer.Argument(
-            metavar="OUT",
-            help="Its extension chooses the format: soc, soi, toc, toi, csv, tsv, xlsx or txt.",
-            readable=False,
-        ),
-    ],
-    read_options: ReadOptions,
-    to: Annotated[
-        Layout | None,
-        typer.Option(
-            help="A table's layout; by default pairs for matches, or else orderings or ranks.",
-            case_sensitive=False,
-        ),
-    ] = None,
-    force: options.Force = False,
-) -> None:
-    """Write the ballots in another format or layout, unless that would lose anything.
-
-    Example: stagewise convert survey.csv votes.soc
-    """
-    from stagewise._io.write import format_of, write_ballots
-
-    with naming(output):
-        format_of(output, to)
-    options.check_outputs([file], force, (output, None))
-    write_ballots(read_aloud(file, read_options).data, output, to, force)

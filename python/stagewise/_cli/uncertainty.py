@@ -1,27 +1,26 @@
-"""``stagewise verify``, ``bootstrap`` and ``posterior``."""
+"""``stagewise bootstrap`` and ``stagewise posterior``, which print the same table."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 import typer
 
 from stagewise._cli import options
-from stagewise._cli.output import as_flag, complain, finite_or_null, print_json, print_lines, texts
+from stagewise._cli.output import finite_or_null, print_json, print_lines, texts
 from stagewise._cli.plotting import check_plot, save_plot
 from stagewise._cli.reading import read_aloud, with_input_flags
-from stagewise._data.rankings import Rankings, is_partial, require_voters
+from stagewise._data.rankings import Rankings, require_voters
 from stagewise._io.outputs import PLOT
 from stagewise._io.read_options import ReadOptions
 from stagewise._io.text import naming
 from stagewise._report.wording import percent, span
 from stagewise._runtime.arguments import check_count
 from stagewise._runtime.budget import Budget
-from stagewise._runtime.errors import Interrupted, VerificationError, notify, text_of
-from stagewise._runtime.messages import spelled
-from stagewise._runtime.phrases import counted, shown, table
+from stagewise._runtime.errors import Interrupted, notify
+from stagewise._runtime.phrases import counted, table
 
 if TYPE_CHECKING:
     from stagewise._consensus.bootstrap import Bootstrap
@@ -32,50 +31,7 @@ Result = TypeVar("Result", bound="Uncertainty")
 Summary = tuple[dict[str, object], list[str]]
 """The JSON entries and the lines that one kind of result adds."""
 
-_MEANINGS = {"last": "count as last", "ignore": "are not compared"}
-
 Level = Annotated[float, typer.Option(metavar="P", help="Of the intervals.")]
-
-
-@with_input_flags
-def verify(
-    file: options.File,
-    certificate: Annotated[
-        Path, typer.Argument(metavar="CERTIFICATE", help="From consensus.", readable=False)
-    ],
-    read_options: ReadOptions,
-    json: options.Json = False,
-) -> None:
-    """Recount the ballots and check a proof.
-
-    The exit status is 0 if the ordering is proved optimal, 3 if only a bound is proved, and 1 if
-    the proof does not hold. Give the input flags that the proof was made with.
-
-    Example: stagewise verify votes.soc proof.jsonl
-    """
-    from stagewise._consensus.proof.certificates import verify_reading
-
-    read = cache(lambda: read_aloud(file, read_options).data)
-    try:
-        proof = verify_reading(read, certificate, True)
-    except VerificationError as error:
-        complain("failed", reason := spelled(text_of(error), as_flag))
-        if json:
-            unknown = {"cost": None, "lower_bound": None, "optimal": False}
-            print_json({"verified": False, **unknown, "reason": reason})
-        raise typer.Exit(1) from None
-    data = read()
-    if json:
-        print_json({"verified": True, **vars(proof), "unranked": data.unranked})
-    else:
-        bound = f"no ordering costs less than {shown(proof.lower_bound)}"
-        verdict = "optimal" if proof.optimal else f"not proved optimal, but {bound}"
-        if not data._is_matrix and is_partial(data).any():
-            verdict += f", if items missing from a ballot {_MEANINGS[data.unranked]}"
-        ranks = table(["Rank", "Item"], enumerate(proof.order, 1))
-        print_lines([*ranks, "", f"Verified: cost {shown(proof.cost)}, {verdict}"])
-    if not proof.optimal:
-        raise typer.Exit(3)
 
 
 @with_input_flags
@@ -101,7 +57,7 @@ def bootstrap(
     def summary(result: "Bootstrap") -> Summary:
         share, count = percent(result.order_probability), counted(result.resamples, "resample")
         lines = [] if result._shortfall(level) else [f"This is the consensus of {share} of {count}"]
-        return {"resamples": result.resamples}, lines
+        return {"resamples": result.resamples, "status": result.status}, lines
 
     Budget.begin(time_limit, jobs, seed)
     check_count("--resamples", resamples)
@@ -161,6 +117,7 @@ def _posterior_summary(result: "Posterior", level: float) -> Summary:
         "theta_interval": interval,
         "method": result.method,
         "converged": result.converged,
+        "status": result.status,
         "draws": result.draws,
         "r_hat": result.r_hat and finite_or_null(result.r_hat),
         "effective_draws": result.effective_draws,
