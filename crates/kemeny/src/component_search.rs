@@ -1,22 +1,22 @@
-//! The search of one strongly connected component.
+//! The search of one strongly connected component: branch and cut beside a memetic heuristic.
 
 use rand::Rng;
 use stagewise_permutations::Stop;
 use stagewise_permutations::random::Generator;
 
-use crate::branch_and_cut::{Effort, Evaluator, Node, PartClaim, Tree, grid_bits};
+use crate::branch_and_cut::{ComponentClaim, Effort, Evaluator, Node, Tree, grid_bits};
 use crate::checkpoint::PackedComponent;
 use crate::heuristics::memetic::Memetic;
 use crate::heuristics::one_pass::net_margins;
 use crate::presolve::twins::twins;
 use crate::{Cost, InsertionSearch, Item, Margins, Method, Settings, Standing, Work};
 
-/// With a gap as large as this many of the incumbent's reversed pairs, the memetic search gets as
-/// much work as the tree. Its share goes with the square of the gap, within these limits.
+/// When the gap equals this many times the mean excess of a reversed pair, the memetic search gets
+/// as much work as the tree. Its share grows with the square of the gap, within [`MEMETIC_SHARE`].
 const EVEN_GAP: f64 = 50.0;
 const MEMETIC_SHARE: (f64, f64) = (0.04, 16.0);
 
-/// The gap is judged as if a rising root kept its pace for this many more turns.
+/// While a root's bound is rising, the gap is extrapolated over this many more turns.
 const TURNS_FORESEEN: f64 = 10.0;
 
 /// The most memetic work between two reports.
@@ -29,7 +29,7 @@ const LOCAL_WORK: Work = 20_000_000_000;
 /// A component with its own item numbers, and the search over its orderings.
 #[derive(Debug)]
 pub struct ComponentSearch {
-    /// Twins, in the first incumbent's order. A place in this list is an item's number here.
+    /// Groups of twins, in the first incumbent's order. A group's index is its item number here.
     groups: Vec<Vec<Item>>,
     /// The margins among `groups`, capped and divided by `unit`.
     pub margins: Margins,
@@ -41,7 +41,7 @@ pub struct ComponentSearch {
     /// The work that the memetic search has been granted, and what it has done.
     granted: Work,
     spent: Work,
-    /// The first incumbent's mean excess for a reversed pair, once it is needed.
+    /// The first incumbent's mean excess per reversed pair, computed on first use.
     pair_excess: Option<f64>,
 }
 
@@ -61,7 +61,8 @@ impl ComponentSearch {
         search.descend(stop);
         search.kick(groups.len() / 6, &mut rng, stop);
         let (order, excess) = (search.order(), search.excess());
-        let groups = order.iter().map(|&at| std::mem::take(&mut groups[usize::from(at)])).collect();
+        let groups =
+            order.iter().map(|&group| std::mem::take(&mut groups[usize::from(group)])).collect();
         Self::of_groups(groups, margins.select(order), excess, rng.next_u64())
     }
 
@@ -80,7 +81,7 @@ impl ComponentSearch {
         PackedComponent { groups, memetic_level, tree: self.tree.pack() }
     }
 
-    /// The part, if it is one of `component`, whose items are in increasing order.
+    /// The stored search, if it matches `component`, whose items are in increasing order.
     pub fn unpack(packed: PackedComponent, all: &Margins, component: &[Item]) -> Option<Self> {
         let PackedComponent { groups, memetic_level, tree } = packed;
         let mut items = groups.concat();
@@ -88,10 +89,10 @@ impl ComponentSearch {
         let fits = items == component && groups.len() > 1 && !groups.contains(&Vec::new());
         let margins = fits.then(|| all.merge(&groups))?;
         let excess = margins.excess(&margins.items().collect::<Vec<_>>());
-        let part = Self::of_groups(groups, margins, excess, 0);
-        let tree = Tree::unpack(tree, &part.margins, None)?;
+        let search = Self::of_groups(groups, margins, excess, 0);
+        let tree = Tree::unpack(tree, &search.margins, None)?;
         let memetic = Memetic::new(tree.standing().nodes, memetic_level);
-        Some(Self { tree, memetic, ..part })
+        Some(Self { tree, memetic, ..search })
     }
 
     /// The number of items, with twins counted once.
@@ -99,7 +100,7 @@ impl ComponentSearch {
         self.groups.len()
     }
 
-    /// Does one turn of the method's work, and says whether there was any to do.
+    /// Does one turn (a bounded amount of work), and returns whether there was any to do.
     pub fn advance(
         &mut self,
         settings: &Settings,
@@ -142,7 +143,7 @@ impl ComponentSearch {
         true
     }
 
-    /// The memetic work for a unit of the tree's: the less likely a proof, the more.
+    /// The memetic work granted per unit of tree work. It is larger when a proof is less likely.
     fn memetic_share(&mut self, before: Standing) -> f64 {
         let Self { margins, tree, .. } = self;
         let pair_excess = *self.pair_excess.get_or_insert_with(|| {
@@ -162,15 +163,21 @@ impl ComponentSearch {
         in_units_of(self.unit, self.tree.standing())
     }
 
-    /// What the part's tree proves.
-    pub fn claim(&self) -> PartClaim {
+    /// The lower bound that this component's tree proves, for the proof log.
+    pub fn claim(&self) -> ComponentClaim {
         let (bound, root_seed) = (self.tree.standing().bound, self.tree.root_seed());
-        PartClaim { groups: self.groups.clone(), cap: self.cap, unit: self.unit, bound, root_seed }
+        ComponentClaim {
+            groups: self.groups.clone(),
+            cap: self.cap,
+            unit: self.unit,
+            bound,
+            root_seed,
+        }
     }
 
     /// The best ordering, in the item numbers of the whole problem.
     pub fn order(&self) -> impl Iterator<Item = Item> {
-        self.tree.order().iter().flat_map(|&at| &self.groups[usize::from(at)]).copied()
+        self.tree.order().iter().flat_map(|&group| &self.groups[usize::from(group)]).copied()
     }
 }
 

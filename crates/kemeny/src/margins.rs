@@ -7,7 +7,7 @@ use crate::vectors::in_vectors;
 /// An amount of ballot weight.
 pub type Cost = i64;
 
-/// A count of steps, each about a nanosecond long. Unlike time, it is the same on every run.
+/// A count of steps, each about a nanosecond long. Unlike elapsed time, it is deterministic.
 pub type Work = u64;
 
 pub use stagewise_permutations::Item;
@@ -106,7 +106,7 @@ impl Margins {
         in_vectors(|| self.values.iter().fold(0, |largest, &value| largest.max(value)))
     }
 
-    /// The sum of the majorities' margins, which no excess passes.
+    /// The sum of the positive margins, which is an upper bound on every excess.
     pub(crate) fn total(&self) -> Cost {
         self.values.iter().map(|&value| value.max(0)).sum()
     }
@@ -140,7 +140,7 @@ impl Margins {
         merged
     }
 
-    /// Whether there is a margin for each pair of at least two items, as stored ones need not have.
+    /// Whether the matrix is square and of a valid size, at least 2. Deserialised data may not be.
     pub(crate) fn is_square(&self) -> bool {
         (2..=MAX_ITEMS).contains(&self.n) && self.values.len() == self.n * self.n
     }
@@ -149,7 +149,8 @@ impl Margins {
     ///
     /// Every excess is a multiple of it, so afterwards a bound may be rounded up to an integer.
     pub fn reduce(&mut self) -> Cost {
-        // With an even number of full ballots all are even, so the twos are found without dividing.
+        // An even number of complete ballots makes every margin even, so powers of two are shifted
+        // out first, without dividing.
         let twos = self.values.iter().fold(0, |bits, value| bits | value).trailing_zeros() % 64;
         if twos > 0 {
             in_vectors(|| self.values.iter_mut().for_each(|value| *value >>= twos));

@@ -1,4 +1,4 @@
-//! What a running search lets another thread see.
+//! Progress reports: the incumbent's excess and the lower bound, readable from another thread.
 
 use std::sync::Mutex;
 use std::time::Instant;
@@ -17,11 +17,11 @@ pub struct Standing {
 }
 
 impl std::iter::Sum for Standing {
-    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
-        parts.fold(Self::default(), |sum, part| Self {
-            excess: sum.excess + part.excess,
-            bound: sum.bound + part.bound,
-            nodes: sum.nodes + part.nodes,
+    fn sum<I: Iterator<Item = Self>>(components: I) -> Self {
+        components.fold(Self::default(), |sum, component| Self {
+            excess: sum.excess + component.excess,
+            bound: sum.bound + component.bound,
+            nodes: sum.nodes + component.nodes,
         })
     }
 }
@@ -33,7 +33,7 @@ pub type Moment = (f64, Standing);
 /// search has a few hundred.
 const MOMENT_SPACING: f64 = 1.03;
 
-/// The standing of each independent part of a search, and how their sum has moved.
+/// The standing of each component of a search, and the history of their sum.
 #[derive(Debug)]
 pub struct Progress {
     start: Instant,
@@ -42,13 +42,13 @@ pub struct Progress {
 
 #[derive(Debug, Default)]
 struct State {
-    parts: Vec<Standing>,
+    components: Vec<Standing>,
     history: Vec<Moment>,
 }
 
 impl State {
     fn total(&self) -> Option<Standing> {
-        (!self.parts.is_empty()).then(|| self.parts.iter().copied().sum())
+        (!self.components.is_empty()).then(|| self.components.iter().copied().sum())
     }
 
     fn remember(&mut self, seconds: f64) {
@@ -65,25 +65,25 @@ impl Default for Progress {
 }
 
 impl Progress {
-    /// The standing of the whole, once every part has an ordering.
+    /// The overall standing, once every component has an ordering.
     pub fn read(&self) -> Option<Standing> {
         self.state().total()
     }
 
-    /// Some earlier standings of the whole, oldest first.
+    /// Some earlier overall standings, oldest first.
     pub fn history(&self) -> Vec<Moment> {
         self.state().history.clone()
     }
 
-    pub(crate) fn begin(&self, parts: Vec<Standing>) {
+    pub(crate) fn begin(&self, components: Vec<Standing>) {
         let mut state = self.state();
-        state.parts = parts;
+        state.components = components;
         state.remember(self.start.elapsed().as_secs_f64());
     }
 
-    pub(crate) fn update(&self, part: usize, standing: Standing) {
+    pub(crate) fn update(&self, component: usize, standing: Standing) {
         let mut state = self.state();
-        state.parts[part] = standing;
+        state.components[component] = standing;
         state.remember(self.start.elapsed().as_secs_f64());
     }
 

@@ -13,17 +13,17 @@ use stagewise_permutations::{Ballots, Stop, Unranked, count_wins};
 use crate::optima::shuffle_ties;
 use crate::{Cost, Item, Margins, MatrixError, Progress, Settings, solve};
 
-/// Up to this many voters a ballot, drawing each voter is quicker than a binomial for each ballot.
+/// Up to this many voters per ballot, drawing each voter is quicker than one binomial per ballot.
 const VOTERS_PER_BINOMIAL: u64 = 8;
 
 /// The population that resamples are drawn from.
 #[derive(Debug, Clone, Copy)]
 pub struct Voters<'a> {
-    /// The different ballots.
+    /// The distinct ballots.
     pub ballots: &'a Ballots<'a>,
     /// How many voters cast each.
     pub counts: &'a [i64],
-    /// What each of those voters weighs. No resample's weight may overflow.
+    /// The weight per voter, for each ballot. No resample's total weight may overflow.
     pub weights: &'a [Cost],
     /// The meaning of a missing item.
     pub unranked: Unranked,
@@ -93,8 +93,8 @@ fn consensus(
         return Ok(None);
     };
     let (margins, _) = Margins::from_wins(voters.ballots.n_items(), &wins)?;
-    // The search settles ties by the items' numbers and by its own habits, which must not look
-    // like evidence.
+    // The search breaks ties by item number and by its own heuristics. Randomising both keeps that
+    // bias from looking like evidence.
     let mut items: Vec<Item> = margins.items().collect();
     items.shuffle(rng);
     let settings =
@@ -102,5 +102,6 @@ fn consensus(
     let margins = margins.select(&items);
     let mut best = solve(&margins, &settings, stop, &Progress::default());
     shuffle_ties(&margins, &mut best.order, rng);
-    Ok((!stop.is_due()).then(|| best.order.iter().map(|&at| items[usize::from(at)]).collect()))
+    Ok((!stop.is_due())
+        .then(|| best.order.iter().map(|&index| items[usize::from(index)]).collect()))
 }

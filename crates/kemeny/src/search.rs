@@ -1,4 +1,4 @@
-//! A search of all the components, which can be paused, stored and shared out.
+//! The search over all components, which can be paused, checkpointed and distributed.
 
 use std::sync::Mutex;
 
@@ -11,7 +11,7 @@ use crate::component_search::ComponentSearch;
 use crate::presolve::components::components;
 use crate::{Item, Margins, Progress, Settings, Solution, Standing, TieBreak};
 
-/// Stored or sent bytes are not those of this search.
+/// A checkpoint or a loan is malformed, or does not match this search.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[error("the stored search does not fit the data")]
 pub struct CheckpointMismatch;
@@ -22,7 +22,7 @@ pub struct Search {
     /// In the order of the result.
     components: Vec<Vec<Item>>,
     /// One for each component of more than one item.
-    pub(crate) parts: Vec<ComponentSearch>,
+    pub(crate) searches: Vec<ComponentSearch>,
     /// The number of loans so far.
     pub(crate) loans: u64,
 }
@@ -32,7 +32,7 @@ impl Search {
     pub fn new(margins: &Margins, seed: u64, tie_break: &TieBreak, stop: &Stop) -> Self {
         let components = components(margins);
         let cyclic: Vec<_> = components.iter().filter(|items| items.len() > 1).collect();
-        let part = |items: &&Vec<Item>| {
+        let search = |items: &&Vec<Item>| {
             let items = tie_break.sorted(items);
             ComponentSearch::new(
                 margins,
@@ -41,13 +41,13 @@ impl Search {
                 stop,
             )
         };
-        let parts = cyclic.par_iter().map(part).collect();
-        Self { components, parts, loans: 0 }
+        let searches = cyclic.par_iter().map(search).collect();
+        Self { components, searches, loans: 0 }
     }
 
     /// The state, as the body of a checkpoint (`docs/formats-and-limits.md`).
     pub fn save(&self) -> Vec<u8> {
-        to_bytes(&self.parts.iter().map(ComponentSearch::pack).collect::<Vec<_>>())
+        to_bytes(&self.searches.iter().map(ComponentSearch::pack).collect::<Vec<_>>())
     }
 
     /// What [`Self::save`] stored for the same margins. Its bounds are taken on trust.
@@ -58,67 +58,67 @@ impl Search {
         let cyclic: Vec<_> = components.iter().filter(|items| items.len() > 1).collect();
         let unpack =
             |(packed, items): (_, &&Vec<Item>)| ComponentSearch::unpack(packed, margins, items);
-        let parts = (packed.len() == cyclic.len())
+        let searches = (packed.len() == cyclic.len())
             .then(|| packed.into_iter().zip(&cyclic).map(unpack).collect::<Option<_>>());
-        Ok(Self { parts: parts.flatten().ok_or(CheckpointMismatch)?, components, loans: 0 })
+        Ok(Self { searches: searches.flatten().ok_or(CheckpointMismatch)?, components, loans: 0 })
     }
 
-    /// Works until there is no more to do here, or `stop` or `pause` is due. A pause waits for the
-    /// turn in hand, and so changes nothing in the result.
+    /// Works until no local work is left, or `stop` or `pause` is due. A pause waits for the
+    /// current turn to finish, so it does not change the result.
     pub fn run(&mut self, settings: &Settings, stop: &Stop, pause: &Stop, progress: &Progress) {
-        progress.begin(self.parts.iter().map(ComponentSearch::standing).collect());
-        // Every part gets its root bound before any gets a tree, so that a time limit spent on one
-        // hard part leaves the others with more than their first guess.
+        progress.begin(self.searches.iter().map(ComponentSearch::standing).collect());
+        // Every component gets its root bound before any branches, so that one hard component
+        // cannot use up the time limit and leave the others with only their first ordering.
         for roots_only in [true, false] {
-            self.smallest_first(progress, |part, report| {
-                while (part.tree.is_at_root() || !roots_only)
-                    && part.advance(settings, stop, report)
+            self.smallest_first(progress, |search, report| {
+                while (search.tree.is_at_root() || !roots_only)
+                    && search.advance(settings, stop, report)
                     && !pause.is_due()
                 {}
             });
         }
         if let Some(proof_log) = settings.proof_log {
-            proof_log.conclude(self.parts.iter().map(ComponentSearch::claim).collect());
+            proof_log.conclude(self.searches.iter().map(ComponentSearch::claim).collect());
         }
     }
 
     /// Whether a better ordering may still exist.
     pub fn is_open(&self) -> bool {
-        self.parts.iter().any(|part| part.tree.is_open())
+        self.searches.iter().any(|search| search.tree.is_open())
     }
 
-    /// Those that are not on loan.
+    /// The number of open nodes that are not on loan.
     pub fn open_nodes(&self) -> usize {
-        self.parts.iter().map(|part| part.tree.open_nodes()).sum()
+        self.searches.iter().map(|search| search.tree.open_nodes()).sum()
     }
 
     /// The best ordering so far.
     pub fn solution(&self) -> Solution {
-        let (mut order, mut parts) = (Vec::new(), self.parts.iter());
+        let (mut order, mut searches) = (Vec::new(), self.searches.iter());
         for items in &self.components {
             match items[..] {
                 [item] => order.push(item),
-                _ => order.extend(parts.next().into_iter().flat_map(ComponentSearch::order)),
+                _ => order.extend(searches.next().into_iter().flat_map(ComponentSearch::order)),
             }
         }
-        Solution { order, standing: self.parts.iter().map(ComponentSearch::standing).sum() }
+        Solution { order, standing: self.searches.iter().map(ComponentSearch::standing).sum() }
     }
 
-    /// Shares the parts among the threads, starting them in order of size.
+    /// Distributes the components among the threads, smallest first.
     fn smallest_first(
         &mut self,
         progress: &Progress,
         work: impl Fn(&mut ComponentSearch, &(dyn Fn(Standing) + Sync)) + Sync,
     ) {
-        let parts = self.parts.iter_mut().enumerate();
-        let mut queue: Vec<_> = parts.filter(|(_, part)| part.tree.can_advance()).collect();
-        queue.sort_by_key(|(_, part)| std::cmp::Reverse(part.size()));
+        let searches = self.searches.iter_mut().enumerate();
+        let mut queue: Vec<_> = searches.filter(|(_, search)| search.tree.can_advance()).collect();
+        queue.sort_by_key(|(_, search)| std::cmp::Reverse(search.size()));
         let workers = queue.len().min(rayon::current_num_threads());
         let queue = Mutex::new(queue);
         let next = || queue.lock().ok()?.pop();
         (0..workers).into_par_iter().for_each(|_| {
-            while let Some((index, part)) = next() {
-                work(part, &|standing| progress.update(index, standing));
+            while let Some((index, search)) = next() {
+                work(search, &|standing| progress.update(index, standing));
             }
         });
     }

@@ -1,4 +1,4 @@
-//! The consensus, by each method.
+//! The entry point: computing a consensus by the chosen method.
 
 use rayon::prelude::*;
 use stagewise_permutations::Stop;
@@ -13,10 +13,10 @@ use crate::{Item, Margins, Progress, Search, Standing, TieBreak};
 /// How to look for the consensus.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Method {
-    /// Branch and bound, until the bound meets the cost.
+    /// Branch and cut, until the lower bound meets the cost.
     #[default]
     Exact,
-    /// The exact search without its tree, then a memetic search.
+    /// The root node of the exact search without branching, then a memetic search.
     Local,
     /// Sorting by net margin.
     Borda,
@@ -26,18 +26,18 @@ pub enum Method {
     Pivot,
 }
 
-/// What to ask of [`solve`].
+/// The options of [`solve`].
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Settings<'a> {
     /// The method.
     pub method: Method,
     /// Seeds every random choice.
     pub seed: u64,
-    /// A search ends once its bound is within this share of its excess. With 0, they must meet.
+    /// The relative gap: a search ends once its bound is within this fraction of its excess.
     pub tolerance: f64,
     /// Orderings of all the items, end to end, for [`Method::Pivot`] to choose from.
     pub ballots: &'a [Item],
-    /// Equally good orderings are settled towards this one. If it is empty, they are not settled.
+    /// Ties between orderings are broken towards this one. If it is empty, they are left as found.
     pub favoured: &'a [Item],
     /// Records the proof of [`Method::Exact`] or [`Method::Local`]. The search stays the same.
     pub proof_log: Option<&'a ProofLog>,
@@ -54,7 +54,7 @@ pub struct Solution {
 
 /// Finds the ordering of least excess, on the current rayon pool.
 ///
-/// Being stopped is an outcome: the solution holds the best ordering so far and a valid bound.
+/// Stopping is not an error: the solution holds the best ordering so far and a valid bound.
 /// A search that is not stopped gives the same solution on any number of threads.
 ///
 /// ```
@@ -70,8 +70,8 @@ pub struct Solution {
 pub fn solve(margins: &Margins, settings: &Settings, stop: &Stop, progress: &Progress) -> Solution {
     let tie_break = TieBreak::new(settings.favoured);
     let by_components = |sort: &dyn Fn(&[Item]) -> Vec<Item>| {
-        let parts = components(margins).into_iter();
-        let mut order: Vec<_> = parts.flat_map(|items| sort(&tie_break.sorted(&items))).collect();
+        let blocks = components(margins).into_iter();
+        let mut order: Vec<_> = blocks.flat_map(|items| sort(&tie_break.sorted(&items))).collect();
         tie_break.interleave(margins, &mut order);
         order
     };

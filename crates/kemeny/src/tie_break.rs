@@ -1,4 +1,4 @@
-//! Choosing among equally good orderings by the evidence, and not by the items' numbers.
+//! Tie-breaking among equally good orderings, by the data and not by the items' numbers.
 
 use std::cmp::Reverse;
 
@@ -12,11 +12,11 @@ const RESOLUTION: f64 = (1u64 << 36) as f64;
 /// Each pass takes O(n²), and the late ones move very few items.
 const MOST_PASSES: usize = 32;
 
-/// The items by their share of wins, and how many are in any comparison. The others come last.
+/// The items sorted by share of wins, and how many appear in any comparison. The rest come last.
 ///
-/// Every item is first given a draw with as many opponents as the mean item has beaten, or with
-/// two if that is more, which pulls those seldom seen towards a half. Equal shares are separated
-/// as in chess: by the opponents' places (Buchholz), then by the beaten ones' (Sonneborn-Berger).
+/// Every item is first credited with as many draws as the mean number of opponents beaten, and at
+/// least two, which shrinks rarely compared items towards a half. Equal shares are separated as in
+/// chess: by the opponents' places (Buchholz), then by the beaten ones' (Sonneborn-Berger).
 /// `weight` turns an entry of the row-major `wins` into a float. O(n²).
 pub fn by_share_of_wins<W: Copy>(
     n: usize,
@@ -53,7 +53,7 @@ pub fn by_share_of_wins<W: Copy>(
         below -= equals.len();
     }
     let mut weighted = None;
-    for equals in items.chunk_by_mut(|&a, &b| shares[a] == shares[b]).filter(|at| at.len() > 1) {
+    for equals in items.chunk_by_mut(|&a, &b| shares[a] == shares[b]).filter(|run| run.len() > 1) {
         let (of_beaten, of_winners) =
             weighted.get_or_insert_with(|| weighted_sums(wins, &weight, &strength));
         equals.sort_by_key(|&item| {
@@ -83,7 +83,7 @@ fn weighted_sums<W: Copy>(
 /// The order in which items are favoured where the cost does not decide.
 #[derive(Debug, Clone, Default)]
 pub struct TieBreak {
-    /// Each item's place in that order. Empty if the search may end where it likes.
+    /// Each item's place in that order. Empty if ties are not broken.
     places: Vec<Item>,
 }
 
@@ -97,7 +97,8 @@ impl TieBreak {
         self.places.get(usize::from(item)).copied().unwrap_or(item)
     }
 
-    /// The items, most favoured first. A search that starts from this never sees their numbers.
+    /// The items, most favoured first. A search that starts from this is independent of their
+    /// numbers.
     pub(crate) fn sorted(&self, items: &[Item]) -> Vec<Item> {
         let mut sorted = items.to_vec();
         sorted.sort_unstable_by_key(|&item| self.place(item));
@@ -123,13 +124,16 @@ impl TieBreak {
     /// Keeps the order of every pair that has a margin, and otherwise always takes the most
     /// favoured item next. So it does not matter in what order unrelated components came.
     pub(crate) fn interleave(&self, margins: &Margins, order: &mut [Item]) {
-        if self.places.is_empty() || order.windows(2).all(|at| margins.get(at[0], at[1]) != 0) {
+        if self.places.is_empty() || order.windows(2).all(|pair| margins.get(pair[0], pair[1]) != 0)
+        {
             return;
         }
         let (given, favoured) = (places_in(order), self.sorted(order));
         let earlier = |item: Item| {
             let (others, own) = (margins.row(item).iter().zip(&given), given[usize::from(item)]);
-            in_vectors(|| others.map(|(&margin, &at)| Item::from(margin != 0 && at < own)).sum())
+            in_vectors(|| {
+                others.map(|(&margin, &place)| Item::from(margin != 0 && place < own)).sum()
+            })
         };
         let mut waits_for: Vec<Item> = margins.items().map(earlier).collect();
         for slot in order {
@@ -143,7 +147,8 @@ impl TieBreak {
         }
     }
 
-    /// Makes the item's free move that mends most pairs, if any mends more than it breaks.
+    /// Makes the item's zero-cost move that most reduces the Kendall distance to the favoured
+    /// order, and returns whether there was one.
     fn move_closer(&self, margins: &Margins, order: &mut Vec<Item>, item: Item) -> bool {
         let from = order.iter().position(|&other| other == item).unwrap_or_default();
         let (row, own) = (margins.row(item), self.place(item));
@@ -191,7 +196,7 @@ mod tests {
     fn settling_keeps_the_cost_and_leaves_no_free_swap_against_the_favoured_order() {
         let mut rng = stream(0, 0);
         for n in (2..14).cycle().take(300) {
-            let entry = |at| if at % (n + 1) == 0 { 0 } else { rng.random_range(0..8) / 6 };
+            let entry = |cell| if cell % (n + 1) == 0 { 0 } else { rng.random_range(0..8) / 6 };
             let wins: Vec<Cost> = (0..n * n).map(entry).collect();
             let (margins, _) = Margins::from_wins(n, &wins).unwrap();
             let (mut favoured, mut order): (Vec<_>, Vec<_>) =

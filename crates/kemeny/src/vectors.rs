@@ -1,4 +1,4 @@
-//! Plain loops, compiled again for the processor's widest vectors.
+//! Run-time dispatch of plain loops to the processor's widest SIMD instructions.
 
 use multiversion::multiversion;
 

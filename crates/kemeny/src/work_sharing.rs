@@ -1,4 +1,4 @@
-//! Lending open subtrees to other processes, as bytes that need nothing else.
+//! Distributed search: lending open subtrees to other processes as self-contained bytes.
 
 use stagewise_permutations::Stop;
 
@@ -6,7 +6,7 @@ use crate::branch_and_cut::{Effort, Evaluator, PackedTree, Tree, grid_bits};
 use crate::search::to_bytes;
 use crate::{CheckpointMismatch, Margins, Search};
 
-/// A part's index and the loan's number.
+/// The index of a component's search, and the loan's number.
 pub type Ticket = (usize, u64);
 
 impl Search {
@@ -14,25 +14,26 @@ impl Search {
     /// They stay open, in the bound and in a checkpoint, until they are taken back.
     pub fn lend(&mut self, borrowers: usize) -> Option<(Ticket, Vec<u8>)> {
         self.loans += 1;
-        self.parts.iter_mut().enumerate().find_map(|(index, part)| {
-            let tree = part.tree.lend(self.loans, borrowers)?;
-            Some(((index, self.loans), to_bytes(&(&part.margins, tree))))
+        self.searches.iter_mut().enumerate().find_map(|(index, search)| {
+            let tree = search.tree.lend(self.loans, borrowers)?;
+            Some(((index, self.loans), to_bytes(&(&search.margins, tree))))
         })
     }
 
-    /// Takes what [`work_off`] made of a loan, or without that, the loan as it was.
+    /// Merges the result of [`work_off`], or reopens the loan's nodes unchanged if `bytes` is
+    /// `None`.
     pub fn take_back(
         &mut self,
         ticket: Ticket,
         bytes: Option<&[u8]>,
     ) -> Result<(), CheckpointMismatch> {
-        let part = self.parts.get_mut(ticket.0).ok_or(CheckpointMismatch)?;
+        let search = self.searches.get_mut(ticket.0).ok_or(CheckpointMismatch)?;
         let Some(bytes) = bytes else {
-            part.tree.cancel(ticket.1);
+            search.tree.cancel(ticket.1);
             return Ok(());
         };
         let tree = postcard::from_bytes(bytes).or(Err(CheckpointMismatch))?;
-        part.tree.take_back(ticket.1, tree, &part.margins).ok_or(CheckpointMismatch)
+        search.tree.take_back(ticket.1, tree, &search.margins).ok_or(CheckpointMismatch)
     }
 }
 
@@ -50,7 +51,7 @@ pub fn work_off(
     let (margins, grid_bits) = (&margins, grid_bits(&margins));
     let evaluator =
         Evaluator { margins, grid_bits, tolerance, effort: Effort::Full, stop, proof_log: None };
-    // However slow a node is, each loan finishes one.
+    // Every loan evaluates at least one node, so that slow nodes still make progress.
     tree.descend(&evaluator);
     while tree.is_open() && !stop.is_due() && !pause.is_due() {
         tree.descend(&evaluator);

@@ -1,4 +1,4 @@
-//! Seeded random problems of many kinds, against recursion over subsets.
+//! Seeded random problems of many kinds, checked against dynamic programming over subsets.
 
 #[allow(dead_code)]
 mod common;
@@ -21,8 +21,8 @@ fn sparse_wins(n: usize, rng: &mut Generator) -> Vec<Cost> {
     for _ in 0..rng.random_range(2..8) {
         items.shuffle(rng);
         let list = &items[..rng.random_range(2..=n)];
-        for (at, &a) in list.iter().enumerate() {
-            list[at + 1..].iter().for_each(|&b| wins[a * n + b] += 1);
+        for (place, &a) in list.iter().enumerate() {
+            list[place + 1..].iter().for_each(|&b| wins[a * n + b] += 1);
         }
     }
     wins
@@ -44,14 +44,14 @@ fn problem(seed: u64) -> Margins {
             let few = tournament(n.div_ceil(2), largest, seed);
             let of: Vec<u16> = (0..n).map(|_| rng.random_range(0..few.n() as u16)).collect();
             let mut win = |a, b| if a == b { rng.random_range(0..2) } else { few.get(a, b).max(0) };
-            (0..n * n).map(|at| win(of[at / n], of[at % n])).collect()
+            (0..n * n).map(|cell| win(of[cell / n], of[cell % n])).collect()
         }
     };
     Margins::from_wins(n, &wins).unwrap().0
 }
 
-/// A search from a root with ladders, which whole searches come to only on far larger problems.
-/// It starts just above the optimum, so a false cut loses it. Says whether it used a ladder.
+/// A search from a root with ladders, which a full search uses only on far larger problems. The
+/// cutoff is just above the optimum, so an invalid cut loses it. Returns whether a ladder was used.
 fn check_ladders(margins: &Margins, least: Cost, seed: u64) -> bool {
     let evaluator = Evaluator {
         margins,

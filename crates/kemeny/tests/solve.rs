@@ -1,4 +1,4 @@
-//! Whole searches against exhaustive ones.
+//! Full searches, checked against exhaustive search.
 
 mod common;
 
@@ -49,13 +49,13 @@ proptest! {
         let n = margins.n();
         let mut reaches: Vec<Vec<bool>> =
             margins.items().map(|a| margins.items().map(|b| a == b || margins.get(a, b) > 0).collect()).collect();
-        for (via, a, b) in (0..n * n * n).map(|at| (at / (n * n), at / n % n, at % n)) {
+        for (via, a, b) in (0..n * n * n).map(|cell| (cell / (n * n), cell / n % n, cell % n)) {
             reaches[a][b] |= reaches[a][via] && reaches[via][b];
         }
         let found = components(&margins);
         prop_assert_eq!(found.concat().len(), n);
-        let place = |item: usize| found.iter().position(|part| part.contains(&(item as u16))).unwrap();
-        for (a, b) in (0..n * n).map(|at| (at / n, at % n)) {
+        let place = |item: usize| found.iter().position(|component| component.contains(&(item as u16))).unwrap();
+        for (a, b) in (0..n * n).map(|cell| (cell / n, cell % n)) {
             prop_assert_eq!(place(a) == place(b), reaches[a][b] && reaches[b][a]);
             prop_assert!(!reaches[a][b] || place(a) <= place(b));
         }

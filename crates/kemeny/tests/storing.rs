@@ -1,4 +1,4 @@
-//! Searches that are stored or lent out, against plain ones.
+//! Checkpointed and distributed searches, checked against uninterrupted ones.
 
 #[allow(dead_code)]
 mod common;
@@ -63,7 +63,7 @@ fn loans_that_come_back_late_or_never_lose_no_ordering() {
         while search.is_open() {
             out.extend((0..3).filter_map(|_| search.lend(4)));
             if loans % 7 == 6 {
-                // A checkpoint holds the nodes that are out.
+                // A checkpoint includes the nodes that are on loan.
                 (search, out) = (Search::load(&margins, &search.save()).unwrap(), Vec::new());
                 loans += 1;
             }

@@ -1,4 +1,4 @@
-//! Branch and bound over the order of pairs, with bounds from triangle inequalities.
+//! Branch and cut for the linear ordering problem, with triangle inequalities and ladder cuts.
 //!
 //! The search runs on one component whose items are numbered by a good ordering, so that few
 //! pairs are reversed. `x[i, j]`, for `i < j`, is 1 if `j` comes first, at the price
@@ -11,7 +11,7 @@ pub(crate) mod proof;
 pub(crate) mod tree;
 
 pub use crate::branch_and_cut::lp::lower_bound::{Bound, grid_bits};
-pub(crate) use crate::branch_and_cut::proof::log::PartClaim;
+pub(crate) use crate::branch_and_cut::proof::log::ComponentClaim;
 pub use crate::branch_and_cut::proof::log::ProofLog;
 pub use crate::branch_and_cut::tree::evaluate::{Effort, Evaluator, Outcome};
 pub use crate::branch_and_cut::tree::fixed_pairs::FixedPairs;

@@ -1,4 +1,4 @@
-//! The stored form of a search, which `docs/formats-and-limits.md` describes.
+//! Checkpoints: the serialised form of a search, described in `docs/formats-and-limits.md`.
 
 pub(crate) mod nodes;
 

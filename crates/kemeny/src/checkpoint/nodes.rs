@@ -1,4 +1,4 @@
-//! Open nodes in the form that is stored and sent. Its layout is part of the checkpoint format.
+//! Serialised open nodes, for checkpoints and loans. The layout is part of the checkpoint format.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use crate::branch_and_cut::tree::node::Ascent;
 use crate::branch_and_cut::{FixedPairs, Node, Triangle, WarmStart};
 use crate::{Cost, Item};
 
-/// Once the warm starts fill this many bytes, further nodes take that of the node before.
+/// Once the warm starts fill this many bytes, further nodes reuse the last one stored.
 const MOST_START_BYTES: usize = 48 << 20;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -33,7 +33,7 @@ struct PackedNode {
     seed: u64,
 }
 
-/// Nodes, with what they share held once.
+/// Nodes, with each shared warm start and ladder pool stored once.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct PackedNodes {
     pools: Vec<Vec<Vec<Rung>>>,
@@ -71,7 +71,8 @@ impl PackedNodes {
         Self { pools: pools.iter().map(rungs).collect(), ..packed }
     }
 
-    /// The nodes, if they fit `n` items. Those with the ladders of `known` share its pool.
+    /// The nodes, if they are valid for `n` items. A pool equal to that of `known` is shared with
+    /// it.
     pub fn unpack(self, n: usize, known: Option<&Node>) -> Option<Vec<Node>> {
         let is_item = |&item: &Item| usize::from(item) < n;
         let is_rising =

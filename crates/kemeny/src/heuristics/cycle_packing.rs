@@ -1,4 +1,4 @@
-//! A quick lower bound, for the methods that do not solve the relaxation.
+//! A lower bound by greedy cycle packing, for the methods that do not solve the LP relaxation.
 
 use stagewise_permutations::Stop;
 
@@ -14,25 +14,25 @@ const WIDEST_CYCLE: usize = 256;
 pub fn cycle_packing(margins: &Margins, order: &[Item], stop: &Stop) -> Cost {
     let n = order.len();
     let width = n.min(WIDEST_CYCLE);
-    // The unused margin of place `i` over place `i + gap`.
-    let at = |i: usize, later: usize| i * width + later - i;
+    // `left[cell(i, later)]` is the unused margin of place `i` over place `later`.
+    let cell = |i: usize, later: usize| i * width + later - i;
     let mut left = vec![0; n * width];
     for i in 0..n {
         for later in i + 1..n.min(i + width) {
-            left[at(i, later)] = margins.get(order[i], order[later]);
+            left[cell(i, later)] = margins.get(order[i], order[later]);
         }
     }
     let mut packed = 0;
     for gap in (2..width).take_while(|_| !stop.is_due()) {
         for (i, k) in (0..n - gap).map(|i| (i, i + gap)) {
             for j in i + 1..k {
-                if left[at(i, k)] >= 0 {
+                if left[cell(i, k)] >= 0 {
                     break;
                 }
-                let weight = (-left[at(i, k)]).min(left[at(i, j)]).min(left[at(j, k)]).max(0);
-                left[at(i, k)] += weight;
-                left[at(i, j)] -= weight;
-                left[at(j, k)] -= weight;
+                let weight = (-left[cell(i, k)]).min(left[cell(i, j)]).min(left[cell(j, k)]).max(0);
+                left[cell(i, k)] += weight;
+                left[cell(i, j)] -= weight;
+                left[cell(j, k)] -= weight;
                 packed += weight;
             }
         }

@@ -1,4 +1,4 @@
-//! Local search that moves one item at a time.
+//! Local search in the insertion neighbourhood, which moves one item at a time.
 
 use std::collections::VecDeque;
 
@@ -81,14 +81,14 @@ impl<'a> InsertionSearch<'a> {
         }
     }
 
-    /// Examines every item, and again each one that a move passes, until none of those gains.
+    /// Descends: examines every item, and again each one that a move passes, until none improves.
     pub fn descend(&mut self, stop: &Stop) {
         self.unsettle(0, self.order.len() - 1);
         self.settle(stop);
         self.moves.clear();
     }
 
-    /// Iterated local search: disturbs the ordering, descends, and goes back if that is worse.
+    /// Iterated local search: perturbs the ordering, descends, and reverts if the result is worse.
     pub fn kick(&mut self, kicks: usize, rng: &mut Generator, stop: &Stop) {
         let n = self.order.len();
         for _ in 0..kicks {

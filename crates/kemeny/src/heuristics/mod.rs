@@ -1,4 +1,4 @@
-//! Good orderings and quick bounds, without a proof.
+//! Heuristics: good orderings and cheap lower bounds, with no proof of optimality.
 
 pub(crate) mod cycle_packing;
 pub(crate) mod insertion;

@@ -1,4 +1,4 @@
-//! Orderings of some of the items, built in one pass.
+//! Constructive heuristics for a subset of the items: Borda, greedy and quicksort.
 
 use std::cmp::Reverse;
 
@@ -28,7 +28,7 @@ pub fn borda(margins: &Margins, items: &[Item]) -> Vec<Item> {
 pub fn greedy(margins: &Margins, items: &[Item]) -> Vec<Item> {
     let mut left = net_margins(margins, items);
     let mut order = Vec::with_capacity(items.len());
-    while let Some(best) = (0..left.len()).min_by_key(|&at| Reverse(left[at].1)) {
+    while let Some(best) = (0..left.len()).min_by_key(|&index| Reverse(left[index].1)) {
         let (placed, _) = left.remove(best);
         order.push(placed);
         left.iter_mut().for_each(|(item, net)| *net += margins.get(placed, *item));

@@ -1,4 +1,4 @@
-//! Branch and bound with a cutoff that stays above the optimum.
+//! Enumeration of near-optimal orderings, by branch and bound with a cutoff above the optimum.
 
 use std::ops::ControlFlow;
 
@@ -8,14 +8,14 @@ use stagewise_permutations::{Stop, Stopped};
 use crate::branch_and_cut::{Effort, Evaluator, FixedPairs, Node, grid_bits};
 use crate::{Cost, Item, Margins};
 
-/// It must not depend on the threads, or a list that is cut short would.
-const NODES_PER_ROUND: usize = 16;
+/// Fixed, so that a truncated list is the same on any number of threads.
+const NODES_PER_BATCH: usize = 16;
 
-/// What is left of a node once its bound has been raised.
+/// What the enumeration reports to its visitor.
 pub(super) enum Found<'a> {
     /// One ordering within the slack.
     Ordering(Vec<Item>),
-    /// Orderings whose bound is no lower than the optimum. Continuing with `false` skips them.
+    /// A node whose bound has reached the optimum. Continuing with `false` skips its orderings.
     Tight(&'a FixedPairs),
 }
 
@@ -41,8 +41,8 @@ pub(super) fn explore(
     };
     let mut open = vec![Node::root(margins.n(), 0)];
     while !open.is_empty() {
-        let round = open.split_off(open.len().saturating_sub(NODES_PER_ROUND));
-        let outcomes: Vec<_> = (round.par_iter().with_max_len(1))
+        let batch = open.split_off(open.len().saturating_sub(NODES_PER_BATCH));
+        let outcomes: Vec<_> = (batch.par_iter().with_max_len(1))
             .map(|node| evaluator.evaluate(node, cutoff, &|_, _| ()))
             .collect();
         stop.check()?;
@@ -51,7 +51,7 @@ pub(super) fn explore(
                 return Ok(());
             }
             for child in outcome.children {
-                // A root that hands itself back has yet to fix the pairs that its bound decides.
+                // An unfinished root has not yet done its reduced-cost fixing.
                 if child.depth == 0
                     || child.bound < least
                     || visit(Found::Tight(&child.fixed)).continue_value() == Some(true)

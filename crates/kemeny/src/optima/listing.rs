@@ -1,4 +1,4 @@
-//! Every optimal ordering.
+//! Enumeration of all optimal orderings.
 
 use std::ops::ControlFlow;
 
@@ -23,7 +23,7 @@ pub struct Listing {
 
 /// Up to `limit` optimal orderings.
 pub fn list(margins: &Margins, limit: usize, stop: &Stop) -> Listing {
-    // Where optima abound, free moves reach the limit without any bound.
+    // With many optima, zero-cost moves reach the limit without any branch and bound.
     let mut orders = walk(margins, limit + 1, stop);
     let mut stopped = false;
     if orders.len() <= limit {
@@ -40,7 +40,7 @@ pub fn list(margins: &Margins, limit: usize, stop: &Stop) -> Listing {
 
 /// All the optima, or `most` of them, the given one first.
 ///
-/// They are the merges of an optimum of each component that follow every majority between
+/// They are the interleavings of one optimum per component that follow every majority between
 /// components.
 fn exhaust(margins: &Margins, most: usize, stop: &Stop) -> Result<Vec<Vec<Item>>, Stopped> {
     let margins = narrowed(margins, stop)?;
@@ -57,7 +57,7 @@ fn exhaust(margins: &Margins, most: usize, stop: &Stop) -> Result<Vec<Vec<Item>>
     let mut found = vec![margins.items().collect::<Vec<_>>()];
     let mut chosen = vec![0; choices.len()];
     loop {
-        let mut cyclic = choices.iter().zip(&chosen).map(|(optima, &at)| &optima[at]);
+        let mut cyclic = choices.iter().zip(&chosen).map(|(optima, &choice)| &optima[choice]);
         let start: Vec<Item> = (blocks.iter())
             .flat_map(|block| if block.len() > 1 { cyclic.next() } else { Some(block) })
             .flatten()
@@ -77,7 +77,8 @@ fn exhaust(margins: &Margins, most: usize, stop: &Stop) -> Result<Vec<Vec<Item>>
                 break;
             }
         }
-        let Some(turning) = (0..chosen.len()).rfind(|&at| chosen[at] + 1 < choices[at].len())
+        let Some(turning) =
+            (0..chosen.len()).rfind(|&component| chosen[component] + 1 < choices[component].len())
         else {
             return Ok(found);
         };
@@ -95,14 +96,14 @@ fn optima_of(
     let mut optima = Vec::new();
     explore(&margins.select(items), 0, stop, |found| {
         if let Found::Ordering(order) = found {
-            optima.push(order.iter().map(|&at| items[usize::from(at)]).collect());
+            optima.push(order.iter().map(|&index| items[usize::from(index)]).collect());
         }
         if optima.len() < most { ControlFlow::Continue(true) } else { ControlFlow::Break(()) }
     })?;
     Ok(optima)
 }
 
-/// The orderings that swaps of neighbours lead to, each once (Varol and Rotem, 1981).
+/// Enumerates the orderings reachable by allowed adjacent swaps (Varol and Rotem, 1981).
 struct Merges<'a> {
     start: &'a [Item],
     /// The current ordering, as places in `start`, and its inverse.
@@ -119,14 +120,14 @@ impl<'a> Merges<'a> {
         self.ranks.iter().map(|&rank| self.start[rank]).collect()
     }
 
-    /// Moves the last item that can go up by one place, and sends the later ones home.
+    /// Moves up by one place the last item that can move, and resets the later ones.
     fn advance(&mut self, may_swap: impl Fn(Item, Item) -> bool) -> bool {
         for rank in (0..self.start.len()).rev() {
             let place = self.places[rank];
             let moves = place > 0 && may_swap(self.start[self.ranks[place - 1]], self.start[rank]);
             let span = if moves { place - 1..=place } else { place..=rank };
             self.ranks[span.clone()].rotate_left(1);
-            span.for_each(|at| self.places[self.ranks[at]] = at);
+            span.for_each(|position| self.places[self.ranks[position]] = position);
             if moves {
                 return true;
             }

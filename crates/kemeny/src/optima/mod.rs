@@ -1,4 +1,4 @@
-//! The orderings that tie with a proved optimum, or come closest to it.
+//! Sensitivity of a proved optimum: the orderings that tie with it, or come closest to it.
 //!
 //! Each function takes margins whose items are numbered by an optimal ordering.
 

@@ -1,4 +1,4 @@
-//! Other optima that are one free move away, which need no search.
+//! Other optima reached by free moves: insertions of one item that leave the cost unchanged.
 
 use std::collections::HashSet;
 
@@ -10,8 +10,8 @@ use crate::{Cost, Item, Margins};
 
 const SHUFFLING_PASSES: usize = 6;
 
-/// What a glance at an optimal ordering shows: `Some(false)` if one item can move for free, and
-/// `Some(true)` if it follows every majority and each item beats the next. O(n²).
+/// A quick test of uniqueness: `Some(false)` if one item can move for free, `Some(true)` if the
+/// optimum follows every majority and each item beats the next, and otherwise `None`. O(n²).
 pub fn is_unique(margins: &Margins, order: &[Item], excess: Cost) -> Option<bool> {
     if order.windows(2).any(|pair| margins.get(pair[0], pair[1]) == 0) {
         return Some(false);
@@ -56,8 +56,8 @@ pub(super) fn moved(order: &[Item], from: usize, to: usize) -> Vec<Item> {
     moved
 }
 
-/// Moves each item in turn to any of its free places, a few times over. That tends to a uniform
-/// choice among the optima that free moves lead to.
+/// Moves each item in turn to a random one of its free places, for a few passes. This tends to the
+/// uniform distribution over the optima that free moves reach.
 pub(crate) fn shuffle_ties(margins: &Margins, order: &mut Vec<Item>, rng: &mut Generator) {
     for _ in 0..SHUFFLING_PASSES {
         if free_moves(margins, order).next().is_none() {

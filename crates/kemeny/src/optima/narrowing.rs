@@ -1,4 +1,4 @@
-//! Turning round the majorities that every optimum goes against, which leaves small components.
+//! Reversing the majorities that every optimum goes against, which splits the components further.
 
 use rayon::prelude::*;
 use stagewise_permutations::{Stop, Stopped};
@@ -6,7 +6,8 @@ use stagewise_permutations::{Stop, Stopped};
 use crate::presolve::components::components;
 use crate::{Cost, Item, MAX_TOTAL, Margins, Progress, Settings, solve};
 
-/// A unit of cost is first worth this many rewards, and then that many times more at each try.
+/// The margins are first scaled by this, so that a reward of 1 only breaks ties. The scale grows by
+/// [`SCALE_GROWTH`] whenever the rewards lead to an ordering that is not optimal.
 const FIRST_SCALE: Cost = 64;
 const SCALE_GROWTH: Cost = 8;
 
@@ -24,7 +25,7 @@ pub(super) fn narrowed(margins: &Margins, stop: &Stop) -> Result<Margins, Stoppe
         .collect::<Result<_, _>>()?;
     let mut narrowed = margins.clone();
     for (items, pairs) in cyclic.iter().zip(lost) {
-        for [a, b] in pairs.into_iter().map(|pair| pair.map(|at| items[usize::from(at)])) {
+        for [a, b] in pairs.into_iter().map(|pair| pair.map(|index| items[usize::from(index)])) {
             narrowed.set(a, b, -margins.get(a, b));
         }
     }
@@ -33,8 +34,9 @@ pub(super) fn narrowed(margins: &Margins, stop: &Stop) -> Result<Margins, Stoppe
 
 /// Pairs `a < b` that every optimum keeps in that order, against their majority.
 ///
-/// Each suspect earns a small reward for being reversed. Those that an optimum then reverses are
-/// cleared, until it reverses none. Reduced prices cannot tell this: most of these pairs have none.
+/// Each suspected pair earns a small reward for being reversed. Those that an optimum then reverses
+/// are dropped, until it reverses none. Reduced-cost fixing cannot find these pairs, because most
+/// have a reduced cost of 0.
 fn lost_majorities(margins: &Margins, stop: &Stop) -> Result<Vec<[Item; 2]>, Stopped> {
     let mut margins = margins.clone();
     let given: Vec<Item> = margins.items().collect();
@@ -54,7 +56,7 @@ fn lost_majorities(margins: &Margins, stop: &Stop) -> Result<Vec<[Item; 2]>, Sto
             continue;
         }
         let mut place = vec![0; order.len()];
-        order.iter().enumerate().for_each(|(at, &item)| place[usize::from(item)] = at);
+        order.iter().enumerate().for_each(|(position, &item)| place[usize::from(item)] = position);
         let count = suspects.len();
         suspects.retain(|&[a, b]| place[usize::from(a)] < place[usize::from(b)]);
         if suspects.len() == count {
@@ -64,8 +66,8 @@ fn lost_majorities(margins: &Margins, stop: &Stop) -> Result<Vec<[Item; 2]>, Sto
     Ok(Vec::new())
 }
 
-/// An optimum of `changed`, which differs only in the pairs of `item` from margins that are
-/// numbered by an optimum and have the components `known`.
+/// An optimum of `changed`, solving only the components that may differ. The original margins are
+/// numbered by an optimum, have the components `known`, and differ only in the pairs of `item`.
 pub(super) fn solve_again(
     changed: &Margins,
     item: Item,
@@ -80,7 +82,7 @@ pub(super) fn solve_again(
         }
         let best =
             solve(&changed.select(&component), &Settings::default(), stop, &Progress::default());
-        order.extend(best.order.iter().map(|&at| component[usize::from(at)]));
+        order.extend(best.order.iter().map(|&index| component[usize::from(index)]));
     }
     stop.check().map(|()| order)
 }

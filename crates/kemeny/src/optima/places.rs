@@ -22,8 +22,8 @@ pub struct Places {
     pub complete: bool,
 }
 
-/// The range of each item's places, however many optima there are. It is not complete if it is
-/// stopped, or if the margins leave no room to be multiplied by the number of items.
+/// The range of each item's places, however many optima there are. It is incomplete if stopped, or
+/// if multiplying the margins by the number of items would overflow.
 pub fn places(margins: &Margins, stop: &Stop) -> Places {
     let mut ranges: Vec<_> = (0..margins.n()).map(|place| [place; 2]).collect();
     let listing = list(margins, FEW_OPTIMA, stop);
@@ -47,8 +47,8 @@ pub fn places(margins: &Margins, stop: &Stop) -> Places {
 
     let ranges = Mutex::new(ranges);
     let lock = || ranges.lock().unwrap_or_else(PoisonError::into_inner);
-    // A place is worth 1 and a unit of cost n, so the best ordering is the optimum that suits the
-    // item best.
+    // One place counts 1 and one unit of cost counts n, so the solution is the optimum that moves
+    // the item furthest in the direction of `pull`.
     let push = |changed: &mut Margins, (item, pull): (Item, Cost)| -> Result<(), Stopped> {
         let others = || scaled.items().filter(|&other| other != item);
         others().for_each(|other| changed.set(item, other, scaled.get(item, other) + pull));

@@ -1,4 +1,4 @@
-//! The cheapest ordering that changes the top of an optimum.
+//! The runner-up: the cheapest ordering whose top places differ from an optimum's.
 
 use std::ops::ControlFlow;
 
@@ -11,7 +11,7 @@ use crate::optima::moves::{move_costs, moved};
 use crate::optima::narrowing::{cyclic_components, solve_again};
 use crate::{Cost, Item, Margins};
 
-/// An ordering with another top.
+/// An ordering whose top places differ from the optimum's.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Rival {
     /// Every item, best first.
@@ -38,7 +38,7 @@ pub fn rival(margins: &Margins, top: usize, ordered: bool, stop: &Stop) -> Rival
     best
 }
 
-/// Solves the problem with each pair reversed that could give a cheaper rival.
+/// Solves again with one pair forced into reverse, for each pair that could give a cheaper rival.
 fn improve(
     margins: &Margins,
     best: &mut Rival,
@@ -67,7 +67,8 @@ fn improve(
         if least >= best.extra {
             break;
         }
-        // Keeping the pair now costs as much more as the best rival, so a cheaper one wins.
+        // Keeping the pair's order is penalised by the best rival's extra cost, so any cheaper
+        // rival becomes the optimum.
         let (b, margin) = (a + gap, changed.get(a, a + gap));
         changed.set(a, b, margin - best.extra);
         let order = solve_again(&changed, a, &known, stop)?;
@@ -103,7 +104,7 @@ fn agreements(margins: &Margins, slack: Cost, stop: &Stop) -> Result<Vec<Agreeme
     cyclic_components(margins).into_par_iter().map(agreement).collect()
 }
 
-/// What reversing each pair adds at least, in sums of up to `enough`.
+/// Lower bounds on the extra cost of reversing each pair, whose sums are valid up to `enough`.
 fn reversal_prices(margins: &Margins, agreements: &[Agreement], enough: Cost) -> Margins {
     let mut prices = margins.clone();
     for Agreement { items, fixed } in agreements {

@@ -1,12 +1,13 @@
-//! Whether another item can come first at the least cost.
+//! Tied winners: other items that come first in some optimal ordering.
 
 use stagewise_permutations::Stop;
 
 use crate::presolve::components::components;
 use crate::{Cost, Item, MAX_TOTAL, Margins, Progress, Settings, solve};
 
-/// Some items that start other optima. It is empty only if there is none, and `None` if the search
-/// is stopped or the margins leave it no room. It takes at most one search of each component.
+/// Some items that come first in other optima. It is empty only if there is none, and `None` if the
+/// search is stopped or scaling the margins would overflow. It takes at most one search per
+/// component.
 pub fn other_winners(margins: &Margins, stop: &Stop) -> Option<Vec<Item>> {
     let others = margins.items().skip(1);
     let rises = |&item: &Item| margins.row(item)[..item.into()].iter().sum::<Cost>() == 0;
@@ -33,12 +34,12 @@ pub fn other_winners(margins: &Margins, stop: &Stop) -> Option<Vec<Item>> {
 
 /// Whether one of a component's sorted `items`, other than item 0, starts an optimum.
 ///
-/// Every optimum follows the majorities between components. So an item can come first just if no
-/// outsider beats it, and it starts an optimum of its own component.
+/// Every optimum follows the majorities between components. So an item can come first exactly when
+/// no item outside its component beats it, and it starts an optimum of that component.
 fn winner_from(margins: &Margins, items: &[Item], stop: &Stop) -> Option<Option<Item>> {
     let may_win = |&item: &Item| {
         let beats = |other: &Item| margins.get(item, *other) < 0;
-        // An item that loses on balance would do better to come last.
+        // An item with a negative net margin would cost less in last place.
         item != 0
             && items.iter().map(|&other| margins.get(item, other)).sum::<Cost>() >= 0
             && margins.items().filter(beats).all(|other| items.binary_search(&other).is_ok())
@@ -48,10 +49,10 @@ fn winner_from(margins: &Margins, items: &[Item], stop: &Stop) -> Option<Option<
     if scale == 1 {
         return Some(None);
     }
-    // A further item marks the top. Each candidate earns a reward for coming before it, and all
-    // the rewards together are worth less than a unit of cost, or than any other item's penalty.
+    // A dummy item marks the top. Each candidate earns a reward for preceding it. All the rewards
+    // together are less than one unit of cost, and less than any other item's penalty for doing so.
     let mut marked = margins.select(&[&items[..1], items].concat());
-    (1..=items.len()).for_each(|at| marked.set(0, at as Item, 0));
+    (1..=items.len()).for_each(|index| marked.set(0, index as Item, 0));
     let given: Vec<Item> = marked.items().collect();
     marked.cap(marked.excess(&given) + 1);
     marked.reduce();
@@ -59,10 +60,10 @@ fn winner_from(margins: &Margins, items: &[Item], stop: &Stop) -> Option<Option<
         return None;
     }
     marked.multiply(scale);
-    for (at, &candidate) in (1..).zip(&is_candidate) {
-        marked.set(0, at, if candidate { -1 } else { scale });
+    for (index, &candidate) in (1..).zip(&is_candidate) {
+        marked.set(0, index, if candidate { -1 } else { scale });
     }
     let best = solve(&marked, &Settings::default(), stop, &Progress::default());
-    let winner = usize::from(best.order[0]).checked_sub(1).map(|at| items[at]);
+    let winner = usize::from(best.order[0]).checked_sub(1).map(|index| items[index]);
     (best.standing.excess == best.standing.bound).then_some(winner)
 }

@@ -1,4 +1,4 @@
-//! Splitting a problem where no majority points backwards.
+//! Decomposition into the strongly connected components of the majority graph.
 
 use crate::{Item, Margins};
 

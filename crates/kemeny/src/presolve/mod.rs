@@ -1,4 +1,4 @@
-//! Making a problem smaller without losing an optimum.
+//! Presolve: reductions that shrink a problem and keep its optimal cost.
 
 pub(crate) mod components;
 pub(crate) mod twins;

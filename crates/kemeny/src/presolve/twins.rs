@@ -1,7 +1,7 @@
-//! Items that no other item can tell apart.
+//! Twins: items with identical margins over all other items, which can be merged.
 //!
-//! Twins have the same margins over all the rest, so whichever has the best place can be joined
-//! there by the others. Sparse ballots have many: the neighbours in a list that no other list names.
+//! Some optimum keeps twins adjacent, since the others can join whichever has the best place.
+//! Sparse ballots have many: adjacent items on one ballot that no other ballot lists.
 
 use crate::{Cost, Item, Margins};
 
@@ -16,13 +16,13 @@ pub fn twins(margins: &Margins, net: &[Cost]) -> Vec<Vec<Item>> {
             is_taken[a] = true;
             group.push(a as Item);
             let row = margins.row(a as Item);
-            // Only their own pair sets the net margins of twins apart.
+            // The net margins of twins differ only by their margin over each other.
             next = (a + 1..margins.n()).find(|&b| {
                 net[a] - row[b] == net[b] + row[b] && !is_taken[b] && {
                     let other = margins.row(b as Item);
                     [0..a, a + 1..b, b + 1..margins.n()]
                         .into_iter()
-                        .all(|at| row[at.clone()] == other[at])
+                        .all(|columns| row[columns.clone()] == other[columns])
                 }
             });
         }

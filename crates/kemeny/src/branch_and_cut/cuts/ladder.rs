@@ -1,7 +1,7 @@
-//! Cuts beyond the triangles: the Möbius ladders and their kin.
+//! Ladder cuts: Möbius ladders and related inequalities that the triangles do not imply.
 //!
-//! Take some 3-cycles and some single steps that together use every pair an even number of times.
-//! The number of those steps that an ordering goes against then has the same parity for all
+//! Take some 3-cycles and some single arcs ("steps") that together use every pair an even number of
+//! times. The number of those arcs that an ordering reverses then has the same parity for all
 //! orderings. It is at least the number of cycles, so if the parities differ, it is at least one
 //! more. These are zero-half cuts (Caprara and Fischetti, 1996).
 
@@ -11,20 +11,20 @@ use serde::{Deserialize, Serialize};
 
 use crate::Item;
 
-/// The ladders that a root found. Its whole tree shares them.
+/// The cut pool: the ladders found at a root, shared by its whole tree.
 pub type Pool = Arc<[Ladder]>;
 
 /// Some of a pool's ladders, with multipliers.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Ladders {
-    /// All that may be used.
+    /// Every ladder available, active or not.
     pub pool: Pool,
-    /// Places in the pool, and multipliers in units of `2^-grid_bits`.
+    /// Indices into the pool, and multipliers in units of `2^-grid_bits`.
     pub multipliers: Vec<(u32, i64)>,
 }
 
 impl Ladders {
-    /// Those with a positive multiplier. No other gives a valid bound.
+    /// The ladders with a positive multiplier. A negative one would make the bound invalid.
     pub fn in_use(&self) -> impl Iterator<Item = (&Ladder, i64)> {
         let positive = self.multipliers.iter().filter(|&&(_, multiplier)| multiplier > 0);
         positive.map(|&(number, multiplier)| (&self.pool[number as usize], multiplier))
@@ -48,7 +48,7 @@ impl Rung {
     }
 }
 
-/// An inequality that every ordering obeys: the sum of `coefficient * x` is at least `least`.
+/// A valid inequality: every ordering has a sum of `coefficient * x` of at least `least`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Ladder {
     rungs: Arc<[Rung]>,
@@ -63,7 +63,7 @@ impl Ladder {
         let mut uses: Vec<_> =
             steps.map(|[a, b]| if a < b { ([a, b], 1) } else { ([b, a], -1) }).collect();
         uses.sort_unstable();
-        // At x = 0 an ordering goes against just the steps that point backwards.
+        // At x = 0 an ordering reverses exactly the arcs from a higher index to a lower one.
         let backwards = uses.iter().filter(|&&(_, sign)| sign < 0).count();
         let least = rungs.len() as i32 + 1 - backwards as i32;
         let terms: Arc<[([Item; 2], i32)]> = (uses.chunk_by(|a, b| a.0 == b.0))
@@ -78,7 +78,7 @@ impl Ladder {
         })
     }
 
-    /// What it is made from.
+    /// The rungs from which the inequality is derived.
     pub fn rungs(&self) -> &[Rung] {
         &self.rungs
     }
@@ -88,7 +88,7 @@ impl Ladder {
         &self.terms
     }
 
-    /// The least value of the sum.
+    /// The right-hand side.
     pub fn least(&self) -> i32 {
         self.least
     }

@@ -1,4 +1,4 @@
-//! Finding the inequalities that tighten the relaxation.
+//! Cutting planes: separation of the inequalities that tighten the LP relaxation.
 
 pub(crate) mod active_ladders;
 pub(crate) mod ladder;

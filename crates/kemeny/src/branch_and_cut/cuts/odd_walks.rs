@@ -1,4 +1,4 @@
-//! Finding violated ladders.
+//! Separation of ladder cuts, as short odd closed walks in a graph of fractional pairs.
 //!
 //! Two undecided pairs that share an item are linked by a rung, whose length is the slack of its
 //! cycle and of its single step. A closed walk of odd parity and a length below 1 is a violated
@@ -15,20 +15,20 @@ use crate::branch_and_cut::cuts::walk_trees::{Grower, Grown, LADDERS_PER_PAIR, L
 use crate::branch_and_cut::lp::sweep::between;
 use crate::{Item, Work};
 
-/// A pair is undecided if its `x` is within this of a half.
-const DOUBT: f32 = 0.4;
+/// A pair is undecided (fractional) if its `x` is within this distance of 1/2.
+const UNDECIDED_WITHIN: f32 = 0.4;
 
-/// Lengths are whole numbers of this part of 1, so that a queue of buckets can order them.
-const PARTS: f32 = 100.0;
+/// Lengths are integer multiples of `1 / LENGTH_SCALE`, so that a bucket queue can order them.
+const LENGTH_SCALE: f32 = 100.0;
 const LONGEST_LINK: u8 = 40;
 
 /// A pair keeps only this many links, the shortest.
 const LINKS_PER_PAIR: usize = 24;
 
-/// A pair that this many trees have reached starts none of its own.
+/// A pair that this many trees have reached is not used as a root.
 const TREES_PER_PAIR: u8 = 20;
 
-/// Trees that grow at once. Their number must not depend on the threads, or the result would.
+/// Trees grown in parallel. The number is fixed, so that the result is the same on any threads.
 const GROWERS: usize = 8;
 
 /// The undecided pairs, with a copy of `x`, so that the sweeps can go on during the search.
@@ -41,7 +41,7 @@ pub struct Undecided {
 impl Undecided {
     pub fn new(before: &Before, live: &[[Item; 2]]) -> Self {
         let is_undecided =
-            |&[i, j]: &[Item; 2]| (before.row(i)[usize::from(j)] - 0.5).abs() < DOUBT;
+            |&[i, j]: &[Item; 2]| (before.row(i)[usize::from(j)] - 0.5).abs() < UNDECIDED_WITHIN;
         Self { before: before.clone(), pairs: live.iter().copied().filter(is_undecided).collect() }
     }
 
@@ -55,18 +55,19 @@ impl Undecided {
         roots.shuffle(rng);
         let (mut roots, mut found) = (roots.into_iter(), Vec::new());
         while roots.len() > 0 && !stop.is_due() {
-            let is_fresh = |&at: &usize| trees[at] < TREES_PER_PAIR && uses[at] < LADDERS_PER_PAIR;
+            let is_fresh =
+                |&pair: &usize| trees[pair] < TREES_PER_PAIR && uses[pair] < LADDERS_PER_PAIR;
             let wave: Vec<usize> = roots.by_ref().filter(is_fresh).take(GROWERS).collect();
             let grow = |(grower, &root): (&mut Grower, _)| grower.grow(root, &links, &uses);
             let grown: Vec<_> = growers.par_iter_mut().zip(&wave).map(grow).collect();
             for Grown { reached, walks } in grown {
-                for at in reached {
-                    trees[at] = trees[at].saturating_add(1);
-                    work += 5 * links[at].len() as u64;
+                for pair in reached {
+                    trees[pair] = trees[pair].saturating_add(1);
+                    work += 5 * links[pair].len() as u64;
                 }
                 for walk in walks {
-                    if walk.iter().all(|&at| uses[at as usize] < LADDERS_PER_PAIR) {
-                        walk.iter().for_each(|&at| uses[at as usize] += 1);
+                    if walk.iter().all(|&pair| uses[pair as usize] < LADDERS_PER_PAIR) {
+                        walk.iter().for_each(|&pair| uses[pair as usize] += 1);
                         found.push(walk);
                     }
                 }
@@ -79,16 +80,16 @@ impl Undecided {
         (found.par_iter().with_min_len(64).filter_map(ladder).collect(), work)
     }
 
-    /// The links of each pair, or nothing if it is stopped.
+    /// The adjacency list of each pair, or no lists if stopped.
     fn links(&self, stop: &Stop) -> (Vec<Vec<Link>>, Work) {
         let mut around = vec![Vec::new(); self.before.n()];
-        for (at, &[i, j]) in (0u32..).zip(&self.pairs) {
-            around[usize::from(i)].push((j, at, self.before.row(j)[usize::from(i)]));
-            around[usize::from(j)].push((i, at, self.before.row(i)[usize::from(j)]));
+        for (pair, &[i, j]) in (0u32..).zip(&self.pairs) {
+            around[usize::from(i)].push((j, pair, self.before.row(j)[usize::from(i)]));
+            around[usize::from(j)].push((i, pair, self.before.row(i)[usize::from(j)]));
         }
         let work = around.iter().map(|others| 3 * others.len().pow(2) as u64).sum();
-        let links_of = |short: &mut Vec<_>, (at, &[i, j]): (usize, &[Item; 2])| {
-            if at % 64 == 0 && stop.is_due() {
+        let links_of = |short: &mut Vec<_>, (pair, &[i, j]): (usize, &[Item; 2])| {
+            if pair % 64 == 0 && stop.is_due() {
                 return None;
             }
             let mut count = 0;
@@ -98,14 +99,15 @@ impl Undecided {
                     let third = of_p[usize::from(q)];
                     let slack = 0.5 - (first + third + last - 1.5).abs();
                     let length = between(slack, 0.0, 1.0) + 0.5 - (third - 0.5).abs();
-                    let length = (length * PARTS + 1.5) as u8;
+                    let length = (length * LENGTH_SCALE + 1.5) as u8;
                     short[count] = (length, to, p, shared, q);
                     count += usize::from((length < LONGEST_LINK) & (q != p));
                 }
             }
             if count > LINKS_PER_PAIR {
-                // Scrambling the ties keeps every pair from choosing the same few neighbours.
-                let scrambled = |to: u32| to.wrapping_add(at as u32).wrapping_mul(0x9e37_79b1);
+                // Breaking ties by a hash keeps the pairs from all choosing the same few
+                // neighbours.
+                let scrambled = |to: u32| to.wrapping_add(pair as u32).wrapping_mul(0x9e37_79b1);
                 let key = |link: &(u8, u32, _, _, _)| (link.0, scrambled(link.1));
                 short[..count].select_nth_unstable_by_key(LINKS_PER_PAIR, key);
             }
@@ -124,7 +126,7 @@ impl Undecided {
     /// The rung of the pairs `(p, shared)` and `(shared, q)`, with the least slack.
     fn rung(&self, p: Item, shared: Item, q: Item) -> Rung {
         let before = |a: Item, b: Item| self.before.row(a)[usize::from(b)];
-        // The same whichever pair comes first, even where rounding decides.
+        // Sorting makes the rung symmetric in `p` and `q`, even where rounding error decides.
         let (p, q) = (p.min(q), p.max(q));
         let is_forward = before(p, shared) + before(shared, q) + before(q, p) > 1.5;
         let [a, c] = if is_forward { [p, q] } else { [q, p] };

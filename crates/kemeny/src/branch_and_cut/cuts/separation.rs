@@ -1,4 +1,4 @@
-//! Finding violated triangle inequalities.
+//! Separation of triangle inequalities.
 //!
 //! A triangle `i < k` and `c` is violated when the cycle `k -> i -> c -> k` weighs more than 2.
 //! Every such cycle has a reversed pair `(i, k)` with `c > i`, and few pairs are reversed, so the
@@ -15,7 +15,7 @@ use crate::branch_and_cut::lp::triangles::Triangles;
 /// Smaller violations are rounding error in `f32`.
 const TOLERANCE: f32 = 1e-6;
 
-/// Taking few for each pair spreads the new triangles over the whole problem.
+/// Taking few per pair spreads the new triangles over the whole problem.
 const TRIANGLES_PER_PAIR: usize = 3;
 
 /// Columns compared at once.
@@ -24,10 +24,10 @@ const LANES: usize = 32;
 /// Slots in one task, between two polls of the stop signal.
 const SLOTS_PER_SCAN: usize = 4096;
 
-/// `x` as a dense matrix: `[a][b]` is how far `a` comes before `b`, from 0 to 1.
+/// `x` as a dense matrix: `[a][b]` is the extent to which `a` precedes `b`, from 0 to 1.
 #[derive(Debug, Clone)]
 pub struct Before {
-    /// The length of a row: `n` and enough padding for a whole chunk from any column.
+    /// The length of a row: `n`, plus padding so that a full chunk can be read from any column.
     stride: usize,
     values: Vec<f32>,
 }
@@ -43,19 +43,20 @@ impl Before {
     }
 }
 
-/// What a scan keeps for the next one.
+/// The state that one separation scan keeps for the next.
 #[derive(Debug, Clone)]
 pub struct Scanner {
     before: Before,
-    /// Each slot's `x` in the matrix. Most stay 0, and writing those would miss the cache.
+    /// Each slot's `x` as last written to the matrix. Most stay 0, and rewriting them would miss
+    /// the cache.
     shown: Vec<f32>,
-    /// For each slot, [`mark`] of each third item that is already in use with its pair.
+    /// For each slot, the [`mark`] of each item that forms an active triangle with its pair.
     in_use: Vec<u64>,
     /// The slots with a positive `x`.
     reversed: Vec<u32>,
     /// For each item, one past the last item that it does not wholly precede.
     reach: Vec<usize>,
-    /// Varies from scan to scan, to spread ties and collisions of marks.
+    /// Varies from scan to scan, so that ties and collisions of marks fall differently.
     salt: u32,
 }
 
@@ -88,7 +89,7 @@ impl Scanner {
         }
     }
 
-    /// As of the last scan.
+    /// `x` as of the last scan.
     pub fn matrix(&self) -> &Before {
         &self.before
     }
@@ -139,8 +140,8 @@ impl Scanner {
             count += usize::from((z > 0.0) | (shown > 0.0));
         }
         let touched = std::mem::take(&mut count);
-        for at in 0..touched {
-            let slot = reversed[at] as usize;
+        for index in 0..touched {
+            let slot = reversed[index] as usize;
             let ([i, j], x) = (pairs[slot].map(usize::from), clip(z[slot]) as f32);
             (values[i * *stride + j], values[j * *stride + i], shown[slot]) = (1.0 - x, x, x);
             reach[i] = reach[i].max(usize::from(x > 0.0) * (j + 1));

@@ -1,4 +1,4 @@
-//! Short closed walks of odd parity in a graph of pairs, from trees of shortest paths.
+//! Short odd closed walks in a graph of pairs, found from shortest-path trees.
 
 /// In the units of [`Link::length`].
 const LONGEST_WALK: u8 = 90;
@@ -13,7 +13,7 @@ pub struct Link {
     pub is_odd: bool,
 }
 
-/// A pair's place in the current tree.
+/// A pair's label in the current shortest-path tree.
 #[derive(Debug, Clone, Copy)]
 struct Label {
     distance: u8,
@@ -24,14 +24,14 @@ struct Label {
 
 const UNREACHED: Label = Label { distance: u8::MAX, is_odd: false, is_done: false, parent: 0 };
 
-/// What one tree gave.
+/// The pairs that one tree reached, and the odd closed walks found in it.
 pub struct Grown {
     pub reached: Vec<usize>,
     /// The shortest first.
     pub walks: Vec<Vec<u32>>,
 }
 
-/// The room for one tree at a time.
+/// Scratch space for growing one tree at a time.
 #[derive(Clone)]
 pub struct Grower {
     labels: Vec<Label>,
@@ -46,30 +46,32 @@ impl Grower {
         Self { labels: vec![UNREACHED; pairs], buckets, uses: vec![0; pairs] }
     }
 
-    /// Grows the tree of `root`, over the pairs that `uses` leaves room on.
+    /// Dijkstra's algorithm from `root`, over the pairs whose `uses` are below
+    /// [`LADDERS_PER_PAIR`].
     pub fn grow(&mut self, root: usize, links: &[Vec<Link>], uses: &[u8]) -> Grown {
         let Self { labels, buckets, uses: own_uses } = self;
         let (mut reached, mut closing) = (Vec::new(), Vec::new());
         labels[root].distance = 0;
         buckets[0].push(root as u32);
         for distance in 0..LONGEST_WALK / 2 {
-            while let Some(at) = buckets[usize::from(distance)].pop() {
-                let label = labels[at as usize];
+            while let Some(pair) = buckets[usize::from(distance)].pop() {
+                let label = labels[pair as usize];
                 if label.is_done {
                     continue;
                 }
-                (labels[at as usize].is_done, own_uses[at as usize]) = (true, uses[at as usize]);
-                reached.push(at as usize);
-                for link in &links[at as usize] {
+                (labels[pair as usize].is_done, own_uses[pair as usize]) =
+                    (true, uses[pair as usize]);
+                reached.push(pair as usize);
+                for link in &links[pair as usize] {
                     let (far, is_odd) = (distance + link.length, label.is_odd ^ link.is_odd);
                     let other = &mut labels[link.to as usize];
                     let walk = far.saturating_add(other.distance);
                     if other.is_done & (is_odd != other.is_odd) & (walk < LONGEST_WALK) {
-                        closing.push((walk, at, link.to));
+                        closing.push((walk, pair, link.to));
                     } else if far < other.distance.min(LONGEST_WALK / 2)
                         && uses[link.to as usize] < LADDERS_PER_PAIR
                     {
-                        *other = Label { distance: far, is_odd, is_done: false, parent: at };
+                        *other = Label { distance: far, is_odd, is_done: false, parent: pair };
                         buckets[usize::from(far)].push(link.to);
                     }
                 }
@@ -77,17 +79,18 @@ impl Grower {
         }
         closing.sort_unstable();
         let take = |(_, a, b)| {
-            let walk = closed_walk(labels, a, b, |at| own_uses[at as usize] < LADDERS_PER_PAIR)?;
-            walk.iter().for_each(|&at| own_uses[at as usize] += 1);
+            let walk =
+                closed_walk(labels, a, b, |pair| own_uses[pair as usize] < LADDERS_PER_PAIR)?;
+            walk.iter().for_each(|&pair| own_uses[pair as usize] += 1);
             Some(walk)
         };
         let walks = closing.into_iter().filter_map(take).collect();
-        reached.iter().for_each(|&at| labels[at] = UNREACHED);
+        reached.iter().for_each(|&pair| labels[pair] = UNREACHED);
         Grown { reached, walks }
     }
 }
 
-/// The pairs on the tree's path from `a` to `b`, if all have room.
+/// The pairs on the tree's path from `a` to `b`, if all satisfy `has_room`.
 fn closed_walk(
     labels: &[Label],
     a: u32,
@@ -96,7 +99,7 @@ fn closed_walk(
 ) -> Option<Vec<u32>> {
     let (mut ends, mut sides) = ([a, b], [Vec::new(), Vec::new()]);
     while has_room(ends[0]) && has_room(ends[1]) {
-        let [a, b] = ends.map(|at| labels[at as usize]);
+        let [a, b] = ends.map(|pair| labels[pair as usize]);
         if ends[0] == ends[1] {
             let [up, down] = sides;
             return Some(up.into_iter().chain([ends[0]]).chain(down.into_iter().rev()).collect());

@@ -1,9 +1,9 @@
-//! Splitting the triangles of a large problem into groups that threads can work on together.
+//! A colouring that splits the triangles into groups that threads can sweep in parallel.
 //!
-//! An item's colour is its number modulo [`COLOURS`], and a triangle's group is its three colours.
-//! A phase is the groups whose colours have one sum, modulo the same. Two colours and the sum
-//! decide the third, so no pair lies in two groups of a phase. The split does not depend on the
-//! threads, and it also keeps the pairs of one group in cache.
+//! An item's colour is its index modulo [`COLOURS`], and a triangle's group is its three colours. A
+//! phase holds the groups whose colours have the same sum modulo [`COLOURS`]. Two colours and the
+//! sum determine the third, so no pair lies in two groups of a phase. The split does not depend on
+//! the threads, and it also keeps the pairs of one group in cache.
 
 use std::sync::LazyLock;
 
@@ -57,12 +57,12 @@ impl Colours {
         GROUPS[a][b][c].into()
     }
 
-    /// More than any [`Self::pair_kind`].
+    /// An exclusive upper limit on [`Self::pair_kind`].
     pub fn pair_kinds(self) -> usize {
         self.count * self.count
     }
 
-    /// The same for all pairs with the same two colours.
+    /// An index shared by all pairs with the same two colours.
     pub fn pair_kind(self, items: [Item; 2]) -> usize {
         let [a, b] = items.map(|item| usize::from(item) % COLOURS);
         if self.count == 1 { 0 } else { a.min(b) * COLOURS + a.max(b) }

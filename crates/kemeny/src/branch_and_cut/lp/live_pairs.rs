@@ -1,4 +1,4 @@
-//! The pairs that the relaxation has touched, packed so that the sweeps stay in cache.
+//! The LP variables in use ("live" pairs), stored contiguously so that the sweeps stay in cache.
 
 use crate::branch_and_cut::FixedPairs;
 use crate::branch_and_cut::lp::colours::Colours;
@@ -6,12 +6,12 @@ use crate::{Item, Margins};
 
 pub const NOT_LIVE: u32 = u32::MAX;
 
-/// Slots go to one kind of pair in runs of this many, so that threads seldom share a cache line.
+/// Each kind of pair gets slots in runs of this many, so that threads seldom share a cache line.
 const RUN: usize = 64;
 
 /// One slot for each live pair. Any other pair has `x = 0`, and adds nothing to the bound.
 ///
-/// Slots are never moved or reused. One that waits for its pair is pinned to 0, at no price.
+/// Slots are never moved or reused. One with no pair yet is pinned to 0 and has price 0.
 #[derive(Debug, Clone)]
 pub struct LivePairs<'a> {
     margins: &'a Margins,
@@ -23,7 +23,7 @@ pub struct LivePairs<'a> {
     next: Vec<usize>,
     /// The items `i < j`.
     pub items: Vec<[Item; 2]>,
-    /// The price of reversing the pair.
+    /// The cost of reversing the pair: its coefficient in the objective.
     pub price: Vec<f64>,
     /// [`pin`] of the pair.
     pub pin: Vec<f64>,
@@ -39,14 +39,15 @@ pub fn pin(fixed: &FixedPairs, [i, j]: [Item; 2]) -> f64 {
 }
 
 impl<'a> LivePairs<'a> {
-    /// The pairs that are reversed without any multiplier: by their majority, or by `fixed`.
+    /// Starts with the pairs that are reversed when all multipliers are 0: by their majority, or by
+    /// `fixed`.
     pub fn new(margins: &'a Margins, fixed: &'a FixedPairs) -> Self {
         let (n, colours) = (margins.n(), Colours::of(margins.n()));
         let (slots, next) = (vec![NOT_LIVE; n * n], vec![0; colours.pair_kinds()]);
         let (items, price, pin, new) = Default::default();
         let mut live = Self { margins, fixed, colours, slots, next, items, price, pin, new };
         for j in margins.items() {
-            // Most stretches of a row hold no such pair, which one comparison of vectors shows.
+            // Most chunks of a row hold no such pair, and one vectorised test skips them.
             for (first, margins) in (0..j).step_by(16).zip(margins.row(j).chunks(16)) {
                 if margins.iter().fold(0, |signs, margin| signs | -margin) < 0 {
                     let beaten = (first..j).zip(margins).filter(|&(_, &margin)| margin > 0);

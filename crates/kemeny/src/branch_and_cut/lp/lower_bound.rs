@@ -1,10 +1,11 @@
-//! The bound in exact integers. Nothing is pruned or fixed on any other evidence.
+//! The Lagrangian lower bound in exact integers. All pruning and variable fixing rests on it.
 
 use crate::branch_and_cut::cuts::ladder::Ladders;
 use crate::branch_and_cut::{FixedPairs, Triangle};
 use crate::{Cost, Item, Margins};
 
-/// The number of binary places in a multiplier: as many as keep every reduced price in an `i64`.
+/// The number of fractional bits in a fixed-point multiplier: the most that keep every reduced cost
+/// in an `i64`. A "grid unit" is `2^-grid_bits`.
 pub fn grid_bits(margins: &Margins) -> u32 {
     58u32.saturating_sub(margins.n().max(64).ilog2() + margins.largest().max(1).ilog2())
 }
@@ -15,7 +16,7 @@ pub(crate) fn largest_multiplier(n: usize) -> i64 {
     (1 << 62) / n as i64
 }
 
-/// Where the pair `i < j` is among all pairs, row by row.
+/// The index of the pair `i < j` in the row-major upper triangle.
 fn place(n: usize, i: Item, j: Item) -> usize {
     let (i, j) = (usize::from(i), usize::from(j));
     i * (2 * n - i - 3) / 2 + j - 1
@@ -31,7 +32,7 @@ pub struct Bound<'a> {
     grid_bits: u32,
     /// The bound, in grid units.
     total: i128,
-    /// The reduced price of reversing each pair `i < j`, row by row, in grid units.
+    /// The reduced cost of reversing each pair `i < j`, row by row, in grid units.
     reduced: Vec<i64>,
 }
 
@@ -46,7 +47,7 @@ impl<'a> Bound<'a> {
         Self::of_multipliers(margins, grid_bits, triangles, fixed).with_pairs()
     }
 
-    /// The bound with ladders too, unless their multipliers overflow.
+    /// The bound from triangles and ladders, or `None` if the ladders' multipliers overflow.
     pub(crate) fn with_ladders(
         margins: &Margins,
         grid_bits: u32,
@@ -56,9 +57,9 @@ impl<'a> Bound<'a> {
     ) -> Option<Self> {
         let mut bound = Self::of_multipliers(margins, grid_bits, triangles, fixed);
         for (ladder, multiplier) in ladders.in_use() {
-            for &([i, j], by) in ladder.terms() {
+            for &([i, j], coefficient) in ladder.terms() {
                 let price = &mut bound.reduced[place(bound.n, i, j)];
-                *price = price.checked_sub(multiplier.checked_mul(by.into())?)?;
+                *price = price.checked_sub(multiplier.checked_mul(coefficient.into())?)?;
                 price.checked_abs()?;
             }
             bound.total += i128::from(multiplier) * i128::from(ladder.least());
@@ -66,7 +67,7 @@ impl<'a> Bound<'a> {
         Some(bound.with_pairs())
     }
 
-    /// The sum before the pairs have paid their reduced prices.
+    /// The constant term of the Lagrangian, and the reduced costs.
     fn of_multipliers(
         margins: &Margins,
         grid_bits: u32,
@@ -93,7 +94,8 @@ impl<'a> Bound<'a> {
         Self { n, fixed, grid_bits, total, reduced }
     }
 
-    /// Every pair pays its lower price, and a fixed one then makes up the difference.
+    /// Minimises over `x`: each pair takes its cheaper order, then each fixed pair adds what its
+    /// required order costs beyond that.
     fn with_pairs(mut self) -> Self {
         self.total += self.reduced.iter().map(|&price| i128::from(price.min(0))).sum::<i128>();
         for before in 0..self.n as Item {
@@ -110,7 +112,8 @@ impl<'a> Bound<'a> {
         self.round_up(self.total)
     }
 
-    /// The free `(before, after)` pairs that every ordering with an excess below `cutoff` obeys.
+    /// Reduced-cost fixing: the free `(before, after)` pairs that every ordering with an excess
+    /// below `cutoff` obeys.
     pub fn forced_pairs(&self, cutoff: Cost) -> impl Iterator<Item = (Item, Item)> {
         let slack = (i128::from(cutoff - 1) << self.grid_bits) - self.total;
         self.reduced_prices()

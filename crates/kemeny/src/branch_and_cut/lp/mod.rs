@@ -1,4 +1,4 @@
-//! The linear relaxation, and the exact lower bound that its multipliers give.
+//! The LP relaxation, and the exact lower bound that its multipliers give.
 
 pub(crate) mod colours;
 pub(crate) mod live_pairs;

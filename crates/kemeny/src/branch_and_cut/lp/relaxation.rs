@@ -1,8 +1,9 @@
-//! The linear relaxation, by the proximal method of multipliers.
+//! The LP relaxation, solved by the proximal method of multipliers.
 //!
-//! With multipliers `y`, reduced prices `r` and a step `s`, it keeps `u = s * y`,
-//! `z = anchor - s * r` and `x = clip(z)`. Sweeps make `x` obey the inequalities in use; moving the
-//! anchor to `x` then goes downhill. All of it is in floating point, and proves nothing itself.
+//! With multipliers `y`, reduced costs `r` and a step size `s`, it keeps `u = s * y`,
+//! `z = anchor - s * r` and `x = clip(z)`. Sweeps make `x` satisfy the active inequalities. Moving
+//! the anchor (the proximal centre) to `x` then lowers the objective. All of this is in floating
+//! point, so it only proposes multipliers and proves nothing itself.
 
 use rand::Rng;
 use rayon::prelude::*;
@@ -19,25 +20,26 @@ use crate::branch_and_cut::lp::triangles::{Triangles, squared_distance};
 use crate::branch_and_cut::{FixedPairs, Triangle, WarmStart};
 use crate::{Item, Margins, Work};
 
-const MOVES_PER_ROUND: usize = 7;
+const MOVES_PER_ITERATION: usize = 7;
 const SWEEPS_PER_MOVE: usize = 2;
 
-/// The step stays as it is while the anchor moves this many times as far as `u` does.
+/// The step size is kept while the ratio of primal to dual movement lies in this range.
 const BALANCE: std::ops::Range<f64> = 0.2..1.5;
 
 /// Prices lie between 1 and 2^62, so a step outside this range can only be drift.
 pub const STEPS: std::ops::Range<f64> = 1e-20..1e3;
 
-/// A dive starts with this pull away from `x = 1/2`, and multiplies it by the next each round.
+/// A dive starts with this push away from `x = 1/2`, and multiplies it by [`PULL_GROWTH`] each
+/// iteration.
 const FIRST_PULL: f64 = 0.15;
 const PULL_GROWTH: f64 = 1.4;
-const ROUNDS_PER_DIVE: usize = 10;
+const ITERATIONS_PER_DIVE: usize = 10;
 const SWEEPS_PER_DIVING_MOVE: usize = 1;
 
-/// Slots in one task of a pass over them. Sums are taken task by task, on any number of threads.
+/// Slots per parallel task. Sums are taken task by task, so they do not depend on the threads.
 pub const SLOTS_PER_TASK: usize = 1 << 14;
 
-/// The working state of one node.
+/// The LP relaxation of one node.
 #[derive(Debug, Clone)]
 pub struct Relaxation<'a> {
     n: usize,
@@ -47,7 +49,7 @@ pub struct Relaxation<'a> {
     base: f64,
     pub step: f64,
     pub live: LivePairs<'a>,
-    /// One for each slot.
+    /// The proximal centre, with one value per slot.
     pub anchor: Vec<f64>,
     pub z: Vec<f64>,
     earlier_anchor: Vec<f64>,
@@ -73,17 +75,22 @@ impl<'a> Relaxation<'a> {
             start.step.unwrap_or_else(|| 0.5 * against().count().max(1) as f64 / base.max(1.0));
         let grid = (1u64 << grid_bits) as f64;
         let scaled = |multiplier: i64| multiplier as f64 * (step / grid);
-        // With two pairs fixed, a triangle says no more than the limits of the third.
+        // With two pairs fixed, a triangle adds nothing to the bounds on the third.
         let is_of_use = |triangle: &&Triangle| {
             let [i, j, k] = triangle.items;
             let free = |a, b| u8::from(fixed.is_free(a, b));
             free(i, j) + free(j, k) + free(i, k) > 1
         };
         let useful = start.triangles.iter().filter(is_of_use);
-        let triangles =
-            Triangles::new(&mut live, useful.map(|at| (at.items, scaled(at.multiplier))));
-        let in_use =
-            start.ladders.multipliers.iter().map(|&(at, multiplier)| (at, scaled(multiplier)));
+        let triangles = Triangles::new(
+            &mut live,
+            useful.map(|triangle| (triangle.items, scaled(triangle.multiplier))),
+        );
+        let in_use = start
+            .ladders
+            .multipliers
+            .iter()
+            .map(|&(ladder, multiplier)| (ladder, scaled(multiplier)));
         let cuts = Cuts::new(&start.ladders.pool, in_use, &mut live);
         let mut anchor = Vec::new();
         for &(items, x) in &start.reversed {
@@ -112,14 +119,15 @@ impl<'a> Relaxation<'a> {
         this
     }
 
-    /// Adds violated triangles, improves the multipliers, and returns an estimate of their bound.
-    pub fn round(&mut self, rng: &mut Generator, stop: &Stop) -> f64 {
+    /// One iteration: adds violated triangles, improves the multipliers, and returns an estimate of
+    /// their bound.
+    pub fn iterate(&mut self, rng: &mut Generator, stop: &Stop) -> f64 {
         self.separate(rng, stop);
         self.earlier_anchor.clone_from(&self.anchor);
         self.triangles.remember();
-        self.iterate(SWEEPS_PER_MOVE, 0.0, stop);
-        // A long step suits wide-ranging prices and a short one degenerate problems. Whichever
-        // of the two sides still has further to go is given the longer stride.
+        self.proximal_steps(SWEEPS_PER_MOVE, 0.0, stop);
+        // A long step suits wide-ranging prices and a short one degenerate problems. The step size
+        // shifts in favour of whichever of the primal and the dual is still moving more.
         let [primal, dual] =
             [squared_distance(&self.anchor, &self.earlier_anchor), self.triangles.movement()];
         let balance = (primal.sqrt() + 1e-12) / (dual.sqrt() + 1e-12);
@@ -131,7 +139,7 @@ impl<'a> Relaxation<'a> {
         self.refresh()
     }
 
-    /// The undecided pairs as the last round's scan saw them, for finding ladders.
+    /// The undecided pairs as of the last scan, for separating ladders.
     pub fn undecided(&self) -> Undecided {
         Undecided::new(self.scanner.matrix(), &self.live.items)
     }
@@ -141,7 +149,7 @@ impl<'a> Relaxation<'a> {
         self.fill_new_slots();
     }
 
-    /// Puts back in use the pool's ladders that the last round's scan would find violated.
+    /// Reactivates the pool's ladders that `x`, as of the last scan, violates.
     pub fn recall_ladders(&mut self) {
         let before = self.scanner.matrix();
         self.cuts.recall(|[i, j]| before.row(j)[usize::from(i)], &mut self.live);
@@ -160,14 +168,14 @@ impl<'a> Relaxation<'a> {
         order
     }
 
-    /// Drives `x` to a nearby ordering with a growing concave penalty.
+    /// A diving heuristic: drives `x` to a nearby ordering with a growing concave penalty.
     ///
     /// Where many orderings tie, `x` settles in the middle of them and sorting it gives none of
-    /// them. The penalty picks a corner while the triangles keep the choices consistent.
+    /// them. The penalty picks a vertex while the triangles keep the choices consistent.
     pub fn dive(&mut self, rng: &mut Generator, stop: &Stop) -> Vec<Item> {
         let mut pull = FIRST_PULL;
-        for _ in 0..ROUNDS_PER_DIVE {
-            self.iterate(SWEEPS_PER_DIVING_MOVE, pull, stop);
+        for _ in 0..ITERATIONS_PER_DIVE {
+            self.proximal_steps(SWEEPS_PER_DIVING_MOVE, pull, stop);
             if self.z.iter().all(|z| (z - 0.5).abs() > 0.45) || stop.is_due() {
                 break;
             }
@@ -223,8 +231,8 @@ impl<'a> Relaxation<'a> {
         self.live.new.clear();
     }
 
-    fn iterate(&mut self, sweeps_per_move: usize, pull: f64, stop: &Stop) {
-        for _ in (0..MOVES_PER_ROUND).take_while(|_| !stop.is_due()) {
+    fn proximal_steps(&mut self, sweeps_per_move: usize, pull: f64, stop: &Stop) {
+        for _ in (0..MOVES_PER_ITERATION).take_while(|_| !stop.is_due()) {
             for _ in 0..sweeps_per_move {
                 self.triangles.sweep(&mut self.z);
                 self.cuts.sweep(&mut self.z);
@@ -242,7 +250,7 @@ impl<'a> Relaxation<'a> {
         }
     }
 
-    /// Recomputes `z` from `u`, which sheds the sweeps' rounding error, and estimates the bound.
+    /// Recomputes `z` from `u`, which clears accumulated rounding error, and estimates the bound.
     fn refresh(&mut self) -> f64 {
         let Self { live, anchor, z: reduced, step, .. } = self;
         reduced.copy_from_slice(&live.price);

@@ -1,9 +1,9 @@
-//! Hildreth's sweep: the innermost loop of the search.
+//! Hildreth's dual coordinate ascent over the triangles: the innermost loop of the search.
 
 use std::cell::Cell;
 
-/// The step along one triangle. A third is exact when all three of its pairs are fractional;
-/// more converges faster, but from a half on, two triangles updated together can oscillate.
+/// The step size for one triangle. A third is exact when all three of its pairs are fractional.
+/// More converges faster, but from a half on, two triangles updated together can oscillate.
 const RELAXATION: f64 = 0.45;
 
 /// Triangles updated together. Two fill the vectors that every 64-bit processor has; wider

@@ -1,4 +1,4 @@
-//! The triangles in use at a node, and every pass over them.
+//! The active triangle inequalities of a node, and the parallel passes over them.
 
 use std::cell::Cell;
 
@@ -21,11 +21,11 @@ struct Group {
     slots: Vec<[u32; 3]>,
     /// The multipliers, times the step.
     u: Vec<f64>,
-    /// Those at the last [`Triangles::remember`].
+    /// `u` at the last [`Triangles::remember`].
     earlier: Vec<f64>,
-    /// The triangles from here on are in the order of their arrival.
+    /// The triangles before this index are shuffled; the rest are in order of arrival.
     shuffled: usize,
-    /// The group's part of a pass's result.
+    /// The group's contribution to a pass's result.
     sum: f64,
 }
 
@@ -34,7 +34,7 @@ struct Group {
 pub struct Triangles {
     colours: Colours,
     groups: Vec<Group>,
-    /// More than any slot.
+    /// An exclusive upper limit on the slots.
     slot_count: usize,
 }
 
@@ -60,7 +60,7 @@ fn pairs([i, j, k]: [Item; 3]) -> [[Item; 2]; 3] {
 }
 
 impl Triangles {
-    /// Items in increasing order, each with its `u`.
+    /// From each triangle's items, in increasing order, and its `u`.
     pub fn new(live: &mut LivePairs, triangles: impl Iterator<Item = ([Item; 3], f64)>) -> Self {
         let colours = live.colours();
         let mut group = Group::default();
@@ -72,7 +72,8 @@ impl Triangles {
             group.u.reserve(room);
             std::mem::take(&mut group)
         });
-        triangles.for_each(|(items, u)| this.push(items, pairs(items).map(|at| live.slot(at)), u));
+        triangles
+            .for_each(|(items, u)| this.push(items, pairs(items).map(|pair| live.slot(pair)), u));
         this.groups.iter_mut().for_each(|group| group.shuffled = group.u.len());
         this.slot_count = live.len();
         this
@@ -82,14 +83,15 @@ impl Triangles {
         self.groups.iter().map(|group| group.u.len()).sum()
     }
 
-    /// Each one's items, slots and `u`.
+    /// Each triangle's items, slots and `u`.
     pub fn iter(&self) -> impl Iterator<Item = ([Item; 3], [u32; 3], f64)> {
         (self.groups.iter())
             .flat_map(|group| group.items.iter().zip(&group.slots).zip(&group.u))
             .map(|((&items, &slots), &u)| (items, slots, u))
     }
 
-    /// Adds each at a random place: neighbours that share a pair would stall the sweeps.
+    /// Inserts each triangle at a random index: neighbours that share a pair would stall the
+    /// sweeps.
     pub fn add(&mut self, found: &[[Item; 3]], live: &mut LivePairs, seed: u64) {
         let known: Vec<_> = (found.par_iter().with_min_len(FEWEST_SHARED / 4))
             .map(|&items| pairs(items).map(|pair| live.find(pair)))
@@ -113,13 +115,14 @@ impl Triangles {
         });
     }
 
-    /// Drops those whose multiplier is 0, and multiplies the others' by `factor`.
+    /// Drops the triangles whose multiplier is 0, and scales the other multipliers by `factor`.
     pub fn keep_tight(&mut self, factor: f64) {
         self.each(|_, Group { items, slots, u, shuffled, .. }| {
             let mut kept = 0;
-            for at in 0..u.len() {
-                let is_tight = u[at] != 0.0;
-                (items[kept], slots[kept], u[kept]) = (items[at], slots[at], u[at] * factor);
+            for index in 0..u.len() {
+                let is_tight = u[index] != 0.0;
+                (items[kept], slots[kept], u[kept]) =
+                    (items[index], slots[index], u[index] * factor);
                 kept += usize::from(is_tight);
             }
             items.truncate(kept);
@@ -146,7 +149,7 @@ impl Triangles {
         });
     }
 
-    /// Takes the multipliers `u * scale` off the prices, and returns their part of the bound.
+    /// Subtracts the multipliers `u * scale` from the prices, and returns their term of the bound.
     pub fn reduce(&mut self, prices: &mut [f64], scale: f64) -> f64 {
         self.in_phases(prices, |group, prices| {
             let mut sum = 0.0;
@@ -162,7 +165,8 @@ impl Triangles {
         self.sum()
     }
 
-    /// Gives both pairs of each triangle's first item the `mark` of their third item.
+    /// For each triangle `i < j < k`, adds the `mark` of `k` to `(i, j)` and that of `j` to
+    /// `(i, k)`.
     pub fn mark(&mut self, marks: &mut [u64], mark: impl Fn(Item) -> u64 + Sync) {
         self.in_phases(marks, |group, marks| {
             for (&[_, j, k], &[ij, _, ik]) in group.items.iter().zip(&group.slots) {
@@ -213,7 +217,7 @@ impl Triangles {
     }
 }
 
-/// In four running sums, so that no addition waits for the last.
+/// The squared Euclidean distance, in four running sums so that the additions can overlap.
 pub fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
     let ((a, last_a), (b, last_b)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
     let mut sums = [0.0; 4];

@@ -1,4 +1,4 @@
-//! What one visit to a node proved, as the entries of a certificate's steps.
+//! The multipliers and fixed pairs from one visit to a node, encoded for the proof log.
 
 use std::ops::Range;
 
@@ -12,11 +12,11 @@ use crate::{Cost, Item};
 pub struct Cycles {
     pub triangles: Vec<Triangle>,
     pub ladders: Ladders,
-    /// A root's steps spell out the pool of ladders, which the steps below it refer to.
+    /// A root's steps list the ladder pool in full, and the steps below it refer to that list.
     pub is_root: bool,
     pub n: usize,
     pub grid_bits: u32,
-    /// What their bound can spare, in grid units.
+    /// How far the bound may fall without weakening the step, in grid units.
     pub room: i128,
 }
 
@@ -25,11 +25,12 @@ impl Cycles {
         self.is_root && !self.ladders.pool.is_empty()
     }
 
-    /// Appends the entries, with as few digits as the room allows.
+    /// Appends the JSON fields, with the multipliers rounded down as coarsely as `room` allows.
     fn push_to(&self, text: &mut Vec<u8>) {
         let limit = largest_multiplier(self.n.max(1));
         let size = |triangle: &Triangle| triangle.multiplier.clamp(-limit, limit).abs();
-        // Lowering a multiplier lowers any bound by at most as much, times what it counts for.
+        // Rounding a multiplier down by `d` lowers the bound by at most `d` for a triangle, and
+        // `d * (rungs + 1)` for a ladder.
         let counted = || {
             let ladders = self.ladders.in_use();
             (self.triangles.iter().map(|triangle| (size(triangle), 1)))
@@ -46,11 +47,13 @@ impl Cycles {
 
         let scale = 1u64 << (self.grid_bits - dropped);
         text.extend(format!(r#""scale":{scale},"cycles":"#).as_bytes());
-        let cycles = (self.triangles.iter()).filter(|at| size(at) >> dropped > 0).flat_map(|at| {
-            let [i, j, k] = at.items.map(i64::from);
-            let (second, third) = if at.multiplier > 0 { (j, k) } else { (k, j) };
-            [i, second, third, size(at) >> dropped]
-        });
+        let cycles = (self.triangles.iter())
+            .filter(|triangle| size(triangle) >> dropped > 0)
+            .flat_map(|triangle| {
+                let [i, j, k] = triangle.items.map(i64::from);
+                let (second, third) = if triangle.multiplier > 0 { (j, k) } else { (k, j) };
+                [i, second, third, size(triangle) >> dropped]
+            });
         push_list(text, cycles);
         if self.has_rungs() {
             text.extend(br#","rungs":"#);
@@ -74,7 +77,7 @@ impl Cycles {
 /// The bounds of one visit, and how it ended.
 #[derive(Debug, Default)]
 pub struct Evidence {
-    /// The best bound, or `None` if it is the latest.
+    /// The multipliers of the best bound, or `None` if they are the latest.
     best: Option<Cycles>,
     pub bound: Cost,
     latest: Cycles,
@@ -84,7 +87,7 @@ pub struct Evidence {
 
 type Split = (Vec<(Item, Item)>, Option<[Item; 2]>);
 
-/// The entries of a node's two possible steps, which may overlap in `text`.
+/// The JSON fields of a node's "close" and "fix" steps, as ranges of `text` that may overlap.
 #[derive(Debug)]
 pub struct Steps {
     pub text: Vec<u8>,

@@ -1,4 +1,4 @@
-//! Recording a search, and writing it as the steps of a certificate (`docs/proofs.md`).
+//! The proof log: a record of the search, written out as a certificate (`docs/proofs.md`).
 
 use std::collections::HashMap;
 use std::io::{self, Read, Seek, SeekFrom, Write};
@@ -12,13 +12,13 @@ use crate::branch_and_cut::Node;
 use crate::branch_and_cut::proof::evidence::{Evidence, Steps, push_list};
 use crate::{Cost, Item};
 
-/// A record longer than this moves from memory to a temporary file.
+/// A log longer than this moves from memory to a temporary file.
 const BYTES_IN_MEMORY: usize = 32 << 20;
 
-/// The claim that no ordering of a part has an excess below `bound`, once its margins are limited
-/// to `cap` and divided by `unit`.
+/// The claim that no ordering of a component has an excess below `bound`, once its margins are
+/// limited to `cap` and divided by `unit`. The certificate calls this step "part".
 #[derive(Debug)]
-pub struct PartClaim {
+pub struct ComponentClaim {
     /// Twins, each group of which the search takes as one item.
     pub groups: Vec<Vec<Item>>,
     pub cap: Cost,
@@ -27,7 +27,7 @@ pub struct PartClaim {
     pub root_seed: u64,
 }
 
-/// A node's place in the spool.
+/// One node of the log. The ranges are byte offsets into the spool.
 #[derive(Debug)]
 struct Entry {
     bound: Cost,
@@ -44,8 +44,8 @@ struct Record {
     spool: SpooledTempFile,
     length: u64,
     entries: HashMap<u64, Entry>,
-    claims: Vec<PartClaim>,
-    /// The search goes on without its record, and the writing reports this.
+    claims: Vec<ComponentClaim>,
+    /// The first write error. The search continues unlogged, and [`ProofLog::write`] reports it.
     failure: Option<io::Error>,
 }
 
@@ -54,7 +54,7 @@ struct Record {
 pub struct ProofLog(Mutex<Record>);
 
 impl ProofLog {
-    /// An empty proof_log, which keeps a nameless file in `folder` once it grows large.
+    /// An empty proof log, which moves to an unnamed file in `folder` once it grows large.
     pub fn new(folder: &Path) -> Self {
         let spool = spooled_tempfile_in(BYTES_IN_MEMORY, folder);
         let (entries, claims) = Default::default();
@@ -85,12 +85,12 @@ impl ProofLog {
         record.entries.insert(node.seed, entry);
     }
 
-    pub(crate) fn conclude(&self, claims: Vec<PartClaim>) {
+    pub(crate) fn conclude(&self, claims: Vec<ComponentClaim>) {
         self.lock().claims = claims;
     }
 
-    /// Writes each part and its steps, a line each. A node whose own bound meets its part's claim
-    /// is closed there, whatever the search did below it.
+    /// Writes each component's claim and steps, one per line. A node whose own bound meets the
+    /// claim is closed there, whatever the search did below it.
     pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
         let Record { spool, entries, claims, failure, .. } = &mut *self.lock();
         failure.take().map_or(Ok(()), Err)?;
@@ -103,7 +103,7 @@ impl ProofLog {
             out.write_all(&text)?;
             out.write_all(b"}\n")
         };
-        for PartClaim { groups, cap, unit, bound, root_seed } in claims.iter() {
+        for ComponentClaim { groups, cap, unit, bound, root_seed } in claims.iter() {
             if *bound == 0 {
                 continue;
             }

@@ -1,4 +1,4 @@
-//! Recording the steps of a certificate.
+//! Proof logging, for certificates that the independent checker verifies.
 
 pub(crate) mod evidence;
 pub(crate) mod log;

@@ -1,4 +1,4 @@
-//! Choosing the pair to split a node on.
+//! The branching rule: choosing the pair on which to split a node.
 
 use rayon::prelude::*;
 
@@ -8,14 +8,14 @@ use crate::branch_and_cut::lp::relaxation::Relaxation;
 use crate::branch_and_cut::tree::strong_branching::{Branch, LANES, Parent, gains};
 use crate::{Item, Work};
 
-/// The pairs whose two branches are tried.
+/// The number of pairs that strong branching tries.
 const CANDIDATES: usize = 16;
 
-/// Trying takes 32 bytes for each triangle and 64 for each pair, so larger nodes go without.
+/// Strong branching takes 32 bytes per triangle and 64 per pair, so larger nodes skip it.
 const MOST_TRIED: usize = 1 << 20;
 
-/// The free pair whose branches promise most, among those that are undecided in `x` and lie under
-/// heavy multipliers.
+/// The free pair with the largest product of estimated bound gains. The candidates are the pairs
+/// that are fractional in `x` and lie in inequalities with large multipliers.
 pub fn branching_pair(relaxation: &mut Relaxation, fixed: &FixedPairs) -> Option<[Item; 2]> {
     let Relaxation { live, triangles, cuts, anchor, z, step, work, .. } = relaxation;
     let (live, step) = (&*live, *step);
@@ -24,7 +24,9 @@ pub fn branching_pair(relaxation: &mut Relaxation, fixed: &FixedPairs) -> Option
         slots.iter().for_each(|&slot| load[slot as usize] += u.abs());
     }
     for (cut, terms) in cuts.iter() {
-        terms.iter().for_each(|&(slot, by)| load[slot as usize] += cut.u * f64::from(by.abs()));
+        terms.iter().for_each(|&(slot, coefficient)| {
+            load[slot as usize] += cut.u * f64::from(coefficient.abs())
+        });
     }
     let pins: Vec<f64> =
         (live.items.iter().zip(&live.pin)).map(|(&pair, old)| old + pin(fixed, pair)).collect();

@@ -1,4 +1,4 @@
-//! Bounding one node, and splitting it if that does not close it.
+//! Node evaluation: computing a lower bound, and branching if it does not prune the node.
 
 use stagewise_permutations::Stop;
 
@@ -12,9 +12,9 @@ use crate::{Cost, Item, Margins, Work};
 pub enum Effort {
     /// Until it stalls.
     Full,
-    /// For a few rounds at most.
+    /// For a few iterations at most.
     Brief,
-    /// Until it stalls, but without looking for orderings, so that the cutoff stays where it is.
+    /// Until it stalls, but without primal heuristics, so that the cutoff stays where it is.
     BoundOnly,
 }
 
@@ -25,30 +25,31 @@ pub struct Evaluator<'a> {
     pub margins: &'a Margins,
     /// [`grid_bits`](crate::branch_and_cut::grid_bits) of the margins.
     pub grid_bits: u32,
-    /// A node closes once its bound is within this share of the best excess.
+    /// The relative gap: a node is pruned once its bound is within this fraction of the best
+    /// excess.
     pub tolerance: f64,
     /// How long to work at each bound.
     pub effort: Effort,
     /// Ends an evaluation early; the node then comes back as its own child.
     pub stop: &'a Stop,
-    /// Takes the evidence for every step, if a certificate is wanted.
+    /// Records the evidence for every step, if a certificate is wanted.
     pub proof_log: Option<&'a ProofLog>,
 }
 
-/// What became of a node.
+/// The result of evaluating a node.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Outcome {
-    /// An ordering better than the best that was known, with its excess.
+    /// An ordering better than the incumbent, with its excess.
     pub improved: Option<(Cost, Vec<Item>)>,
-    /// These hold every ordering of the node whose excess is below the cutoff of the new best.
-    /// A root that has more to do comes back as its own child, so that no evaluation takes long.
+    /// These cover every ordering of the node whose excess is below the new incumbent's cutoff. An
+    /// unfinished root comes back as its own child, so that no evaluation takes long.
     pub children: Vec<Node>,
     /// The work that it took.
     pub work: Work,
 }
 
 impl Evaluator<'_> {
-    /// The bound that closes a node when the best known excess is `best`.
+    /// The lower bound that prunes a node when the incumbent's excess is `best`.
     pub fn cutoff(&self, best: Cost) -> Cost {
         best - (best as f64 * self.tolerance) as Cost
     }

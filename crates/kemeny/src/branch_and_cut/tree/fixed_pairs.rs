@@ -1,4 +1,4 @@
-//! The pairs whose order a node has decided.
+//! The pairs whose order is fixed at a node, as a partial order.
 
 use serde::{Deserialize, Serialize};
 
@@ -76,7 +76,8 @@ impl FixedPairs {
     /// if no ordering obeys them. Warshall's closure, O(n³ / 64).
     pub fn with(&self, pairs: impl IntoIterator<Item = (Item, Item)>) -> Option<Self> {
         let mut fixed = self.clone();
-        // The old pairs are closed, so a new path turns only at the ends of new pairs.
+        // The old pairs are transitively closed, so only the ends of new pairs can be
+        // intermediates.
         let mut is_end = vec![false; self.n];
         for (a, b) in pairs {
             fixed.bits[self.word(a, b)] |= 1 << (b % 64);
@@ -107,7 +108,7 @@ impl FixedPairs {
         })
     }
 
-    /// Whether this is a strict partial order of `n` items, as a stored one need not be.
+    /// Whether this is a strict partial order of `n` items. Deserialised data may not be.
     pub(crate) fn is_order_of(&self, n: usize) -> bool {
         let words = n.div_ceil(64);
         let is_within = |row: &[u64]| row[words - 1] >> ((n - 1) % 64) <= 1;
@@ -117,7 +118,7 @@ impl FixedPairs {
         let row = |item: Item| &self.bits[self.word(item, 0)..][..words];
         let mut reached = vec![0; words];
         (0..n as Item).all(|a| {
-            // What follows a successor has a smaller row, and is covered by that one's own check.
+            // A successor that another one reaches is skipped: the other's own check covers it.
             reached.fill(0);
             for b in self.successors(a) {
                 if reached[usize::from(b) / 64] >> (b % 64) & 1 == 0 {

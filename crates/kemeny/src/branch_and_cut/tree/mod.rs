@@ -1,4 +1,4 @@
-//! The search tree: its nodes, their evaluation and branching.
+//! The branch-and-bound tree: its nodes, their evaluation and branching.
 
 pub(crate) mod branching;
 pub(crate) mod evaluate;

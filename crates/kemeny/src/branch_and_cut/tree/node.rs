@@ -1,4 +1,4 @@
-//! Open subproblems, as plain data.
+//! Branch-and-bound nodes and their warm starts, as plain data.
 //!
 //! A node refers to nothing but its component's item numbers, which never change during a search.
 //! Evaluating it needs only the component's margins and the best excess known.
@@ -20,18 +20,18 @@ pub struct Triangle {
     pub multiplier: i64,
 }
 
-/// Where a node's relaxation starts. It affects speed, never validity.
+/// The starting point of a node's LP relaxation. It affects speed, never validity.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct WarmStart {
     /// The nonzero multipliers.
     pub triangles: Vec<Triangle>,
-    /// The ladders in use.
+    /// The active ladders.
     pub ladders: Ladders,
     /// The pairs `i < j` with nonzero `x`.
     pub reversed: Vec<([Item; 2], f32)>,
-    /// How far a unit of reduced price moves `x`; `None` to choose it from the prices.
+    /// The step size: how far a unit of reduced cost moves `x`. `None` chooses it from the prices.
     pub step: Option<f64>,
-    /// How far the node's own bound has come. It is empty unless the node is a root under way.
+    /// The history of the node's own bound. It is empty unless the node is an unfinished root.
     pub ascent: Ascent,
 }
 
@@ -43,21 +43,21 @@ impl WarmStart {
     }
 }
 
-/// The course of one node's bound.
+/// The history of one node's lower bound.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ascent {
-    /// The best estimate after each round.
+    /// The best estimate so far, after each iteration.
     pub peaks: Vec<f64>,
-    /// The round of the latest dive.
+    /// The iteration of the latest dive.
     pub last_dive: usize,
-    /// Whether each round looks for new ladders.
+    /// Whether each iteration separates new ladders.
     pub is_cutting: bool,
 }
 
-/// The orderings that obey some fixed pairs.
+/// A subproblem: the orderings that obey some fixed pairs.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Node {
-    /// What branching and reduced prices have decided.
+    /// The pairs decided by branching and by reduced-cost fixing.
     pub fixed: FixedPairs,
     /// No ordering that obeys `fixed` has a smaller excess.
     pub bound: Cost,
@@ -65,7 +65,8 @@ pub struct Node {
     pub start: Arc<WarmStart>,
     /// The number of branchings above this node.
     pub depth: u32,
-    /// Seeds this node's random choices and its children's seeds, and names it in a proof_log.
+    /// Seeds this node's random choices and its children's seeds, and identifies it in the proof
+    /// log.
     pub seed: u64,
 }
 
@@ -75,7 +76,7 @@ impl Node {
         Self { fixed: FixedPairs::none(n), bound: 0, start: Arc::default(), depth: 0, seed }
     }
 
-    /// A new root that starts where this node does, and looks for ladders.
+    /// A new root that has this node's warm start, and separates ladders.
     pub(crate) fn cutting_root(&self, n: usize) -> Self {
         let ascent = Ascent { is_cutting: true, ..Ascent::default() };
         let start = Arc::new(WarmStart { ascent, ..WarmStart::clone(&self.start) });

@@ -1,4 +1,4 @@
-//! The open nodes of one component, worked off in rounds.
+//! The open nodes of one component's tree, evaluated in parallel batches.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -10,35 +10,35 @@ use serde::{Deserialize, Serialize};
 use crate::branch_and_cut::{Evaluator, Node, Outcome, PackedNodes};
 use crate::{Cost, Item, Margins, Standing, Work};
 
-/// A round takes an eighth of the open nodes, within these limits. They must not depend on the
+/// A batch takes an eighth of the open nodes, within these limits. They must not depend on the
 /// threads, or the result would.
-const NODES_PER_ROUND: (usize, usize) = (32, 256);
+const NODES_PER_BATCH: (usize, usize) = (32, 256);
 
 /// Past this many bytes in open nodes, the search goes depth first, which closes nodes as fast as
-/// it opens them. Past twice as many, children reuse their parent's start, which costs nothing.
+/// it opens them. Past twice as many, children share their parent's warm start, which is free.
 const MEMORY_BUDGET: usize = 192 << 20;
 
-/// A round has only as many nodes as can be evaluated at once in about this many bytes.
+/// A batch has only as many nodes as can be evaluated at once in about this many bytes.
 const WORKING_BUDGET: usize = 256 << 20;
 
-/// Ladders are worth their cost once a tree has had this many nodes and is still widening, or ten
-/// times as many, or has taken the second amount of work. The first is about what a root with ladders
-/// costs, and many trees close within it.
+/// The root with ladders starts once a tree has evaluated this many nodes and is still widening, or
+/// ten times as many, or has done the larger of [`WORK_BEFORE_CUTTING`]. The smaller is always
+/// required: it is about what a root with ladders costs, and many trees close within it.
 const NODES_BEFORE_CUTTING: u64 = 30;
 const WORK_BEFORE_CUTTING: (Work, Work) = (60_000_000, 1_000_000_000);
 
 const DESCENTS_PER_RISE: u64 = 3;
 
-/// A branch and bound in progress.
+/// A branch-and-bound search in progress.
 #[derive(Debug)]
 pub struct Tree {
     /// Sorted so that the next to evaluate come last.
     open: Vec<Node>,
-    /// Open nodes that are being searched elsewhere, by the number of their loan.
+    /// Open nodes that other processes are searching, by loan number.
     lent: BTreeMap<u64, Vec<Node>>,
     /// A second root, with ladders. It replaces the open nodes if its bound catches up with theirs.
     challenger: Option<Node>,
-    /// Names the root of the open nodes.
+    /// The seed of the open nodes' root, which identifies it in the proof log.
     root_seed: u64,
     order: Vec<Item>,
     excess: Cost,
@@ -78,12 +78,12 @@ impl Tree {
         !self.open.is_empty()
     }
 
-    /// Those that are not on loan.
+    /// The number of open nodes that are not on loan.
     pub fn open_nodes(&self) -> usize {
         self.open.len()
     }
 
-    /// Whether a root's bound is still rising.
+    /// Whether the search is still raising the bound of a root, the first or the challenger.
     pub fn is_at_root(&self) -> bool {
         matches!(&self.open[..], [Node { depth: 0, .. }]) || self.is_challenged()
     }
@@ -97,13 +97,13 @@ impl Tree {
         self.root_seed
     }
 
-    /// The best excess and the least bound.
+    /// The incumbent's excess, the global lower bound and the node count.
     pub fn standing(&self) -> Standing {
         let bound = self.unfinished().map(|node| node.bound).fold(self.cutoff, Cost::min);
         Standing { excess: self.excess, bound, nodes: self.nodes }
     }
 
-    /// Keeps an ordering if it is better than the best.
+    /// Makes an ordering the incumbent if it is better.
     pub fn offer(&mut self, excess: Cost, order: &[Item]) {
         if excess < self.excess {
             self.excess = excess;
@@ -125,18 +125,18 @@ impl Tree {
         };
         let work = match self.challenger.take_if(|_| is_challenged) {
             Some(root) => self.take_challenge(&root, evaluate(&root), now.bound),
-            None => self.run_round(evaluate),
+            None => self.run_batch(evaluate),
         };
         self.lower_cutoff(evaluator.cutoff(self.excess));
         work
     }
 
-    /// Evaluates the newest node, so that few stay open, or now and then the one of least bound,
-    /// so that the bound rises.
+    /// Evaluates one node: usually the newest (depth first), so that few stay open, and
+    /// periodically the one of least bound (best first), so that the global bound rises.
     pub fn descend(&mut self, evaluator: &Evaluator) {
         let mut places = (0..self.open.len()).rev();
         let place = match self.nodes.is_multiple_of(DESCENTS_PER_RISE) {
-            true => places.min_by_key(|&at| self.open[at].bound),
+            true => places.min_by_key(|&index| self.open[index].bound),
             false => places.next(),
         };
         let Some(place) = place else { return };
@@ -147,14 +147,14 @@ impl Tree {
         self.lower_cutoff(evaluator.cutoff(self.excess));
     }
 
-    /// A tree of some of the most promising nodes, for one of `borrowers`. They count as open until
-    /// [`Self::take_back`]. A tree that may yet be replaced lends none.
+    /// Splits off some of the most promising nodes for one of `borrowers`. They count as open until
+    /// [`Self::take_back`]. A tree that its challenger may still replace lends none.
     pub fn lend(&mut self, loan: u64, borrowers: usize) -> Option<PackedTree> {
         if self.challenger.is_some() || self.open.len() < 2 {
             return None;
         }
         self.sort();
-        let count = (self.open.len() / borrowers.max(2)).clamp(1, NODES_PER_ROUND.1);
+        let count = (self.open.len() / borrowers.max(2)).clamp(1, NODES_PER_BATCH.1);
         let nodes = self.open.split_off(self.open.len() - count);
         let packed =
             PackedTree { nodes: 0, open: PackedNodes::new(&nodes), ..self.pack_incumbent() };
@@ -162,7 +162,7 @@ impl Tree {
         Some(packed)
     }
 
-    /// Replaces the nodes of a loan by what became of them.
+    /// Replaces the nodes of a loan by the tree that the borrower returns.
     pub fn take_back(&mut self, loan: u64, packed: PackedTree, margins: &Margins) -> Option<()> {
         let known = self.lent.get(&loan)?.first();
         let Self { open, order, excess, cutoff, nodes, .. } = Self::unpack(packed, margins, known)?;
@@ -174,7 +174,7 @@ impl Tree {
         Some(())
     }
 
-    /// Opens the nodes of a loan again, as they were.
+    /// Reopens the nodes of a loan unchanged.
     pub fn cancel(&mut self, loan: u64) {
         self.open.extend(self.lent.remove(&loan).unwrap_or_default());
     }
@@ -185,7 +185,8 @@ impl Tree {
         PackedTree { open, challenger, ..self.pack_incumbent() }
     }
 
-    /// The tree, if it fits the margins. It shares the ladders of a `known` node, if they are its own.
+    /// The tree, if it is valid for the margins. It shares the ladder pool of `known` if the two
+    /// are equal.
     pub fn unpack(packed: PackedTree, margins: &Margins, known: Option<&Node>) -> Option<Self> {
         let PackedTree { order, cutoff, nodes, open, challenger } = packed;
         let mut items = order.clone();
@@ -204,7 +205,7 @@ impl Tree {
         PackedTree { order, cutoff, nodes, open, challenger }
     }
 
-    /// The next to be evaluated come first.
+    /// All open nodes, lent ones included, with the next to be evaluated first.
     fn unfinished(&self) -> impl Iterator<Item = &Node> {
         self.lent.values().flatten().chain(self.open.iter().rev())
     }
@@ -231,16 +232,16 @@ impl Tree {
     }
 
     /// Evaluates nodes in parallel, and takes their outcomes in a fixed order.
-    fn run_round(&mut self, evaluate: impl Fn(&Node) -> Outcome + Sync + Send) -> Work {
+    fn run_batch(&mut self, evaluate: impl Fn(&Node) -> Outcome + Sync + Send) -> Work {
         let bytes = self.sort();
-        // An evaluation holds dense matrices, and a node's sparse state many times over.
+        // An evaluation holds dense matrices, and several times the node's sparse state.
         let working = 24 * self.order.len().pow(2) + 16 * bytes / self.open.len().max(1);
-        let wanted = (self.open.len() / 8).clamp(NODES_PER_ROUND.0, NODES_PER_ROUND.1);
+        let wanted = (self.open.len() / 8).clamp(NODES_PER_BATCH.0, NODES_PER_BATCH.1);
         let count = (WORKING_BUDGET / working).clamp(2, wanted);
-        let round = self.open.split_off(self.open.len().saturating_sub(count));
-        let outcomes: Vec<_> = round.par_iter().with_max_len(1).map(evaluate).collect();
+        let batch = self.open.split_off(self.open.len().saturating_sub(count));
+        let outcomes: Vec<_> = batch.par_iter().with_max_len(1).map(evaluate).collect();
         let work = outcomes.iter().map(|outcome| outcome.work).sum();
-        for (parent, mut outcome) in round.iter().zip(outcomes) {
+        for (parent, mut outcome) in batch.iter().zip(outcomes) {
             self.count(parent, &outcome);
             if parent.depth > 0 {
                 self.branching_work += outcome.work;
@@ -257,7 +258,8 @@ impl Tree {
         work
     }
 
-    /// Puts the next nodes last, and gives the bytes in all.
+    /// Sorts the open nodes so that the next to evaluate come last, and returns their size in
+    /// bytes.
     fn sort(&mut self) -> usize {
         let bytes: usize = self.open.iter().map(Node::bytes).sum();
         if bytes > MEMORY_BUDGET {

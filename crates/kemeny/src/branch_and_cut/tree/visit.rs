@@ -1,4 +1,4 @@
-//! The work at one node: when to go on, to look for an ordering, and to split.
+//! One visit to a node: iterating its LP relaxation, running primal heuristics, and branching.
 
 use std::sync::Arc;
 
@@ -12,16 +12,16 @@ use crate::branch_and_cut::tree::node::Ascent;
 use crate::branch_and_cut::{Bound, Effort, Evaluator, FixedPairs, Node, Outcome, WarmStart};
 use crate::{Cost, InsertionSearch, Item, Work};
 
-/// The most rounds at a node under [`Effort::Brief`].
-const BRIEF_ROUNDS: usize = 25;
+/// The most iterations at a node under [`Effort::Brief`].
+const BRIEF_ITERATIONS: usize = 25;
 
-/// Below the root, one node in this many dives; the others only sort their `x`.
+/// Below the root, one node in this many dives; the others only round `x` by sorting.
 const NODES_PER_DIVE: u64 = 16;
 
-/// A root hands itself back once it has done both this much work and this many rounds.
-/// A round that looks for ladders counts as four.
+/// A root returns unfinished once it has done both this much work and this many iterations. An
+/// iteration that separates ladders counts as four.
 const WORK_PER_VISIT: Work = 300_000_000;
-const ROUNDS_PER_VISIT: usize = 12;
+const ITERATIONS_PER_VISIT: usize = 12;
 
 pub struct Visit<'a> {
     evaluator: &'a Evaluator<'a>,
@@ -36,7 +36,7 @@ pub struct Visit<'a> {
     order: Option<Vec<Item>>,
     /// The node's bound, proved in integers.
     bound: Cost,
-    /// Stays empty without a proof_log.
+    /// Stays empty without a proof log.
     evidence: Evidence,
     report: &'a dyn Fn(Cost, Cost),
 }
@@ -100,16 +100,19 @@ impl<'a> Visit<'a> {
         (self.cutoff() - 1) as f64 - estimate
     }
 
-    /// The share of the way to the cutoff that the last few rounds covered.
-    fn pace(&self, rounds: usize) -> f64 {
-        match self.ascent.peaks[..].last_chunk::<1>().zip(self.ascent.peaks.iter().nth_back(rounds))
+    /// The gain of the last `iterations`, as a fraction of the remaining gap to the cutoff.
+    fn pace(&self, iterations: usize) -> f64 {
+        match self.ascent.peaks[..]
+            .last_chunk::<1>()
+            .zip(self.ascent.peaks.iter().nth_back(iterations))
         {
             Some((&[peak], then)) => (peak - then) / self.shortfall(peak).max(0.1),
             None => f64::INFINITY,
         }
     }
 
-    /// Runs rounds, and says whether the node has closed or its bound has stalled.
+    /// Iterates, and returns whether the node is finished: pruned, stalled or at its iteration
+    /// limit.
     fn raise_bound(&mut self) -> bool {
         let Evaluator { margins, effort, stop, .. } = *self.evaluator;
         let (is_root, first) = (self.is_root(), self.ascent.peaks.len());
@@ -117,17 +120,17 @@ impl<'a> Visit<'a> {
         let work_per_report = 60 * (margins.n() * margins.n()).max(200_000) as Work;
         let mut reported = 0;
         loop {
-            let (round, estimate) = (self.ascent.peaks.len(), self.round());
+            let (iteration, estimate) = (self.ascent.peaks.len(), self.iterate());
             let peaks = &mut self.ascent.peaks;
             peaks.push(peaks.last().map_or(estimate, |peak| peak.max(estimate)));
 
-            // A bound that slows down short of the cutoff usually hides a better ordering.
+            // A bound that levels off below the cutoff usually means that a better ordering exists.
             let is_short = self.shortfall(estimate) >= 0.0;
             if is_root && is_short && effort != Effort::BoundOnly && !stop.is_due() {
-                if round >= (2 * self.ascent.last_dive + 1).max(2) && self.pace(1) < 0.2 {
-                    self.ascent.last_dive = round;
+                if iteration >= (2 * self.ascent.last_dive + 1).max(2) && self.pace(1) < 0.2 {
+                    self.ascent.last_dive = iteration;
                     self.dive();
-                } else if round % 3 == 2 {
+                } else if iteration % 3 == 2 {
                     self.improve(&self.relaxation.rounded());
                 }
             }
@@ -137,29 +140,33 @@ impl<'a> Visit<'a> {
                 self.prove();
             }
 
-            // The root is patient, because every other node starts from its work.
+            // The root tolerates slower progress, because every other node starts from its
+            // multipliers.
             let has_stalled = match is_root {
-                true if self.ascent.is_cutting => self.pace(10 + round / 4) < 0.2,
-                true => self.pace(10 + round / 4) < 0.05,
+                true if self.ascent.is_cutting => self.pace(10 + iteration / 4) < 0.2,
+                true => self.pace(10 + iteration / 4) < 0.05,
                 false => self.pace(2) < 0.3,
             };
-            if !self.is_open() || has_stalled || (effort == Effort::Brief && round >= BRIEF_ROUNDS)
+            if !self.is_open()
+                || has_stalled
+                || (effort == Effort::Brief && iteration >= BRIEF_ITERATIONS)
             {
                 return true;
             }
-            let rounds = (round - first) * if self.ascent.is_cutting { 4 } else { 1 };
-            let is_long = work > WORK_PER_VISIT && rounds >= ROUNDS_PER_VISIT;
+            let iterations = (iteration - first) * if self.ascent.is_cutting { 4 } else { 1 };
+            let is_long = work > WORK_PER_VISIT && iterations >= ITERATIONS_PER_VISIT;
             if (is_root && is_long) || stop.is_due() {
                 return false;
             }
         }
     }
 
-    /// One round of the relaxation, or two beside a search for ladders. Gives the estimate.
-    fn round(&mut self) -> f64 {
+    /// One iteration of the LP relaxation, or two in parallel with ladder separation. Returns the
+    /// estimated bound.
+    fn iterate(&mut self) -> f64 {
         let Self { relaxation, rng, evaluator: Evaluator { stop, .. }, .. } = self;
         if !self.ascent.is_cutting {
-            let estimate = relaxation.round(rng, stop);
+            let estimate = relaxation.iterate(rng, stop);
             if self.ascent.peaks.is_empty() {
                 relaxation.recall_ladders();
             }
@@ -168,8 +175,8 @@ impl<'a> Visit<'a> {
         let (undecided, mut own_rng) = (relaxation.undecided(), stream(rng.next_u64(), 0));
         let (estimate, (found, work)) = rayon::join(
             || {
-                relaxation.round(rng, stop);
-                relaxation.round(rng, stop)
+                relaxation.iterate(rng, stop);
+                relaxation.iterate(rng, stop)
             },
             || undecided.violated_ladders(&mut own_rng, stop),
         );
@@ -223,7 +230,7 @@ impl<'a> Visit<'a> {
         }
     }
 
-    /// The node again. A root keeps its place, and any other is cheap to start afresh.
+    /// The node, to be visited again. A root keeps its LP state; any other is cheap to restart.
     fn unfinished(&self) -> Node {
         let mut node = Node { bound: self.bound, ..self.node.clone() };
         if self.is_root() {
@@ -233,7 +240,7 @@ impl<'a> Visit<'a> {
         node
     }
 
-    /// Fixes the pairs that the reduced prices decide, and branches on one that they do not.
+    /// Fixes pairs by their reduced costs, and branches on one that stays free.
     fn split(&mut self, proof: &Bound) -> Vec<Node> {
         let cutoff = self.cutoff();
         let forced = || proof.forced_pairs(cutoff);

@@ -1,7 +1,7 @@
-//! Insertion search on a dense problem, for many items at once.
+//! Vectorised insertion search on a dense problem, for a batch of items at once.
 //!
-//! An item's worth at a place is the sum of the earlier items' margins over it. Walking down the
-//! ordering and adding rows gives every place's worth to a whole batch of items, with no gathers.
+//! An item's score at a place is the sum of the earlier items' margins over it. Adding up rows in
+//! the ordering's order gives a whole batch of items their scores at every place, with no gathers.
 
 use std::array::from_fn;
 
@@ -19,7 +19,7 @@ type Lanes = [i32; BATCH];
 #[repr(align(64))]
 struct Row(Lanes);
 
-/// Margins in 32 bits. Large ones lose their last digits, so a worth is only a guide.
+/// Margins in 32 bits. Large ones are scaled down and truncated, so scores are approximate.
 #[derive(Debug, Clone)]
 pub struct Tiles {
     n: usize,
@@ -27,13 +27,13 @@ pub struct Tiles {
     rows: Vec<Row>,
 }
 
-/// An ordering that no single move improves.
+/// A local optimum: an ordering that no single insertion improves.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Member {
     pub order: Vec<Item>,
     pub place: Vec<Item>,
-    /// The margins that it follows, less those that it goes against.
-    pub worth: i64,
+    /// The margins that it agrees with, minus those that it goes against. Higher is better.
+    pub score: i64,
 }
 
 impl Member {
@@ -49,8 +49,8 @@ impl Tiles {
         let weight = |item| margins.row(item).iter().map(|margin| margin.abs()).sum();
         let heaviest: i64 = margins.items().map(weight).max().unwrap_or(0);
         let divisor = heaviest / (1 << 30) + 1;
-        let row = |at: usize| {
-            let margins = &margins.row((at % n) as Item)[at / n * BATCH..];
+        let row = |index: usize| {
+            let margins = &margins.row((index % n) as Item)[index / n * BATCH..];
             Row(from_fn(|lane| margins.get(lane).map_or(0, |margin| (margin / divisor) as i32)))
         };
         Self { n, rows: (0..n * n.div_ceil(BATCH)).map(row).collect() }
@@ -75,10 +75,10 @@ fn descend_in_vectors(tiles: &Tiles, order: Vec<Item>) -> (Member, Work) {
 fn descend(tiles: &Tiles, mut order: Vec<Item>) -> (Member, Work) {
     let (n, batches) = (tiles.n, tiles.n.div_ceil(BATCH));
     let mut place: Vec<Item> = vec![0; n];
-    (0..).zip(&order).for_each(|(at, &item)| place[usize::from(item)] = at);
+    (0..).zip(&order).for_each(|(position, &item)| place[usize::from(item)] = position);
     let tile = |batch: usize| &tiles.rows[batch * n..][..n];
-    let mut worths = vec![0; batches];
-    // The batches in a row in which nothing has moved.
+    let mut scores = vec![0; batches];
+    // `settled` counts consecutive batches in which nothing has moved.
     let (mut settled, mut work) = (0, 8 * n);
     for batch in (0..batches).cycle() {
         if settled == batches {
@@ -88,10 +88,11 @@ fn descend(tiles: &Tiles, mut order: Vec<Item>) -> (Member, Work) {
         work += 4 * n;
         let (rows, first) = (tile(batch), batch * BATCH);
         let (best, ends) = best_places(rows, &order);
-        worths[batch] = best.iter().map(|&worth| i64::from(worth)).sum();
-        // Earlier moves in the batch shift the places, so each is held by the item before it.
+        scores[batch] = best.iter().map(|&score| i64::from(score)).sum();
+        // Earlier moves in the batch shift the places, so each target is named by the item before
+        // it.
         let after: [_; BATCH] =
-            from_fn(|lane| (ends[lane] as usize).checked_sub(1).map(|at| order[at]));
+            from_fn(|lane| (ends[lane] as usize).checked_sub(1).map(|position| order[position]));
         for (lane, item) in (first..n.min(first + BATCH)).enumerate() {
             let from = usize::from(place[item]);
             let end = after[lane].map_or(0, |other| usize::from(place[usize::from(other)]) + 1);
@@ -107,27 +108,30 @@ fn descend(tiles: &Tiles, mut order: Vec<Item>) -> (Member, Work) {
                 order.copy_within(passed.clone(), passed.start.wrapping_add_signed(-sign as isize));
                 order[to] = item as Item;
                 let (low, span) = (passed.start as Item, passed.len() as Item);
-                for at in &mut place {
-                    *at =
-                        at.wrapping_sub(if at.wrapping_sub(low) < span { sign as Item } else { 0 });
+                for position in &mut place {
+                    *position = position.wrapping_sub(if position.wrapping_sub(low) < span {
+                        sign as Item
+                    } else {
+                        0
+                    });
                 }
                 place[item] = to as Item;
             }
         }
     }
-    (Member { order, place, worth: worths.iter().sum() }, work as Work)
+    (Member { order, place, score: scores.iter().sum() }, work as Work)
 }
 
-/// Each item's best worth, and how many items come before the first place that has it.
+/// Each item's best score, and how many items come before the first place that attains it.
 #[inline(always)]
 fn best_places(rows: &[Row], order: &[Item]) -> (Lanes, Lanes) {
-    let (mut worth, mut best, mut ends) = ([0; BATCH], [0; BATCH], [0; BATCH]);
+    let (mut score, mut best, mut ends) = ([0; BATCH], [0; BATCH], [0; BATCH]);
     for (end, &item) in (1..).zip(order) {
         let row = &rows[usize::from(item)].0;
         for lane in 0..BATCH {
-            worth[lane] += row[lane];
-            ends[lane] = ends[lane].max(if worth[lane] > best[lane] { end } else { 0 });
-            best[lane] = best[lane].max(worth[lane]);
+            score[lane] += row[lane];
+            ends[lane] = ends[lane].max(if score[lane] > best[lane] { end } else { 0 });
+            best[lane] = best[lane].max(score[lane]);
         }
     }
     (best, ends)
@@ -145,7 +149,7 @@ fn vector_and_scalar_descents_agree_and_leave_no_move_that_gains() {
         let (member, work) = tiles.descend(start());
         assert_eq!(descend(&tiles, start()), (member.clone(), work));
         let excess = margins.excess(&member.order);
-        for (from, to) in (0..n * n).map(|at| (at / n, at % n)) {
+        for (from, to) in (0..n * n).map(|cell| (cell / n, cell % n)) {
             let mut moved = member.order.clone();
             let item = moved.remove(from);
             moved.insert(to, item);

@@ -1,8 +1,8 @@
-//! A memetic search that can be run for any length of time.
+//! An anytime memetic search: a genetic algorithm with local search on every child.
 //!
-//! It breeds a population on each window of the best ordering in turn. The items outside a window
-//! are all before it or all after it, so a gain within is a gain for the whole. Later levels
-//! have wider windows and longer runs.
+//! It evolves a population on each window of the best ordering in turn. Every item outside a window
+//! is before all of it or after all of it, so a gain within it is a gain for the whole ordering. A
+//! level is one pass over the windows. Later levels have wider windows and longer runs.
 
 mod descent;
 mod population;
@@ -15,10 +15,10 @@ use stagewise_permutations::random::{Generator, stream};
 use self::population::Population;
 use crate::{Cost, InsertionSearch, Item, Margins, Work};
 
-/// The items in a window, which double twice in three levels.
+/// The range of window widths. The width doubles twice every three levels.
 const WINDOWS: Range<usize> = 128..1024;
 
-/// The descents on each window at the first level. They double up to the last.
+/// The descents per window at the first level. They double each level, up to [`LAST_LEVEL`].
 const FIRST_DESCENTS: usize = 1000;
 const LAST_LEVEL: u32 = 11;
 
@@ -40,9 +40,9 @@ struct Trial {
     window: Range<usize>,
     margins: Margins,
     population: Population,
-    /// The window's least excess so far, and the worth of the last member that was held against it.
+    /// The window's least excess so far. `score` is that of the last member compared with it.
     excess: Cost,
-    worth: Cost,
+    score: Cost,
 }
 
 impl Memetic {
@@ -55,12 +55,12 @@ impl Memetic {
         self.level
     }
 
-    /// The number of whole levels since the last gain.
+    /// The number of completed levels since the last improvement.
     pub fn idle_levels(&self) -> u32 {
         self.level.saturating_sub(self.content_since)
     }
 
-    /// Goes on for about `budget`, and returns the work done. Gains replace `best`.
+    /// Runs for about `budget`, and returns the work done. Improvements replace `best`.
     pub fn run(
         &mut self,
         margins: &Margins,
@@ -102,20 +102,20 @@ impl Memetic {
         let margins = margins.select(&order[window.clone()]);
         let population = Population::new(&margins, FIRST_DESCENTS << level);
         let excess = margins.excess(&margins.items().collect::<Vec<_>>());
-        Trial { around: order.to_vec(), window, margins, population, excess, worth: Cost::MIN }
+        Trial { around: order.to_vec(), window, margins, population, excess, score: Cost::MIN }
     }
 }
 
 impl Trial {
-    /// The whole ordering with the best member in its window, if that is a new gain.
+    /// The full ordering with the best member in its window, if that is a new improvement.
     fn gain(&mut self) -> Option<Vec<Item>> {
-        let member = self.population.best().filter(|member| member.worth > self.worth)?;
-        self.worth = member.worth;
+        let member = self.population.best().filter(|member| member.score > self.score)?;
+        self.score = member.score;
         let excess = self.margins.excess(&member.order);
         (excess < self.excess).then(|| {
             self.excess = excess;
             let (mut order, items) = (self.around.clone(), &self.around[self.window.clone()]);
-            let window = member.order.iter().map(|&at| items[usize::from(at)]);
+            let window = member.order.iter().map(|&index| items[usize::from(index)]);
             order.splice(self.window.clone(), window);
             order
         })

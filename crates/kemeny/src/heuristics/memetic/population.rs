@@ -1,7 +1,7 @@
-//! A population of local optima, bred for a set number of generations.
+//! A population of local optima, evolved for a fixed number of generations.
 //!
-//! Survivors must keep a distance from each other, which shrinks to nothing by the last generation
-//! (Lugo, Segura and Miranda, 2022). So the search explores first and converges on time.
+//! Survivors must keep a minimum distance from each other, which shrinks to zero by the last
+//! generation (Lugo, Segura and Miranda, 2022). So the search explores first and converges on time.
 
 use std::cmp::Reverse;
 
@@ -14,7 +14,7 @@ use stagewise_permutations::random::{Generator, stream};
 use crate::heuristics::memetic::descent::{Member, Tiles};
 use crate::{Item, Margins, Work};
 
-/// The distance starts at this share of that between two random local optima.
+/// The minimum distance starts at this fraction of the mean between random local optima.
 const FIRST_DISTANCE: f64 = 0.6;
 
 /// Random moves in each child. Without them, parents that are alike give nothing new.
@@ -35,7 +35,8 @@ pub struct Population {
 }
 
 impl Population {
-    /// One that ends after about this many descents. The items' own order is its last newcomer.
+    /// A population that finishes after about `descents` descents. The identity ordering, which is
+    /// the incumbent, joins it late in the run.
     pub fn new(margins: &Margins, descents: usize) -> Self {
         let size = (descents.isqrt() / 4).clamp(12, 64);
         let (tiles, generations) = (Tiles::new(margins), descents / size);
@@ -53,7 +54,7 @@ impl Population {
     /// Breeds one generation, unless it is stopped.
     pub fn breed(&mut self, rng: &mut Generator, stop: &Stop) -> Work {
         let seed = rng.next_u64();
-        // The known ordering would take over a young population, and can only help an old one.
+        // The incumbent would take over a young population, and can only help an old one.
         let admits_known = self.generation == self.generations * 3 / 4;
         let child = |number: usize| {
             let mut rng = stream(seed, number as u64);
@@ -77,13 +78,15 @@ impl Population {
         work.iter().sum::<Work>() + (self.size.pow(2) * self.tiles.n() / 4) as Work
     }
 
-    /// The items in a stretch of one parent go to their places there, and the rest to those in the
-    /// other. It gets twice as close to the optimum as cycle crossover does in the same time.
+    /// Crossover: the items in a stretch of one parent are sorted by their places there, and the
+    /// rest by their places in the other. It gets twice as close to the optimum as cycle crossover
+    /// does in the same time.
     fn offspring(&self, rng: &mut Generator) -> Vec<Item> {
         let mut better_of_two = |among| rng.random_range(0..among).min(rng.random_range(0..among));
         let (first, second): (usize, usize) =
             (better_of_two(self.size), better_of_two(self.size - 1));
-        let [a, b] = [first, second + usize::from(second >= first)].map(|at| &self.members[at]);
+        let [a, b] =
+            [first, second + usize::from(second >= first)].map(|index| &self.members[index]);
         let mut order = a.order.clone();
         let middle = rng.random_range(0..order.len());
         let reach = (order.len() as f64 * WIDEST_STRETCH / 2.0 * rng.random::<f64>()) as usize;
@@ -98,12 +101,12 @@ impl Population {
         order
     }
 
-    /// Keeps the best that are far enough from each other, and then the farthest.
+    /// Keeps the best candidates that are far enough apart, then fills up with the most distant.
     fn select(&mut self, mut candidates: Vec<Member>) {
         let left = 1.0 - self.generation as f64 / self.generations as f64;
         let enough = (self.first_distance * left) as u32 + 1;
         candidates.append(&mut self.members);
-        candidates.sort_by_key(|member| Reverse(member.worth));
+        candidates.sort_by_key(|member| Reverse(member.score));
         // Each candidate's least distance from the survivors that it has been compared with, and
         // their number. Most candidates are ruled out by an early one.
         let mut nearest = vec![(u32::MAX, 0); candidates.len()];
@@ -111,20 +114,22 @@ impl Population {
         let mut next = 0;
         while chosen.len() < self.size {
             let is_first_pass = next < candidates.len();
-            let farthest = || (0..nearest.len()).max_by_key(|&at| (nearest[at].0, Reverse(at)));
-            let at = if is_first_pass { next } else { farthest().unwrap_or(0) };
+            let farthest =
+                || (0..nearest.len()).max_by_key(|&index| (nearest[index].0, Reverse(index)));
+            let index = if is_first_pass { next } else { farthest().unwrap_or(0) };
             next += 1;
-            let (distance, compared) = &mut nearest[at];
+            let (distance, compared) = &mut nearest[index];
             let least = if is_first_pass { enough } else { *distance };
             while *distance >= least && *compared < chosen.len() {
-                *distance = candidates[at].distance(&candidates[chosen[*compared]]).min(*distance);
+                *distance =
+                    candidates[index].distance(&candidates[chosen[*compared]]).min(*distance);
                 *compared += 1;
             }
             if *distance >= least {
                 *distance = 0;
-                chosen.push(at);
+                chosen.push(index);
             }
         }
-        self.members = chosen.into_iter().map(|at| candidates[at].clone()).collect();
+        self.members = chosen.into_iter().map(|index| candidates[index].clone()).collect();
     }
 }
