@@ -1,4 +1,4 @@
-//! The search over the sets of items left, for costs that add up stage by stage.
+//! Shortest-path search over subsets of items, for costs that add up stage by stage.
 //!
 //! With the set `S` unplaced, placing item `i` next costs an amount that depends on `S` and `i`
 //! alone. The best ordering is then a shortest path from the full set to the empty one, and
@@ -22,7 +22,7 @@ pub use crate::search::positions::{MAX_POSITION_ITEMS, best_for_positions};
 
 pub use stagewise_permutations::Item;
 
-/// A cost that takes more steps than this is worth a poll of the stop signal before each call.
+/// Above this effort, the stop signal is polled before each evaluation of the cost.
 const SLOW_EFFORT: usize = 1 << 12;
 
 /// A cost that is a sum over stages. Costs are never negative.
@@ -39,18 +39,18 @@ pub trait StageCost: Sync {
         self.n()
     }
 
-    /// The cost's Lagrangian bound, if it has one.
+    /// The cost's Lagrangian relaxation, if it has one.
     fn relaxation(&self) -> Option<&dyn Relaxation> {
         None
     }
 }
 
-/// A cost under which an item's cheapest stage and followers can be found.
+/// A cost whose Lagrangian subproblem, one item's cheapest stage and followers, can be solved.
 pub trait Relaxation: StageCost {
     /// The stage and followers that `item` would pick if it could ignore the other items' picks.
     ///
     /// Picking `k - 1` followers costs the stage's cost, plus `pair_prices[l]` for each follower
-    /// `l`, minus `stage_prices[k - 1]`. The pick may be dearer than the least by `slack`.
+    /// `l`, minus `stage_prices[k - 1]`. The pick may cost up to `slack` more than the minimum.
     fn cheapest_pick(
         &self,
         item: Item,
@@ -59,15 +59,15 @@ pub trait Relaxation: StageCost {
         slack: f64,
     ) -> Pick;
 
-    /// How `item`'s cost, when `followers` are left with it, is shared among them. The search for
-    /// a bound starts from these shares; any would be valid.
+    /// Splits the cost of `item` among its `followers`. The subgradient ascent starts from these
+    /// shares; any values would give a valid bound.
     fn shares(&self, item: Item, followers: &[Item]) -> Vec<f64>;
 }
 
 /// One item's choice in the relaxed problem.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Pick {
-    /// No pick costs less.
+    /// A lower bound on the cost of every pick.
     pub bound: f64,
     /// The items that come after it.
     pub followers: Vec<Item>,

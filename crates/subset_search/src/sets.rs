@@ -1,4 +1,4 @@
-//! Sets of items as bits, and sums over them.
+//! Bit sets of items, and sums of matrix rows over them.
 
 use multiversion::multiversion;
 
@@ -30,7 +30,7 @@ pub fn for_members(set: &[u64], mut visit: impl FnMut(usize)) {
     }
 }
 
-/// The sum of a square matrix's rows over any set of them, from a table for each few rows.
+/// Sums any subset of a square matrix's rows, from one lookup table per group of rows.
 #[derive(Debug, Clone)]
 pub struct RowSums {
     n: usize,

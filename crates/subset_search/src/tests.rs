@@ -1,4 +1,4 @@
-//! The bound and each search against recursion over all sets, and that against enumeration.
+//! The bound and each search checked against dynamic programming, and that against enumeration.
 
 use std::time::Duration;
 
@@ -9,6 +9,7 @@ use stagewise_permutations::{Ballots, Code, Stop, Unranked, count_wins, sample};
 use crate::bounds::lagrangian::Ascent;
 use crate::search::descent::{descend, total_cost};
 use crate::search::recursion::cheapest_ordering;
+use crate::search::{beam, windows};
 use crate::sets::{for_members, size};
 use crate::*;
 
@@ -29,9 +30,9 @@ fn random_problem(n: usize, strength: f64, seed: u64) -> (Vec<f64>, Vec<f64>) {
 
 /// Shares of the signed model: Q for a ballot that keeps an item's sign, and mirrored if not.
 fn with_signs(n: usize, q: &[f64]) -> Vec<f64> {
-    let share = |(at, q): (usize, &f64)| {
+    let share = |(cell, q): (usize, &f64)| {
         let (flipped, largest) =
-            ((at % n * 7 % 10) as f64 / 9.0, if at % (n + 1) == 0 { 1.0 } else { 2.0 });
+            ((cell % n * 7 % 10) as f64 / 9.0, if cell % (n + 1) == 0 { 1.0 } else { 2.0 });
         (1.0 - flipped) * q + flipped * (largest - q)
     };
     q.iter().enumerate().map(share).collect()

@@ -1,7 +1,7 @@
-//! A lower bound on the cost of every set of items left.
+//! A Lagrangian lower bound on the cost of ordering any set of remaining items.
 //!
-//! Each item picks its own stage and followers. Prices on pairs and stages stand in for the rules
-//! that one item of each pair follows the other, and that each stage has one item.
+//! Each item picks its own stage and followers. Multipliers ("prices") on pairs and stages replace
+//! the constraints that one item of each pair follows the other, and that each stage has one item.
 
 use rayon::prelude::*;
 use stagewise_permutations::Stop;
@@ -15,18 +15,18 @@ const MOMENTUM: f64 = 0.7;
 const PATIENCE: usize = 12;
 const STRIDE_DECAY: f64 = 0.7;
 
-/// The share of the gap that inexact picks may give away.
+/// The fraction of the gap that the bound may lose to inexactly solved subproblems.
 const SLACK: f64 = 0.03;
 
-/// Prices under which no set `S` can be placed for less than the sum of `items` over `S`, plus the
-/// first `|S|` of `stages`, minus the sum of `pairs` over the pairs in `S`.
+/// A dual solution. Ordering a set `S` costs at least the sum of `items` over `S`, plus the first
+/// `|S|` of `stages`, minus the sum of `pairs` over the pairs in `S`.
 #[derive(Debug, Clone)]
 pub struct Potential {
-    /// Each item's cheapest pick.
+    /// A lower bound on each item's cheapest pick.
     pub items: Vec<f64>,
-    /// By the number of followers.
+    /// The stage prices, indexed by the number of followers.
     pub stages: Vec<f64>,
-    /// A symmetric row-major matrix with a zero diagonal.
+    /// The pair prices: a symmetric row-major matrix with a zero diagonal.
     pub pairs: Vec<f64>,
 }
 
@@ -51,14 +51,14 @@ pub struct Ascent {
     current: Potential,
     /// A running mean of the subgradients: pairs, then stages.
     direction: Vec<f64>,
-    /// The step, as a share of the one that would close the gap if the bound were linear.
+    /// The step size, as a fraction of the step that would close the gap if the bound were linear.
     stride: f64,
     steps_without_gain: usize,
     peak: f64,
 }
 
 impl Ascent {
-    /// Starts from prices under which each item of `order` just breaks even.
+    /// Starts from pair prices that cancel each item's cost shares in `order`.
     pub fn new(cost: &dyn Relaxation, order: &[Item]) -> Self {
         let n = cost.n();
         let mut current = Potential::zero(n);
@@ -92,15 +92,15 @@ impl Ascent {
             return;
         };
 
-        let mut slope: Vec<f64> =
-            (0..n * n).map(|at| if at % (n + 1) == 0 { 0.0 } else { -1.0 }).collect();
-        slope.resize(n * n + n, 1.0);
+        let mut subgradient: Vec<f64> =
+            (0..n * n).map(|cell| if cell % (n + 1) == 0 { 0.0 } else { -1.0 }).collect();
+        subgradient.resize(n * n + n, 1.0);
         for (item, pick) in picks.iter().enumerate() {
             items[item] = pick.bound;
-            slope[n * n + pick.followers.len()] -= 1.0;
+            subgradient[n * n + pick.followers.len()] -= 1.0;
             for follower in pick.followers.iter().copied().map(usize::from) {
-                slope[item * n + follower] += 1.0;
-                slope[follower * n + item] += 1.0;
+                subgradient[item * n + follower] += 1.0;
+                subgradient[follower * n + item] += 1.0;
             }
         }
         let bound = self.current.total();
@@ -108,7 +108,7 @@ impl Ascent {
             self.best.clone_from(&self.current);
         }
         self.adapt_stride(bound);
-        self.advance(&slope, (target - bound).max(0.0));
+        self.advance(&subgradient, (target - bound).max(0.0));
     }
 
     fn adapt_stride(&mut self, bound: f64) {
@@ -121,9 +121,9 @@ impl Ascent {
     }
 
     /// Polyak's step, along the running mean of the subgradients.
-    fn advance(&mut self, slope: &[f64], gap: f64) {
-        for (mean, slope) in self.direction.iter_mut().zip(slope) {
-            *mean = MOMENTUM * *mean + (1.0 - MOMENTUM) * slope;
+    fn advance(&mut self, subgradient: &[f64], gap: f64) {
+        for (mean, subgradient) in self.direction.iter_mut().zip(subgradient) {
+            *mean = MOMENTUM * *mean + (1.0 - MOMENTUM) * subgradient;
         }
         let Potential { stages, pairs, .. } = &mut self.current;
         let square = |values: &[f64]| values.iter().map(|value| value * value).sum::<f64>();

@@ -1,3 +1,3 @@
-//! Lower bounds on the cost of the items left.
+//! Lower bounds on the cost of ordering the remaining items.
 
 pub(crate) mod lagrangian;

@@ -1,4 +1,4 @@
-//! A cost under which one item may not come first, for finding the runners-up of a best ordering.
+//! A stage cost that bars one item from coming first, for finding runners-up.
 
 use crate::sets::size;
 use crate::{Item, Relaxation, StageCost};
@@ -11,7 +11,7 @@ const PENALTY: f64 = 1e5;
 pub struct NotFirst<C> {
     /// The cost without the penalty.
     pub cost: C,
-    /// The item, if there is one.
+    /// The item that may not come first, if any.
     pub barred: Option<Item>,
 }
 

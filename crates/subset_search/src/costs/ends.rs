@@ -1,4 +1,4 @@
-//! Stages that may count their code from either end of its range.
+//! Stage costs of the skew-merged and signed models, whose codes count from either end.
 
 use crate::{FreeTheta, Item, Pick, Relaxation, StageCost};
 
@@ -22,8 +22,8 @@ impl EitherEnd {
     }
 
     fn new(n: usize, shares: &[f64], choices_per_item: usize) -> Self {
-        let mirror = |(at, share): (usize, &f64)| {
-            let largest = choices_per_item - usize::from(at % (n + 1) == 0);
+        let mirror = |(cell, share): (usize, &f64)| {
+            let largest = choices_per_item - usize::from(cell % (n + 1) == 0);
             (largest as f64 - share).max(0.0)
         };
         let mirrored: Vec<f64> = shares.iter().enumerate().map(mirror).collect();

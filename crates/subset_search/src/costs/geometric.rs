@@ -1,9 +1,9 @@
-//! One stage's distribution: `P(v)` proportional to `exp(-theta * v)` for `v` in `0..k`.
+//! The truncated geometric distribution: `P(v)` proportional to `exp(-theta * v)` on `0..k`.
 
 /// Below this `k * theta`, the closed forms lose digits to cancellation and series take over.
 const SERIES_BELOW: f64 = 0.02;
 
-/// The logarithm of the normalising sum.
+/// The logarithm of the normalising constant.
 pub fn ln_z(k: f64, theta: f64) -> f64 {
     if theta * k < f64::EPSILON {
         return k.ln();
@@ -11,7 +11,7 @@ pub fn ln_z(k: f64, theta: f64) -> f64 {
     ((-theta).exp() * (-(k - 1.0) * theta).exp_m1() / (-theta).exp_m1()).ln_1p()
 }
 
-/// The mean, which is minus the slope of [`ln_z`].
+/// The mean, which is minus the derivative of [`ln_z`] in theta.
 pub fn mean(k: f64, theta: f64) -> f64 {
     if theta * k < SERIES_BELOW {
         let square = k * k;
@@ -31,7 +31,8 @@ pub fn variance(k: f64, theta: f64) -> f64 {
 
 /// The theta whose mean is `target`, for `k >= 2` and `0 < target <= (k - 1) / 2`.
 pub fn theta_for(k: f64, target: f64) -> f64 {
-    // The mean is convex in theta, so after one step Newton's method rises steadily to the root.
+    // The mean is convex in theta, so after one step Newton's method rises monotonically to the
+    // root.
     let mut theta = target.recip().ln_1p();
     for _ in 0..50 {
         let next = (theta + (mean(k, theta) - target) / variance(k, theta)).max(0.0);

@@ -1,4 +1,4 @@
-//! The generalized Mallows model's cost: its mean negative log-likelihood a ballot.
+//! The generalized Mallows model's stage cost: mean negative log-likelihood per ballot.
 //!
 //! Placing `i` next in the centre gives the stage a mean code `c`, the sum of `Q[l][i]` over the
 //! items `l` left, where `Q[l][i]` is the share of ballots with `l` before `i`.
@@ -9,7 +9,7 @@ use crate::costs::geometric::{ln_z, mean};
 use crate::sets::{RowSums, for_members, size};
 use crate::{Item, Pick, Profile, Relaxation, StageCost};
 
-/// The knots of theta at which picks are tried: 0, then evenly spaced logarithms.
+/// The size of the grid of thetas at which picks are tried: 0, then logarithmically spaced knots.
 const KNOTS: usize = 1 << 13;
 
 /// Past this theta, `ln Z` is below 1e-17 and a larger one gains nothing.
@@ -26,7 +26,7 @@ struct Shares {
 
 impl Shares {
     fn new(n: usize, q: &[f64]) -> Self {
-        let ahead_of = (0..n * n).map(|at| q[at % n * n + at / n]).collect();
+        let ahead_of = (0..n * n).map(|cell| q[cell % n * n + cell / n]).collect();
         Self { n, ahead_of, sums: RowSums::new(n, q) }
     }
 
@@ -58,9 +58,10 @@ impl Shares {
         prices[..count].iter().map(|&(_, follower)| follower).collect()
     }
 
-    /// The price of the cheapest 0, 1, 2, ... followers.
+    /// The total price of the cheapest 0, 1, 2, ... followers.
     fn running_prices(&self, item: Item, theta: f64, pair_prices: &[f64]) -> Vec<f64> {
-        // Integers sort faster than floats. Flipping a negative float's other bits orders them alike.
+        // Integers sort faster than floats. Flipping all but the sign bit of a negative float makes
+        // the two orders agree.
         let flip = |bits: i64| bits ^ ((bits >> 63) as u64 >> 1) as i64;
         let prices = self.ahead_of(item).iter().zip(pair_prices);
         let mut keys: Vec<i64> =
@@ -77,18 +78,18 @@ impl Shares {
     }
 }
 
-/// The cost when each stage takes its best theta.
+/// The cost with each stage's theta profiled out: set to its maximum-likelihood value.
 #[derive(Debug)]
 pub struct FreeTheta {
     shares: Shares,
-    /// The choices that a stage has for each item left.
+    /// A stage's number of choices per remaining item.
     choices_per_item: usize,
-    /// By the number of followers.
+    /// Indexed by the number of followers.
     profiles: Vec<Profile>,
     knots: Vec<OnceLock<Knot>>,
 }
 
-/// `ln Z` and its slope at one theta, by the number of followers.
+/// `ln Z` and the mean code (minus its derivative) at one theta, by the number of followers.
 #[derive(Debug)]
 struct Knot {
     theta: f64,
@@ -125,11 +126,11 @@ impl FreeTheta {
         for_members(left, |item| costs[item] = profile.at(adjust(costs[item], largest as f64)));
     }
 
-    fn knot(&self, at: usize) -> &Knot {
-        self.knots[at].get_or_init(|| {
+    fn knot(&self, index: usize) -> &Knot {
+        self.knots[index].get_or_init(|| {
             let least = 0.01 / self.n() as f64;
-            let spread = (LARGEST_THETA / least).powf(at as f64 / KNOTS as f64);
-            let theta = if at == 0 { 0.0 } else { least * spread };
+            let spread = (LARGEST_THETA / least).powf(index as f64 / KNOTS as f64);
+            let theta = if index == 0 { 0.0 } else { least * spread };
             let choices = || (1..=self.n()).map(|left| (left * self.choices_per_item) as f64);
             let each = |of: fn(f64, f64) -> f64| choices().map(|k| of(k, theta)).collect();
             Knot { theta, ln_z: each(ln_z), mean: each(mean) }
@@ -203,8 +204,8 @@ struct PickSearch<'a> {
 
 impl PickSearch<'_> {
     /// Returns the price without `ln Z`, by the number of followers.
-    fn try_knot(&mut self, at: usize) -> Vec<f64> {
-        let knot = self.cost.knot(at);
+    fn try_knot(&mut self, index: usize) -> Vec<f64> {
+        let knot = self.cost.knot(index);
         let mut prices = self.cost.shares.running_prices(self.item, knot.theta, self.pair_prices);
         for (count, (price, stage_price)) in prices.iter_mut().zip(self.stage_prices).enumerate() {
             *price -= stage_price;
@@ -217,8 +218,8 @@ impl PickSearch<'_> {
 
     fn bound_between(&self, low: (usize, &[f64]), high: (usize, &[f64])) -> f64 {
         let middle = self.cost.knot((low.0 + high.0) / 2);
-        let at_end = |(at, prices): (usize, &[f64])| {
-            let step = self.cost.knot(at).theta - middle.theta;
+        let at_end = |(index, prices): (usize, &[f64])| {
+            let step = self.cost.knot(index).theta - middle.theta;
             let tangents =
                 middle.ln_z.iter().zip(&middle.mean).map(|(ln_z, mean)| ln_z - mean * step);
             prices
@@ -236,9 +237,9 @@ impl PickSearch<'_> {
             self.bound = self.bound.min(bound);
             return;
         }
-        let at = (low.0 + high.0) / 2;
-        let prices = self.try_knot(at);
-        let middle = (at, &prices[..]);
+        let index = (low.0 + high.0) / 2;
+        let prices = self.try_knot(index);
+        let middle = (index, &prices[..]);
         let mut halves = [(low, middle), (middle, high)];
         if self.bound_between(middle, high) < self.bound_between(low, middle) {
             halves.reverse();
@@ -251,7 +252,7 @@ fn lesser(a: f64, b: f64) -> f64 {
     if a < b { a } else { b }
 }
 
-/// The cost under thetas that are given.
+/// The cost with fixed thetas.
 #[derive(Debug)]
 pub struct FixedTheta {
     shares: Shares,

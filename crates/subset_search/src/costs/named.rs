@@ -1,4 +1,4 @@
-//! The stage costs by their models' names, so that a new one needs no binding of its own.
+//! Stage costs looked up by model name, so that a new one needs no Python binding of its own.
 
 use stagewise_permutations::Stop;
 
@@ -7,10 +7,10 @@ use crate::{
     StageStanding, shortest_path,
 };
 
-/// What a stage cost is made from.
+/// The inputs of a stage cost.
 #[derive(Debug, Clone, Copy)]
 pub struct StageData<'a> {
-    /// A row-major matrix over the items or, with `orderings`, each one's share of the weight.
+    /// A row-major matrix over the items or, with `orderings`, each ordering's share of the weight.
     pub shares: &'a [f64],
     /// Thetas that are held fixed, first stage first.
     pub theta: Option<&'a [f64]>,

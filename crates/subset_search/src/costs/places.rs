@@ -1,10 +1,12 @@
-//! Costs that need each ballot, not only Q: they depend on the whole distribution of `p`, the
-//! number of items left that a ballot puts before the stage's item.
+//! Stage costs for which Q is not a sufficient statistic.
+//!
+//! They depend on the whole distribution of `p`, the number of remaining items that a ballot puts
+//! before the stage's item.
 
 use crate::sets::{for_members, size};
 use crate::{Profile, StageCost};
 
-/// The most items.
+/// The most items that these costs accept.
 pub const MAX_PLACE_ITEMS: usize = 200;
 
 /// Complete ballots, end to end, and their shares of the total weight.
@@ -24,7 +26,7 @@ impl<'a> Places<'a> {
     /// Sets each member's cost from the distribution of its `p`. O(ballots × n).
     fn costs(&self, left: &[u64], costs: &mut [f64], cost: impl Fn(&[f64]) -> f64) {
         let k = size(left);
-        // Items that are not left are counted too, in rows that nobody reads: it saves a branch.
+        // Items already placed are counted too, in rows that are never read, which saves a branch.
         let (mut is_left, mut counts) = ([0; 256], vec![0.0; self.n * (k + 1)]);
         for_members(left, |item| is_left[item] = 1);
         for (ordering, share) in self.orderings.chunks_exact(self.n).zip(self.shares) {
@@ -67,7 +69,8 @@ impl StageCost for AnyTarget<'_> {
     fn costs(&self, left: &[u64], costs: &mut [f64]) {
         self.places.costs(left, costs, |chances| {
             let (k, mut least, mut at_most) = (chances.len(), f64::INFINITY, 0.0);
-            let mut distance: f64 = chances.iter().zip(0..).map(|(p, at)| p * f64::from(at)).sum();
+            let mut distance: f64 =
+                chances.iter().zip(0..).map(|(p, place)| p * f64::from(place)).sum();
             for (target, chance) in chances.iter().enumerate() {
                 let cost = self.profiles[k - 1][target.min(k - 1 - target)].at(distance);
                 least = if cost < least { cost } else { least };
@@ -83,7 +86,7 @@ impl StageCost for AnyTarget<'_> {
     }
 }
 
-/// The cost when each stage has a free distribution.
+/// The cost when each stage has an unrestricted distribution: the entropy of `p`.
 #[derive(Debug)]
 pub struct Entropy<'a>(Places<'a>);
 

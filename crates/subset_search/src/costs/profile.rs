@@ -1,8 +1,9 @@
-//! A stage's negative log-likelihood at its best theta, as a function of its mean code.
+//! A stage's profile negative log-likelihood (minimised over theta), as a function of its mean
+//! code.
 
 use std::sync::OnceLock;
 
-use crate::costs::two_sided_geometric::Peaked;
+use crate::costs::two_sided_geometric::TwoSidedGeometric;
 
 /// Each doubling of the mean has `2^KNOT_BITS` knots.
 const KNOT_BITS: u32 = 7;
@@ -21,14 +22,14 @@ type Octave = Box<[[f64; 4]; 1 << KNOT_BITS]>;
 /// Each doubling of the mean is tabulated when it is first needed.
 #[derive(Debug)]
 pub struct Profile {
-    stage: Peaked,
+    stage: TwoSidedGeometric,
     /// The mean code when theta is 0.
     uniform: f64,
     octaves: Vec<OnceLock<Octave>>,
 }
 
 impl Profile {
-    /// No value is further than this from the true one.
+    /// An upper bound on the interpolation error.
     pub const ERROR: f64 = 2e-10;
 
     /// For a stage with `k >= 1` choices.
@@ -38,7 +39,7 @@ impl Profile {
 
     /// The same for the code `|value - target|`, with `target < k`.
     pub fn around(k: usize, target: usize) -> Self {
-        let (stage, octaves) = (Peaked::new(k, target), (41 + k.ilog2()) as usize);
+        let (stage, octaves) = (TwoSidedGeometric::new(k, target), (41 + k.ilog2()) as usize);
         let octaves = (0..octaves).map(|_| OnceLock::new()).collect();
         Self { uniform: stage.uniform_mean(), stage, octaves }
     }
@@ -63,18 +64,24 @@ impl Profile {
     fn tabulate(&self, octave: usize) -> Octave {
         let first = LEAST_MEAN * (1u64 << octave) as f64;
         let width = first / f64::from(1 << KNOT_BITS);
-        // A negative theta carries the curve smoothly to the one knot past the uniform mean.
-        let value_and_slope = |knot: usize| {
+        // Allowing a negative theta extends the curve smoothly to the first knot past the uniform
+        // mean.
+        let value_and_derivative = |knot: usize| {
             let mean = (first + knot as f64 * width).min(1.01 * self.uniform);
             let (theta, ln_z) = self.stage.fit(mean);
             (theta * mean + ln_z, theta * width)
         };
-        let mut start = value_and_slope(0);
+        let mut start = value_and_derivative(0);
         Box::new(std::array::from_fn(|knot| {
-            let end = value_and_slope(knot + 1);
-            let (value, slope) = std::mem::replace(&mut start, end);
+            let end = value_and_derivative(knot + 1);
+            let (value, derivative) = std::mem::replace(&mut start, end);
             let rise = end.0 - value;
-            [value, slope, 3.0 * rise - 2.0 * slope - end.1, slope + end.1 - 2.0 * rise]
+            [
+                value,
+                derivative,
+                3.0 * rise - 2.0 * derivative - end.1,
+                derivative + end.1 - 2.0 * rise,
+            ]
         }))
     }
 }

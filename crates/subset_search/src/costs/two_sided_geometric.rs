@@ -1,15 +1,17 @@
-//! A stage with `P(value)` proportional to `exp(-theta * |value - target|)` for `value` in `0..k`.
+//! The truncated two-sided geometric distribution.
+//!
+//! `P(value)` is proportional to `exp(-theta * |value - target|)` for `value` in `0..k`.
 
 use crate::costs::geometric::{ln_z, mean, theta_for, variance};
 
-/// Two geometric stages that meet at the target.
+/// Two truncated geometric distributions that share their mode, the target.
 #[derive(Debug, Clone, Copy)]
-pub struct Peaked {
+pub struct TwoSidedGeometric {
     /// The choices on each side, both counting the target; the smaller first.
     sides: [f64; 2],
 }
 
-impl Peaked {
+impl TwoSidedGeometric {
     /// For `target < k`.
     pub fn new(k: usize, target: usize) -> Self {
         let (below, above) = (target + 1, k - target);
@@ -23,14 +25,14 @@ impl Peaked {
     }
 
     /// The theta under which the mean distance is `distance`, and its `ln Z`. The distance is
-    /// positive, and may pass the uniform one a little, which makes theta negative.
+    /// positive, and may slightly exceed the uniform mean, which makes theta negative.
     pub fn fit(&self, distance: f64) -> (f64, f64) {
         let [shorter, k] = self.sides;
         if shorter == 1.0 && distance <= self.uniform_mean() {
             let theta = theta_for(k, distance);
             return (theta, ln_z(k, theta));
         }
-        // The mean is not convex in theta here, so a bracket guards Newton's steps.
+        // The mean is not convex in theta here, so Newton's method is safeguarded by bisection.
         let (mut low, mut high) = (-1.0, (2.0 / distance).ln_1p() + 1.0);
         let mut theta = high - 1.0;
         for _ in 0..100 {

@@ -1,4 +1,4 @@
-//! The anytime search: ever tighter bounds and wider passes, until one of them is a proof.
+//! The anytime search: ever tighter bounds and wider beams, until optimality is proved.
 
 use stagewise_permutations::{Stop, Stopped};
 
@@ -14,10 +14,10 @@ pub const MAX_STAGE_ITEMS: usize = 1000;
 /// A set is not expanded unless it may lead to a gain of more than this.
 const LEAST_GAIN: f64 = 1e-7;
 
-/// Up to this many items, recursion over all sets is over before a bound could be found.
+/// Up to this many items, dynamic programming over all subsets is faster than finding a bound.
 const FEW_ITEMS: usize = 16;
 
-/// The width of the one pass that a cost without a relaxation gets.
+/// The beam width of the single pass for a cost without a relaxation.
 const BLIND_WIDTH: usize = 256;
 
 /// The most sets kept in one pass, over all its stages.
@@ -45,7 +45,7 @@ pub struct StageSolution {
 
 /// Finds the cheapest ordering of at least one item, starting from `start`.
 ///
-/// It ends with a proof, when stopped, or when the widest pass that memory allows proves nothing.
+/// It ends with a proof, when stopped, or after the widest beam that memory allows.
 /// Past 26 items, a cost without a relaxation ends at a local optimum with a weak bound.
 /// Unless it is stopped, the solution is the same on any number of threads.
 ///
@@ -66,7 +66,7 @@ pub fn shortest_path(
 ) -> StageSolution {
     let best = StageStanding { cost: descend(cost, &mut start, stop), bound: 0.0, nodes: 0 };
     let mut search = Search { cost, stop, report, order: start, best };
-    // Being stopped leaves the search as it stood, which is the answer then.
+    // If stopped, the search keeps its best ordering and bound, which are then the result.
     search.run().unwrap_or_default();
     StageSolution { standing: search.standing(), order: search.order }
 }
@@ -76,7 +76,7 @@ struct Search<'a, C> {
     stop: &'a Stop,
     report: &'a dyn Fn(StageStanding),
     order: Vec<Item>,
-    /// The bound here makes no allowance for error.
+    /// This bound does not yet allow for rounding and interpolation error.
     best: StageStanding,
 }
 
@@ -115,7 +115,7 @@ impl<C: StageCost> Search<'_, C> {
             if self.pass(&ascent.best, width)? || width == widest {
                 return Ok(());
             }
-            // A set costs a pass some twenty times what it costs the recursion.
+            // Per set, a beam pass is about twenty times slower than dynamic programming.
             if n <= MAX_RECURSION_ITEMS && (width * n) << 10 >= 1 << n {
                 return self.recurse();
             }
@@ -123,7 +123,7 @@ impl<C: StageCost> Search<'_, C> {
         }
     }
 
-    /// Says whether the search is over.
+    /// Runs one beam pass, and returns whether optimality is proved.
     fn pass(&mut self, potential: &Potential, width: usize) -> Result<bool, Stopped> {
         let pass = beam::pass(self.cost, potential, self.cutoff(), width, self.stop)?;
         self.best.nodes += pass.states;
@@ -153,7 +153,7 @@ impl<C: StageCost> Search<'_, C> {
         self.best.cost - LEAST_GAIN
     }
 
-    /// Says whether the search is over.
+    /// Records a lower bound, and returns whether it proves optimality.
     fn raise_bound(&mut self, bound: f64) -> Result<bool, Stopped> {
         self.best.bound = self.best.bound.max(bound);
         (self.report)(self.standing());

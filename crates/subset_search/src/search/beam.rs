@@ -1,4 +1,4 @@
-//! Branch and bound over the sets of items left, one stage at a time.
+//! Beam search over the sets of remaining items, stage by stage, pruned by a lower bound.
 
 use std::cmp::Ordering;
 
@@ -21,13 +21,13 @@ const STATES_PER_WAVE: usize = 64 * STATES_PER_TASK;
 pub struct Pass {
     /// An ordering that costs less than the cutoff.
     pub order: Option<Vec<Item>>,
-    /// No ordering costs less. It is that ordering's cost, or the cutoff, if the width sufficed.
+    /// A lower bound. If the beam was wide enough, it is that ordering's cost, or else the cutoff.
     pub bound: f64,
     /// The sets expanded.
     pub states: u64,
 }
 
-/// A set of items left, as one of the last stage's sets without one item.
+/// A set of remaining items, stored as a set of the previous stage and the item removed from it.
 #[derive(Debug, Clone, Copy)]
 struct Child {
     /// The cost so far plus the potential's bound on the rest.
@@ -52,7 +52,7 @@ impl Layer {
     fn words_of(&self, child: &Child) -> impl Iterator<Item = u64> {
         let (word, bit) = (usize::from(child.item) / 64, 1 << (child.item % 64));
         let words = self.set(child.parent as usize).iter().enumerate();
-        words.map(move |(at, &bits)| if at == word { bits ^ bit } else { bits })
+        words.map(move |(index, &bits)| if index == word { bits ^ bit } else { bits })
     }
 
     /// Merges the children that leave the same set, keeps the best `width`, and returns the least
@@ -69,7 +69,7 @@ impl Layer {
     }
 
     fn next(&self, mut states: Vec<Child>) -> Self {
-        // With the best parents first, the next stage soon learns what will not fit.
+        // Expanding the best parents first tightens the next stage's threshold early.
         states.par_sort_unstable_by(by_bound);
         let mut sets = Vec::with_capacity(states.len() * self.words);
         for state in &states {
@@ -81,7 +81,7 @@ impl Layer {
     }
 }
 
-/// A total order, so that sorting in parallel has one result.
+/// A total order, so that a parallel sort is deterministic.
 fn by_bound(a: &Child, b: &Child) -> Ordering {
     a.bound.total_cmp(&b.bound).then((a.parent, a.item).cmp(&(b.parent, b.item)))
 }
@@ -111,13 +111,13 @@ pub fn pass(
             let wave = &layer.states[first..layer.states.len().min(first + STATES_PER_WAVE)];
             let expand = |(task, parents): (usize, &[Child])| {
                 let (mut costs, mut pairs, mut found) = (vec![0.0; n], vec![0.0; n], Vec::new());
-                for (at, parent) in (first + task * STATES_PER_TASK..).zip(parents) {
+                for (parent_index, parent) in (first + task * STATES_PER_TASK..).zip(parents) {
                     if is_slow {
                         stop.check()?;
                     }
-                    cost.costs(layer.set(at), &mut costs);
-                    pair_sums.sum(layer.set(at), &mut pairs);
-                    for_members(layer.set(at), |item| {
+                    cost.costs(layer.set(parent_index), &mut costs);
+                    pair_sums.sum(layer.set(parent_index), &mut pairs);
+                    for_members(layer.set(parent_index), |item| {
                         let reduced =
                             costs[item] + pairs[item] - potential.items[item] - stage_price;
                         let (bound, hash) =
@@ -126,7 +126,7 @@ pub fn pass(
                             found.push(Child {
                                 bound,
                                 hash,
-                                parent: at as u32,
+                                parent: parent_index as u32,
                                 item: item as Item,
                             });
                         }

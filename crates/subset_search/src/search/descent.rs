@@ -1,4 +1,4 @@
-//! Local search under any stage cost, moving one item at a time.
+//! Insertion local search under any stage cost, moving one item at a time.
 
 use std::ops::RangeInclusive;
 
@@ -10,7 +10,7 @@ use crate::{Item, SLOW_EFFORT, StageCost};
 /// An item moves at most this far at once, which keeps a pass quadratic in the items.
 const FURTHEST_MOVE: usize = 48;
 
-/// Smaller gains are rounding error, and chasing them need not end.
+/// Smaller gains are rounding error, and accepting them could cycle forever.
 const LEAST_GAIN: f64 = 1e-11;
 
 /// The cost of an ordering.

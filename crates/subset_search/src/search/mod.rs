@@ -1,4 +1,4 @@
-//! The searches, which work for any stage cost.
+//! Exact and heuristic searches for the cheapest ordering.
 
 pub(crate) mod anytime;
 pub(crate) mod beam;

@@ -1,4 +1,4 @@
-//! The best centre when each ballot position has its own theta, for few items.
+//! Branch and bound for the centre of a model with one theta per ballot position, for few items.
 //!
 //! Here a stage's mean code depends on the whole centre, so prefixes that leave the same set do
 //! not merge. They are searched depth first, bounding each position by its own best completion.
@@ -11,7 +11,7 @@ use crate::{Item, Profile, StageSolution, StageStanding};
 /// The most items.
 pub const MAX_POSITION_ITEMS: usize = 16;
 
-/// The search gives up after this many prefixes, which is more than 10 items have.
+/// The search gives up after this many prefixes, which is enough to enumerate 10 items.
 const MOST_PREFIXES: u64 = 10_000_000;
 
 const PREFIXES_PER_POLL: u64 = 1 << 10;
@@ -83,9 +83,9 @@ pub fn best_for_positions(
 const LEAST_GAIN: f64 = 1e-9;
 
 struct PrefixSearch<'a> {
-    /// What placing each item adds, by the low and the high byte of the set that follows it.
+    /// The mean codes that placing each item adds, by the low and high byte of the set after it.
     steps: Vec<[Vec<Means>; 2]>,
-    /// For each set, the least that it can add at each position taken alone.
+    /// For each set, the least that it can add to each position's mean code, minimised separately.
     least: Vec<Means>,
     stages: Vec<(f64, Profile)>,
     prefix: Vec<Item>,
@@ -106,7 +106,8 @@ impl PrefixSearch<'_> {
             .sum()
     }
 
-    /// Searches the completions of the prefix, and returns the least bound of those it gave up on.
+    /// Searches the completions of the prefix, and returns the least bound of those left
+    /// unexplored.
     fn extend(&mut self, left: usize, means: &Means) -> f64 {
         let mut children = [(0.0, 0); MAX_POSITION_ITEMS];
         let mut count = 0;

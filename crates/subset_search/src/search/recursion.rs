@@ -1,4 +1,4 @@
-//! The shortest path by recursion over every set, for when no bound helps.
+//! Dynamic programming over all subsets, for when no lower bound prunes enough.
 
 use rayon::prelude::*;
 use stagewise_permutations::{Stop, Stopped};
@@ -6,13 +6,13 @@ use stagewise_permutations::{Stop, Stopped};
 use crate::sets::for_members;
 use crate::{Item, SLOW_EFFORT, StageCost};
 
-/// The most items: their sets take 512 MB.
+/// The most items, at which the table takes 512 MB.
 pub const MAX_RECURSION_ITEMS: usize = 26;
 
 /// Sets that agree on all but a few items form a block: one task, of about this many steps.
 const BLOCK_EFFORT: usize = 1 << 18;
 
-/// A block has at most 2 to this power sets, and there are at most 2 to the next power blocks.
+/// A block has at most `2^BLOCK_BITS` sets, and there are at most `2^INDEX_BITS` blocks.
 const BLOCK_BITS: usize = 12;
 const INDEX_BITS: usize = 18;
 

@@ -1,4 +1,4 @@
-//! Local search that reorders a few consecutive stages exactly.
+//! Local search that reorders a sliding window of consecutive stages optimally.
 
 use stagewise_permutations::Stop;
 
@@ -12,7 +12,7 @@ const WIDTH: usize = 10;
 /// Smaller gains are rounding error.
 const LEAST_GAIN: f64 = 1e-9;
 
-/// The cost of placing a few items while all the later ones wait.
+/// The cost restricted to a window's items, with all the later items still unplaced.
 struct Window<'a, C> {
     whole: &'a C,
     items: &'a [Item],
@@ -26,9 +26,9 @@ impl<C: StageCost> StageCost for Window<'_, C> {
 
     fn costs(&self, left: &[u64], costs: &mut [f64]) {
         let (mut all_left, mut all_costs) = (self.later.clone(), vec![0.0; self.whole.n()]);
-        for_members(left, |at| toggle(&mut all_left, self.items[at]));
+        for_members(left, |index| toggle(&mut all_left, self.items[index]));
         self.whole.costs(&all_left, &mut all_costs);
-        for_members(left, |at| costs[at] = all_costs[usize::from(self.items[at])]);
+        for_members(left, |index| costs[index] = all_costs[usize::from(self.items[index])]);
     }
 
     fn effort(&self) -> usize {
@@ -50,8 +50,8 @@ pub fn polish(cost: &impl StageCost, order: &mut [Item], stop: &Stop) {
             let unchanged: Vec<Item> = (0..items.len() as Item).collect();
             if total_cost(&window, &best) < total_cost(&window, &unchanged) - LEAST_GAIN {
                 has_gained = true;
-                for (place, at) in order[first..].iter_mut().zip(best) {
-                    *place = items[usize::from(at)];
+                for (place, index) in order[first..].iter_mut().zip(best) {
+                    *place = items[usize::from(index)];
                 }
             }
         }
