@@ -1,4 +1,4 @@
-//! A checked view of many ballots stored end to end.
+//! A validated view of many ballots, concatenated in flat arrays.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -109,19 +109,22 @@ impl<'a> Ballots<'a> {
     /// One ballot's groups of tied items, best first, as ranges of its entries.
     pub fn groups(&self, ballot: usize) -> impl DoubleEndedIterator<Item = Range<usize>> + 'a {
         let (length, ties) = (self.listed(ballot).len(), self.ties(ballot));
-        let is_tied = move |at: usize| ties.get(at) == Some(&true);
-        let group = move |start| start..(start + 1..).find(|&at| !is_tied(at)).unwrap_or(length);
-        (0..length).filter(move |&at| !is_tied(at)).map(group)
+        let is_tied = move |place: usize| ties.get(place) == Some(&true);
+        let group =
+            move |start| start..(start + 1..).find(|&place| !is_tied(place)).unwrap_or(length);
+        (0..length).filter(move |&place| !is_tied(place)).map(group)
     }
 
-    /// For each ballot, the first one that is stored just as it is.
+    /// For each ballot, the index of the first one with identical entries and tie marks.
     pub fn first_equals(&self) -> Vec<usize> {
         let mut first = HashMap::new();
-        let find = |at| *first.entry((self.listed(at), self.ties(at))).or_insert(at);
+        let find =
+            |ballot| *first.entry((self.listed(ballot), self.ties(ballot))).or_insert(ballot);
         (0..self.len()).map(find).collect()
     }
 
-    /// For each item, the least one that a chain of shared ballots leads to.
+    /// For each item, the smallest item of its connected component, where sharing a ballot links
+    /// two items.
     pub fn linked_groups(&self) -> Vec<u32> {
         let mut groups = DisjointSets::new(self.n_items);
         for pair in (0..self.len()).flat_map(|ballot| self.listed(ballot).windows(2)) {

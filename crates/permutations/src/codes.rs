@@ -8,7 +8,7 @@ use crate::{Ballots, Stop, Stopped};
 /// Entries in one task, between two polls of the stop signal.
 const ENTRIES_PER_TASK: usize = 1 << 16;
 
-/// A way to write an ordering as one number a stage.
+/// A way to write an ordering as one integer per stage.
 ///
 /// Stage `j`, from 0, takes a value below `n - j`; every combination of values is exactly one
 /// ordering; and the values add up to the Kendall distance from the centre.

@@ -17,7 +17,7 @@ pub enum Unranked {
 
 /// A ballot weight: `i64` for exact counts, or `f64`.
 pub trait Weight: Copy + Default + AddAssign + Sub<Output = Self> + Send + Sync {
-    /// Whether a difference of sums loses nothing.
+    /// Whether sums and differences are exact.
     const IS_EXACT: bool;
 }
 
@@ -37,7 +37,7 @@ enum Tally {
     /// It beats all but those listed at or before it. Counting those few and taking the
     /// complement keeps a short ballot from costing a whole row for each of its items.
     Complement,
-    /// The same, added directly, because the complement would cancel small real weights away.
+    /// As `Complement`, but added directly, because subtraction would cancel small float weights.
     WholeRow,
 }
 
@@ -46,9 +46,9 @@ const PAIRS_PER_POLL: usize = 1 << 20;
 
 /// The row-major matrix whose entry `[a][b]` is the weight of ballots with `a` strictly before `b`.
 ///
-/// There is one weight a ballot, and their sum must fit `W`. Threads own rows, so each entry is
+/// There is one weight per ballot, and their sum must fit `W`. Threads own rows, so each entry is
 /// summed in ballot order on any number of threads. O(items² + the sum of squared ballot lengths);
-/// with real weights and unranked items last, O(items × entries).
+/// with float weights and unranked items last, O(items × entries).
 ///
 /// ```
 /// use stagewise_permutations::{Ballots, Stop, Unranked, count_wins};

@@ -1,13 +1,13 @@
 //! Union-find over `0..n`.
 
-/// Sets that can only be joined.
+/// A partition whose sets can be merged.
 #[derive(Debug, Clone)]
 pub struct DisjointSets {
     parents: Vec<u32>,
 }
 
 impl DisjointSets {
-    /// Each of `n` members alone.
+    /// `n` singletons.
     pub fn new(n: usize) -> Self {
         Self { parents: (0..n as u32).collect() }
     }

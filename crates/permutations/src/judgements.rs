@@ -1,4 +1,4 @@
-//! From a value for each item on each ballot to the ballots' orders.
+//! Sorting judgements (one value per item per ballot) into ballots.
 
 use rayon::prelude::*;
 
@@ -24,8 +24,8 @@ pub fn sort_judgements(n_ballots: usize, ballots: &[u32], values: &[f64]) -> (Ve
         offsets[ballot + 1] += offsets[ballot];
     }
     let (mut next, mut order) = (offsets.clone(), vec![0; ballots.len()]);
-    for (at, &ballot) in ballots.iter().enumerate() {
-        order[next[ballot as usize] as usize] = at as u32;
+    for (position, &ballot) in ballots.iter().enumerate() {
+        order[next[ballot as usize] as usize] = position as u32;
         next[ballot as usize] += 1;
     }
     let mut rest = order.as_mut_slice();
@@ -33,7 +33,7 @@ pub fn sort_judgements(n_ballots: usize, ballots: &[u32], values: &[f64]) -> (Ve
         .filter_map(|ends| rest.split_off_mut(..(ends[1] - ends[0]) as usize))
         .collect();
     // Adding zero makes -0 equal to 0.
-    let value = |at: &u32| values[*at as usize] + 0.0;
+    let value = |position: &u32| values[*position as usize] + 0.0;
     runs.par_iter_mut().for_each(|run| run.sort_by(|a, b| value(a).total_cmp(&value(b))));
     (order, offsets)
 }

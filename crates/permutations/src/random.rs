@@ -2,7 +2,7 @@
 
 use rand::{Rng, SeedableRng};
 
-/// A named generator, so that a seed keeps its meaning from one release to the next.
+/// A fixed algorithm, so that a seed gives the same stream from one release to the next.
 pub type Generator = rand::rngs::Xoshiro256PlusPlus;
 
 /// The stream for one unit of work.

@@ -1,7 +1,7 @@
-//! A shrinking set of integers that answers "how many are smaller?" and "which is the v-th?".
+//! A set of integers with rank and select queries, for encoding and decoding permutations.
 
-/// A subset of `0..n`: one bit a member, and a Fenwick tree over the words. Up to 64 members it is
-/// a single word, and for a million it still fits the second-level cache.
+/// A subset of `0..n`: one bit per member, and a Fenwick tree over the words. Up to 64 members it
+/// is a single word, and for a million it still fits the second-level cache.
 #[derive(Debug, Clone)]
 pub struct RankSet {
     words: Vec<u64>,
@@ -10,7 +10,7 @@ pub struct RankSet {
 }
 
 impl RankSet {
-    /// Holds `0..n`. It also holds the rest of the last word, which no rank below `n` can notice.
+    /// Holds `0..n`. The spare bits of the last word are set too, which affects no rank below `n`.
     pub fn full(n: usize) -> Self {
         let words = n.div_ceil(64);
         let tree = (0..words).map(|word| 64 * lowbit(word) as u32).collect();
@@ -44,7 +44,7 @@ impl RankSet {
         member
     }
 
-    /// Puts back what was taken, in time that follows its length and not the set's.
+    /// Puts back the members taken, in time proportional to their number and not to the set's size.
     pub fn restore(&mut self, taken: &[u32]) {
         if let [only] = &mut self.words[..] {
             *only = u64::MAX;
@@ -56,10 +56,10 @@ impl RankSet {
     fn toggle(&mut self, member: u32, wrapping_change: u32) {
         let word = member as usize / 64;
         self.words[word] ^= 1 << (member % 64);
-        let mut at = word + 1;
-        while let Some(count) = self.tree.get_mut(at) {
+        let mut node = word + 1;
+        while let Some(count) = self.tree.get_mut(node) {
             *count = count.wrapping_add(wrapping_change);
-            at += lowbit(at);
+            node += lowbit(node);
         }
     }
 }

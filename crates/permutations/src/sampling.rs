@@ -1,4 +1,4 @@
-//! Exact samples of stagewise models, in which `P(value)` is proportional to `exp(-theta * value)`.
+//! Exact sampling from stagewise models, where `P(value)` is proportional to `exp(-theta * value)`.
 
 use rand::RngExt;
 use rayon::prelude::*;
@@ -13,7 +13,7 @@ const ENTRIES_PER_STREAM: usize = 1 << 14;
 #[derive(Debug, Clone, Copy)]
 struct Stage {
     theta: f64,
-    /// May be infinite.
+    /// The number of values, which may be infinite.
     choices: f64,
     /// The untruncated distribution's mass within the choices.
     mass: f64,
@@ -24,7 +24,7 @@ impl Stage {
         Self { theta, choices, mass: -(-theta * choices).exp_m1() }
     }
 
-    /// By inverting the distribution function.
+    /// Draws a value by inverting the distribution function.
     fn draw(&self, rng: &mut Generator) -> u64 {
         let uniform: f64 = rng.random();
         let value = if self.mass < f64::EPSILON {
@@ -76,7 +76,7 @@ pub fn sample(
     })
 }
 
-/// [`sample`] of the position code over the endless centre `0, 1, 2, ...` (Meilă and Bao, 2010).
+/// [`sample`] of the position code over the infinite centre `0, 1, 2, ...` (Meilă and Bao, 2010).
 ///
 /// Each theta must be at least `1e-15`, which keeps the places within 64 bits.
 pub fn sample_endless(
