@@ -1,17 +1,17 @@
-//! Babington Smith's model: an ordering's log weight is the sum of one weight for each of its pairs.
+//! The Babington Smith model: an ordering's log weight is a sum of one term per pair.
 
 use rand::RngExt;
 use stagewise_permutations::{Stop, Stopped, draw_rows};
 
-/// The most items. One pass over their sets takes about a tenth of a second.
+/// The most items. One pass over all their subsets takes about a tenth of a second.
 pub const MAX_PAIR_MODEL_ITEMS: usize = 20;
 
 const SETS_PER_POLL: usize = 1 << 12;
 
-/// A set that is reached less often than this adds nothing that a float could hold.
+/// A subset reached with a smaller probability contributes less than rounding error.
 const LEAST_CHANCE: f64 = 1e-22;
 
-/// The model with the total weight of every set's orderings. O(2ⁿ × n) time and 8 × 2ⁿ bytes.
+/// The model, with the log normalising constant of every subset. O(2ⁿ × n) time and 8 × 2ⁿ bytes.
 #[derive(Debug)]
 pub struct PairModel {
     n: usize,
@@ -33,7 +33,8 @@ impl PairModel {
     pub fn new(n: usize, weights: &[f64], stop: &Stop) -> Result<Self, Stopped> {
         assert!(n <= MAX_PAIR_MODEL_ITEMS && weights.len() == n * n);
         let half = |(first, count): (usize, usize)| {
-            let sum = |at: usize| members(at / n).map(|b| weights[at % n * n + first + b]).sum();
+            let sum =
+                |cell: usize| members(cell / n).map(|b| weights[cell % n * n + first + b]).sum();
             (0..n << count).map(sum).collect()
         };
         let halves = [(0, n / 2), (n / 2, n - n / 2)].map(half);
@@ -52,12 +53,12 @@ impl PairModel {
         Ok(model)
     }
 
-    /// The logarithm of the normalising sum.
+    /// The logarithm of the normalising constant.
     pub fn ln_z(&self) -> f64 {
         self.ln_totals[self.ln_totals.len() - 1]
     }
 
-    /// The chance that `a` comes before `b`, at `a * n + b`.
+    /// The probability that `a` comes before `b`, at `a * n + b`.
     pub fn pair_probabilities(&self, stop: &Stop) -> Result<Vec<f64>, Stopped> {
         let n = self.n;
         let mut reached = vec![0.0; 1 << n];
@@ -79,8 +80,8 @@ impl PairModel {
         }
         let mut before = vec![0.0; n * n];
         for (flows, first) in flows.iter().zip([0, n / 2]) {
-            for (at, flow) in flows.iter().enumerate() {
-                members(at / n).for_each(|b| before[at % n * n + first + b] += flow);
+            for (cell, flow) in flows.iter().enumerate() {
+                members(cell / n).for_each(|b| before[cell % n * n + first + b] += flow);
             }
         }
         before.iter_mut().step_by(n + 1).for_each(|itself| *itself = 0.0);

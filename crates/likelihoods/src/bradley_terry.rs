@@ -1,4 +1,4 @@
-//! Bradley and Terry's model, in which every pair of a ballot is an independent match.
+//! The Bradley-Terry model, in which every pair on a ballot is an independent comparison.
 
 use stagewise_permutations::{Stop, Stopped};
 

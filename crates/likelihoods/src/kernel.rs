@@ -7,7 +7,7 @@ use stagewise_permutations::{Stop, Stopped};
 /// For each query and then each theta, `ln(sum(weight * exp(-theta * Kendall distance)))` over the
 /// kernels. Both are complete orderings of `n` items, end to end.
 ///
-/// Each query's `left_out` weight is taken from the kernels that equal it.
+/// Each query's `left_out` weight is subtracted from the kernels that equal it, for leave-one-out.
 /// O(queries × kernels × n² / 128).
 pub fn kernel_sums(
     n: usize,
@@ -44,8 +44,8 @@ fn pair_bits(ordering: &[u32]) -> Vec<u64> {
     let mut places = vec![0; n];
     ordering.iter().enumerate().for_each(|(place, &item)| places[item as usize] = place);
     let pairs = (0..n).flat_map(|a| (0..a).map(move |b| (a, b)));
-    for (at, (a, b)) in pairs.enumerate() {
-        bits[at / 64] |= u64::from(places[a] < places[b]) << (at % 64);
+    for (pair, (a, b)) in pairs.enumerate() {
+        bits[pair / 64] |= u64::from(places[a] < places[b]) << (pair % 64);
     }
     bits
 }

@@ -1,23 +1,23 @@
 //! Linear systems in a graph's Laplacian, which is the Hessian of a model of paired comparisons.
 //!
 //! Conjugate gradients, preconditioned by the diagonal and the heaviest spanning forest. The
-//! diagonal suits well-mixed schedules, and the forest makes a ladder exact in one step.
+//! diagonal suits well-connected designs, and the forest solves a chain exactly in one iteration.
 
 use stagewise_permutations::{DisjointSets, Stop, Stopped};
 
-/// A weak link shows only in the last digits of the residual.
+/// The relative residual. It is small because a weak edge shows only in the last digits.
 const TOLERANCE: f64 = 1e-12;
-/// Exact arithmetic would need at most one iteration a node.
+/// Exact arithmetic would need at most one iteration per node.
 const ITERATIONS_PER_NODE: usize = 10;
 
-/// The matrix with `-weight` at both ends of each edge, whose rows add up to `ridge`.
+/// A weighted graph Laplacian, plus `ridge` times the identity.
 #[derive(Debug, Clone, Copy)]
 pub struct Laplacian<'a> {
     /// One end of each edge. Edges may repeat.
     pub firsts: &'a [u32],
     /// The other end.
     pub seconds: &'a [u32],
-    /// None is negative.
+    /// The weight of each edge. None is negative.
     pub weights: &'a [f64],
     /// Added to the diagonal.
     pub ridge: f64,
@@ -40,10 +40,11 @@ struct Forest {
 }
 
 impl Laplacian<'_> {
-    /// The solution for each `n` values of `sides`, or NaN where it cannot be found.
+    /// Solves for each right-hand side of `n` values in `sides`. A solve that fails gives NaN.
     ///
-    /// Without a ridge, a solution is fixed only up to a constant in each connected component. The
-    /// heaviest node of each is then anchored, and takes up any rounding in the side's sum.
+    /// Without a ridge, a solution is unique only up to a constant in each connected component. The
+    /// node of largest weighted degree in each is then anchored, and absorbs any rounding error in
+    /// the right-hand side's sum.
     pub fn solve(&self, n: usize, sides: &[f64], stop: &Stop) -> Result<Vec<f64>, Stopped> {
         let forest = self.forest(n, stop)?;
         let solutions = sides.chunks(n).map(|side| self.conjugate_gradients(&forest, side, stop));
@@ -118,8 +119,8 @@ impl Laplacian<'_> {
 
     fn forest(&self, n: usize, stop: &Stop) -> Result<Forest, Stopped> {
         let (mut neighbours, mut degrees) = (vec![Vec::new(); n], vec![0.0; n]);
-        // What a node's diagonal has beyond its edges in the forest. Keeping it apart makes the
-        // factoring free of subtractions.
+        // Each node's diagonal entry minus its edges in the forest. Storing it separately keeps the
+        // factorisation free of subtractions.
         let mut excess = vec![0.0; n];
         for ((a, b, weight), is_chosen) in self.edges().zip(self.heaviest_forest(n, stop)?) {
             for (node, other) in [(a, b), (b, a)] {

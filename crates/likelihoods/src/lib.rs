@@ -1,4 +1,4 @@
-//! The inner loops of the ranking models that have no stagewise closed form.
+//! Log-likelihoods, gradients and samplers of the ranking models with no stagewise closed form.
 //!
 //! Each function scores ballots under given parameters; Python does the optimising. A ballot with
 //! ties or unranked items stands for all the complete orderings that agree with it. Results are

@@ -7,11 +7,12 @@ use stagewise_permutations::{Stop, Stopped};
 use crate::luce_ties::all_before_rest;
 use crate::scoring::{Scored, Weighted, score_all};
 
-/// Below this share of all worth, the unlisted items' total is summed, not found by subtraction.
+/// Below this fraction of the total worth, the unlisted items' worth is summed directly, because
+/// subtraction would lose precision.
 const LEAST_SUBTRACTED: f64 = 1e-3;
 
-/// `value * exp(level * STEP)`. The worths on a long, decisive ballot outrange a float, and
-/// logarithms throughout would take four times as long.
+/// `value * exp(level * STEP)`. The worths on a long, decisive ballot exceed the range of a float,
+/// and working in logarithms throughout would take four times as long.
 #[derive(Debug, Clone, Copy)]
 struct Worth {
     value: f64,
@@ -57,10 +58,10 @@ struct Stage {
 
 #[derive(Default)]
 struct Scratch {
-    /// Last first.
+    /// The ballot's stages, last first.
     stages: Vec<Stage>,
-    /// For each entry, the slope of its own group's log-probability.
-    slopes: Vec<f64>,
+    /// For each entry, the derivative of its own group's log-probability in its log worth.
+    derivatives: Vec<f64>,
 }
 
 struct Model<'a> {
@@ -70,20 +71,21 @@ struct Model<'a> {
     total: Worth,
 }
 
-/// Exact for top-t ballots and subsets, and to about 1e-12 for ties. O(entries) without ties.
+/// Log-probabilities and their gradient in the log worths. Exact for top-t ballots and subsets, and
+/// accurate to about 1e-12 for ties. O(entries) without ties.
 pub fn plackett_luce(data: &Weighted, log_worth: &[f64], stop: &Stop) -> Result<Scored, Stopped> {
     let worth: Vec<_> = log_worth.iter().copied().map(Worth::exp).collect();
     let total = worth.iter().copied().reduce(Worth::plus).unwrap_or(Worth::exp(0.0));
     let model = Model { data, log_worth, worth, total };
-    // The extra entry is a pull on every item in proportion to its worth, which spares top-t
-    // ballots a visit to each unlisted one.
+    // The extra entry accumulates a gradient term that every item gets in proportion to its worth,
+    // so that a top-t ballot need not visit each unlisted item.
     let mut scored =
-        score_all(data.ballots.len(), log_worth.len() + 1, stop, |scratch, at, sum| {
-            model.score(scratch, at, sum)
+        score_all(data.ballots.len(), log_worth.len() + 1, stop, |scratch, ballot, sum| {
+            model.score(scratch, ballot, sum)
         })?;
     let pull = scored.gradient.pop().unwrap_or_default();
-    for (slope, worth) in scored.gradient.iter_mut().zip(model.worth) {
-        *slope -= pull * worth.share_of(total);
+    for (derivative, worth) in scored.gradient.iter_mut().zip(model.worth) {
+        *derivative -= pull * worth.share_of(total);
     }
     Ok(scored)
 }
@@ -92,17 +94,19 @@ impl Model<'_> {
     fn score(&self, scratch: &mut Scratch, ballot: usize, gradient: &mut [f64]) -> f64 {
         let (listed, weight) = (self.data.ballots.listed(ballot), self.data.weights[ballot]);
         let (rest, rest_items) = self.rest(ballot);
-        let score = self.climb(scratch, ballot, rest);
+        let score = self.backward_pass(scratch, ballot, rest);
 
-        // How hard the earlier stages pull on what is left, in all.
+        // `pull` is the earlier stages' total negative gradient on the remaining items, which they
+        // share in proportion to their worths.
         let (mut pull, mut before) = (0.0, None);
         for Stage { entries, left } in scratch.stages.iter().rev() {
-            let (pushed, slopes) = (&listed[entries.clone()], &scratch.slopes[entries.clone()]);
+            let (pushed, derivatives) =
+                (&listed[entries.clone()], &scratch.derivatives[entries.clone()]);
             pull = before.map_or(0.0, |(whole, more)| pull * left.share_of(whole) + more);
-            for (item, slope) in pushed.iter().map(|&item| item as usize).zip(slopes) {
-                gradient[item] += weight * (slope - pull * self.worth[item].share_of(*left));
+            for (item, derivative) in pushed.iter().map(|&item| item as usize).zip(derivatives) {
+                gradient[item] += weight * (derivative - pull * self.worth[item].share_of(*left));
             }
-            before = Some((*left, slopes.iter().sum::<f64>()));
+            before = Some((*left, derivatives.iter().sum::<f64>()));
         }
         if let (Some(rest), Some((whole, more))) = (rest, before) {
             let pull = weight * (pull * rest.share_of(whole) + more);
@@ -134,15 +138,15 @@ impl Model<'_> {
         (items.iter().map(|&item| self.worth[item]).reduce(Worth::plus), items)
     }
 
-    /// Fills the scratch from the ballot's end to its start, and returns its log-probability.
-    fn climb(&self, scratch: &mut Scratch, ballot: usize, mut rest: Option<Worth>) -> f64 {
-        let Scratch { stages, slopes } = scratch;
+    /// The backward pass: fills `scratch` from the last stage, and returns the log-probability.
+    fn backward_pass(&self, scratch: &mut Scratch, ballot: usize, mut rest: Option<Worth>) -> f64 {
+        let Scratch { stages, derivatives } = scratch;
         let listed = self.data.ballots.listed(ballot);
         stages.clear();
-        slopes.clear();
-        slopes.resize(listed.len(), 0.0);
+        derivatives.clear();
+        derivatives.resize(listed.len(), 0.0);
         // A running product saves a logarithm at each stage.
-        let (mut score, mut chance) = (0.0, 1.0);
+        let (mut score, mut probability) = (0.0, 1.0);
         for entries in self.data.ballots.groups(ballot).rev() {
             let items = || listed[entries.clone()].iter().map(|&item| item as usize);
             let worths = items().map(|item| self.worth[item]).chain(rest);
@@ -151,24 +155,25 @@ impl Model<'_> {
                 None => {}
                 Some(rest) if entries.len() == 1 => {
                     let item = listed[entries.start] as usize;
-                    slopes[entries.start] = rest.share_of(left);
-                    let product = chance * self.worth[item].share_of(left);
+                    derivatives[entries.start] = rest.share_of(left);
+                    let product = probability * self.worth[item].share_of(left);
                     if product > 1e-100 {
-                        chance = product;
+                        probability = product;
                     } else {
-                        score += chance.ln() + self.log_worth[item] - left.ln();
-                        chance = 1.0;
+                        score += probability.ln() + self.log_worth[item] - left.ln();
+                        probability = 1.0;
                     }
                 }
                 Some(rest) => {
                     let ln_rest = rest.ln();
-                    let ratios: Vec<_> = items().map(|at| self.log_worth[at] - ln_rest).collect();
-                    score += all_before_rest(&ratios, &mut slopes[entries.clone()]);
+                    let ratios: Vec<_> =
+                        items().map(|item| self.log_worth[item] - ln_rest).collect();
+                    score += all_before_rest(&ratios, &mut derivatives[entries.clone()]);
                 }
             }
             rest = Some(left);
             stages.push(Stage { entries, left });
         }
-        score + chance.ln()
+        score + probability.ln()
     }
 }

@@ -1,4 +1,4 @@
-//! A Markov chain over the centre and theta of a Mallows model.
+//! Markov chain Monte Carlo for the posterior of a Mallows model's centre and theta.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
@@ -9,18 +9,19 @@ use rayon::prelude::*;
 use stagewise_permutations::Stop;
 use stagewise_permutations::random::{Generator, stream};
 
-/// A turn has this many sweeps, or fewer if they would visit more pairs than this.
+/// The chains synchronise after this many sweeps, or fewer if those would visit more than
+/// [`PAIRS_PER_TURN`] pairs.
 const SWEEPS_PER_TURN: usize = 16;
 const PAIRS_PER_TURN: usize = 1 << 22;
-/// A warm-up may take this share of the time, and fall behind that pace by this share.
+/// The warm-up may take this fraction of the time limit, and lag that schedule by [`GRACE`].
 const WARM_UP_SHARE: f64 = 0.45;
 const GRACE: f64 = 0.1;
 const THETA_MOVES_PER_SWEEP: usize = 6;
 
-/// Warming up starts at this share of the fitted theta.
+/// The warm-up anneals theta, starting from this fraction of the fitted value.
 const HOTTEST: f64 = 0.01;
 
-/// A place this much less likely than the best, in nats, has no chance that a float can hold.
+/// A place this much less likely than the best, in nats, has a probability below rounding error.
 const NEGLIGIBLE: f64 = 40.0;
 
 /// The posterior under a uniform prior on the centre and an exponential one on theta.
@@ -34,9 +35,9 @@ pub struct MallowsPosterior<'a> {
     pub reach: &'a [f64],
     /// The rate of theta's prior.
     pub rate: f64,
-    /// A likely theta.
+    /// A point estimate of theta, at which the chains start.
     pub theta: f64,
-    /// About the posterior standard deviation of its logarithm.
+    /// The approximate posterior standard deviation of `ln theta`, which scales the proposals.
     pub spread: f64,
 }
 
@@ -45,11 +46,11 @@ pub struct MallowsPosterior<'a> {
 pub struct Plan {
     /// The number of chains.
     pub chains: u64,
-    /// The sweeps that each discards.
+    /// The sweeps that each chain discards.
     pub warm_up: usize,
-    /// The sweeps that each keeps.
+    /// The sweeps that each chain keeps.
     pub draws: usize,
-    /// Seeds them all.
+    /// The seed of all the chains.
     pub seed: u64,
 }
 
@@ -74,7 +75,7 @@ struct Chain {
 
 impl MallowsPosterior<'_> {
     /// Runs chains from random centres, for `warm_up` sweeps and then `draws` more, or until
-    /// stopped. A sweep draws each item's place given the others, then theta. O(n²) a sweep.
+    /// stopped. A sweep draws each item's place given the others, then theta. O(n²) per sweep.
     ///
     /// A warm-up that would leave no time for draws skips sweeps, and the result says if it did.
     pub fn sample(&self, plan: Plan, stop: &Stop, sweeps: &AtomicUsize) -> (Vec<Draws>, bool) {
@@ -97,7 +98,8 @@ impl MallowsPosterior<'_> {
             first = first.max(due);
             chains.par_iter_mut().for_each(|chain| {
                 let turn = first..end.min(first + per_turn);
-                turn.take_while(|_| !stop.is_due()).for_each(|at| self.sweep(chain, at, plan));
+                turn.take_while(|_| !stop.is_due())
+                    .for_each(|sweep| self.sweep(chain, sweep, plan));
             });
             first = end.min(first + per_turn);
             sweeps.store(first, Ordering::Relaxed);
@@ -131,7 +133,10 @@ impl MallowsPosterior<'_> {
     fn cost(&self, center: &[u16]) -> f64 {
         let against = |(place, &item): (usize, &u16)| {
             let margins = self.margins_of(item);
-            center[..place].iter().map(|&at| margins[usize::from(at)].max(0.0)).sum::<f64>()
+            center[..place]
+                .iter()
+                .map(|&earlier| margins[usize::from(earlier)].max(0.0))
+                .sum::<f64>()
         };
         self.floor + center.iter().enumerate().map(against).sum::<f64>()
     }
@@ -162,7 +167,7 @@ impl MallowsPosterior<'_> {
         center.insert(chances.partition_point(|&below| below <= drawn).min(center.len()), item);
     }
 
-    /// Metropolis steps on the logarithm of theta. Every other one is long, for the tail near 0.
+    /// Metropolis steps on `ln theta`. Every other proposal is wide, to reach the tail near 0.
     fn next_theta(&self, mut theta: f64, cost: f64, rng: &mut Generator) -> f64 {
         let mut density = self.log_density(theta, cost);
         for step in 0..THETA_MOVES_PER_SWEEP {
@@ -176,12 +181,12 @@ impl MallowsPosterior<'_> {
         theta
     }
 
-    /// Of the logarithm of theta, up to a constant.
+    /// The conditional log density of `ln theta`, up to a constant.
     fn log_density(&self, theta: f64, cost: f64) -> f64 {
         let ratio = (-theta).exp() / (-theta).exp_m1();
         let ln_z = |later: usize| ((-theta * later as f64).exp_m1() * ratio).ln_1p();
         let stages = self.reach.iter().enumerate().filter(|&(_, &weight)| weight != 0.0);
-        let normaliser: f64 = stages.map(|(at, weight)| weight * ln_z(at)).sum();
+        let normaliser: f64 = stages.map(|(followers, weight)| weight * ln_z(followers)).sum();
         theta.ln() - theta * (cost + self.rate) - normaliser
     }
 }

@@ -1,12 +1,12 @@
-//! Scoring every ballot in parallel, and adding up the gradient in a fixed order.
+//! Log-probabilities of all ballots in parallel, with the gradient summed in a fixed order.
 
 use rayon::prelude::*;
 use stagewise_permutations::{Ballots, Stop, Stopped, Unranked};
 
-/// Each task has a gradient of its own, so they are few.
+/// Each task allocates its own gradient, so there are few tasks.
 const TASKS: usize = 16;
 
-/// Ballots, how much each counts, and what it means to be missing from one.
+/// Ballots, their weights, and the meaning of an unlisted item.
 #[derive(Debug, Clone, Copy)]
 pub struct Weighted<'a> {
     /// The ballots.
@@ -35,7 +35,7 @@ impl Weighted<'_> {
     }
 }
 
-/// The ballots' log-probabilities, and the slope of their weighted sum.
+/// The ballots' log-probabilities, and the gradient of their weighted sum.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Scored {
     /// One for each ballot.
@@ -61,8 +61,10 @@ pub fn score_all<Scratch: Default>(
         }
         Ok(gradient)
     };
-    let parts: Vec<_> =
+    let partials: Vec<_> =
         scores.par_chunks_mut(per_task).enumerate().map(run).collect::<Result<_, _>>()?;
-    let gradient = (0..parameters).map(|at| parts.iter().map(|part| part[at]).sum()).collect();
+    let gradient = (0..parameters)
+        .map(|parameter| partials.iter().map(|partial| partial[parameter]).sum())
+        .collect();
     Ok(Scored { scores, gradient })
 }

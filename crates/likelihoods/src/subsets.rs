@@ -1,9 +1,10 @@
-//! The Mallows model's chance of a ballot over a subset, wherever the unranked items may lie.
+//! The Mallows model's marginal probability of a ballot that ranks only a subset of the items.
 //!
-//! An interval of the centre follows a Mallows model of its own, so only the unranked items
-//! between the ballot's extremes matter. They join the ballot one at a time, in the centre's order.
-//! All that the later ones need to know is how many lie in each gap between listed items, so equal
-//! states merge. Where states are too many, resampling keeps a few, and the sum stays unbiased.
+//! An interval of the centre follows a Mallows model of its own, so only the unranked items between
+//! the ballot's extremes matter. They are inserted one at a time, in the centre's order. Later
+//! insertions depend only on how many lie in each gap between listed items, so equal states merge.
+//! When there are too many states, resampling keeps a few, as in a particle filter, and the
+//! estimated probability stays unbiased.
 
 use std::collections::HashMap;
 
@@ -19,22 +20,22 @@ const MOST_EXACT_STEPS: f64 = 20_000.0;
 const RUNS: usize = 4;
 const STATES: usize = 64;
 
-/// The most exact sums that one task remembers.
+/// The most exact results that one task caches.
 const MOST_REMEMBERED: usize = 1 << 16;
 
 /// One ballot's log-probability.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Marginal {
-    /// The value.
+    /// The log-probability.
     pub score: f64,
     /// Its sampling variance, which is 0 only if it is exact.
     pub variance: f64,
-    /// About how many steps it takes.
+    /// The approximate number of steps that computing it takes.
     pub steps: f64,
 }
 
-/// Every ballot under every centre, a centre at a time. `places` holds each centre's place of each
-/// item. Theta may be 0 or infinite.
+/// The marginal of every ballot under every centre, centre by centre. `places` holds each centre's
+/// place of each item. Theta may be 0 or infinite.
 pub fn mallows_marginals(
     ballots: &Ballots,
     places: &[u32],
@@ -44,13 +45,13 @@ pub fn mallows_marginals(
 ) -> Result<Vec<Marginal>, Stopped> {
     let (n, count) = (ballots.n_items(), ballots.len());
     let powers = Powers::new(theta, n);
-    let score = |known: &mut HashMap<Pattern, Marginal>, at: usize| {
-        let pattern = Pattern::new(ballots, at % count, &places[at / count * n..][..n]);
+    let score = |known: &mut HashMap<Pattern, Marginal>, index: usize| {
+        let pattern = Pattern::new(ballots, index % count, &places[index / count * n..][..n]);
         if let Some(&marginal) = known.get(&pattern) {
             return stop.check().map(|()| marginal);
         }
-        let marginal = pattern.marginal(&powers, &mut stream(seed, (at % count) as u64), stop);
-        // A sum that was stopped part of the way is no answer.
+        let marginal = pattern.marginal(&powers, &mut stream(seed, (index % count) as u64), stop);
+        // An interrupted sum is invalid, so it is neither cached nor returned.
         stop.check()?;
         if marginal.variance == 0.0 && known.len() < MOST_REMEMBERED {
             known.insert(pattern, marginal);
@@ -60,14 +61,14 @@ pub fn mallows_marginals(
     (0..places.len() / n * count).into_par_iter().map_init(HashMap::new, score).collect()
 }
 
-/// With `q = exp(-theta)`.
+/// Tables of the powers of `q = exp(-theta)`.
 struct Powers {
     theta: f64,
     /// `q^k`.
     of: Vec<f64>,
     /// `1 + q + ... + q^k`.
     sums: Vec<f64>,
-    /// The logarithm of the normalising sum of `k` items.
+    /// The logarithm of the normalising constant for `k` items.
     ln_z: Vec<f64>,
 }
 
@@ -93,7 +94,7 @@ fn times(theta: f64, count: usize) -> f64 {
 struct Pattern {
     /// Increasing within each tied group.
     listed: Vec<u32>,
-    /// For each entry, the entries from it to the end of its group.
+    /// For each entry, the number of entries from it to the end of its tied group.
     choices: Vec<u32>,
 }
 
@@ -102,7 +103,7 @@ struct Pattern {
 struct State {
     order: usize,
     counts: Vec<u32>,
-    /// Equal for equal states, and otherwise as good as never.
+    /// A 128-bit hash of the state. Collisions are negligible.
     key: u128,
     weight: f64,
 }
@@ -139,10 +140,13 @@ impl Pattern {
             let score = if a > b { reversed } else { (-reversed.exp()).ln_1p() };
             return Marginal { score, variance: 0.0, steps: 1.0 };
         }
-        let mut is_listed = vec![false; self.listed.iter().max().map_or(0, |&at| at as usize + 1)];
+        let mut is_listed =
+            vec![false; self.listed.iter().max().map_or(0, |&place| place as usize + 1)];
         self.listed.iter().for_each(|&place| is_listed[place as usize] = true);
-        let unranked: Vec<u32> = (0..).zip(&is_listed).filter(|at| !at.1).map(|at| at.0).collect();
-        let later = |(at, a): (usize, &u32)| self.listed[at..].iter().filter(|&b| b < a).count();
+        let unranked: Vec<u32> =
+            (0..).zip(&is_listed).filter(|entry| !entry.1).map(|entry| entry.0).collect();
+        let later =
+            |(entry, a): (usize, &u32)| self.listed[entry..].iter().filter(|&b| b < a).count();
         let inversions = self.listed.iter().enumerate().map(later).sum();
         let base = -times(powers.theta, inversions) - powers.ln_z[is_listed.len()];
         let ln_ties: f64 = self.choices.iter().map(|&k| powers.sums[k as usize - 1].ln()).sum();
@@ -176,8 +180,8 @@ impl Pattern {
     /// Breaks the ties by a code: `pick` says how many of an entry's choices to pass over.
     fn order(&self, mut pick: impl FnMut(usize) -> usize) -> Vec<u32> {
         let mut order = self.listed.clone();
-        for (at, &choices) in self.choices.iter().enumerate() {
-            order[at..=at + pick(choices as usize)].rotate_right(1);
+        for (entry, &choices) in self.choices.iter().enumerate() {
+            order[entry..=entry + pick(choices as usize)].rotate_right(1);
         }
         order
     }
@@ -203,7 +207,8 @@ impl Pattern {
     }
 }
 
-/// The log chance that two items `gap` places apart in the centre are reversed (Mallows, 1957).
+/// The log-probability that two items `gap` places apart in the centre are reversed (Mallows,
+/// 1957).
 fn ln_reversed(theta: f64, gap: f64) -> f64 {
     if theta * (gap + 1.0) < 1e-3 {
         return (0.5 - theta * (2.0 * gap + 1.0) / 12.0).ln();
@@ -236,7 +241,7 @@ fn insert_all(
         let ahead = orders[0].0.iter().filter(|&&listed| listed < item).count();
         children.clear();
         for (parent, state) in (0..).zip(&states) {
-            // In the first gap the item passes all that the centre puts before it.
+            // In the first gap the item is inverted with every item that the centre puts before it.
             let mut inversions = ahead + placed;
             for (gap, &count) in state.counts.iter().enumerate() {
                 inversions -= count as usize;
@@ -269,8 +274,8 @@ fn insert_all(
     ln_total
 }
 
-/// Keeps the heavy children, and a systematic sample of the light ones, each weight staying right
-/// on average.
+/// Keeps the heavy children and a systematic sample of the light ones, preserving each expected
+/// weight.
 fn resample(children: &mut Vec<Child>, total: f64, rng: &mut Generator) {
     let unit = total / STATES as f64;
     let mut until_next = rng.random::<f64>() * unit;

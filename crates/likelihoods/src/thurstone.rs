@@ -1,11 +1,11 @@
 //! Thurstone's model: a ballot sorts independent Gaussian utilities of variance 1.
 //!
-//! The chance of an ordering is a chain of one-dimensional integrals. The trapezoid rule on three
+//! An ordering's probability is a chain of one-dimensional integrals. The trapezoid rule on three
 //! grids, with Richardson's extrapolation, leaves an error of the sixth order in the spacing.
 //!
-//! A ballot that goes far against the means has its mass where a float cannot reach. So each mean
-//! moves to its utility's most probable value, given the ballot, and in exchange each link of the
-//! chain decays with the gap that it spans. That is an identity, not an approximation.
+//! For a ballot that strongly contradicts the means, the integrands underflow. So each mean is
+//! shifted to its utility's mode given the ballot, and to compensate, each link of the chain decays
+//! exponentially in the gap that it spans. This tilting is an identity, not an approximation.
 
 use stagewise_permutations::{Stop, Stopped};
 
@@ -23,7 +23,8 @@ const SPACING: f64 = 0.7;
 /// The most points on the finest grid, times the listed items.
 const MOST_POINTS: usize = 1 << 24;
 
-/// For ballots without ties. O(listed × items) a ballot, times a few hundred.
+/// Log-probabilities of ballots without ties, and their gradient in the means. O(listed × items)
+/// per ballot, with a constant of a few hundred.
 pub fn thurstone(data: &Weighted, means: &[f64], stop: &Stop) -> Result<Scored, Stopped> {
     let score = |chain: &mut Chain, ballot, gradient: &mut [f64]| {
         let listed = data.ballots.listed(ballot);
@@ -34,23 +35,29 @@ pub fn thurstone(data: &Weighted, means: &[f64], stop: &Stop) -> Result<Scored, 
             return 0.0;
         }
         let utilities = Utility::given_order(&own, listed.len());
-        let (finest, mut slopes) = (Grid::for_utilities(&utilities), vec![0.0; own.len()]);
-        let mut score = -utilities.iter().map(|at| (at.mean - at.mode).powi(2) / 2.0).sum::<f64>();
+        let (finest, mut derivatives) = (Grid::for_utilities(&utilities), vec![0.0; own.len()]);
+        let mut score = -utilities
+            .iter()
+            .map(|utility| (utility.mean - utility.mode).powi(2) / 2.0)
+            .sum::<f64>();
         for (stride, share) in GRIDS {
             let grid = finest.coarser(stride);
             let (listed, rest) = utilities.split_at(listed.len());
             score += share * chain.integrate(grid, listed, rest);
-            chain.add_slopes(grid, listed, rest, share, &mut slopes);
+            chain.add_gradient(grid, listed, rest, share, &mut derivatives);
         }
-        // Only a grid that is capped far below what its means ask for can miss all the mass.
-        if !slopes.iter().fold(score, |sum, slope| sum + slope).is_finite() {
+        // The quadrature can miss all the mass only if [`MOST_POINTS`] makes the grid far too
+        // coarse.
+        if !derivatives.iter().fold(score, |sum, derivative| sum + derivative).is_finite() {
             return f64::NEG_INFINITY;
         }
-        // Shifting every mean changes nothing. The grid's error in that would, on a heavy ballot,
-        // outweigh a light ballot that links its items to others.
-        let (weight, drift) = (data.weights[ballot], slopes.iter().sum::<f64>() / own.len() as f64);
-        for (&item, slope) in items.iter().zip(slopes) {
-            gradient[item] += weight * (slope - drift);
+        // The likelihood is invariant to shifting every mean, so the gradient is centred. Otherwise
+        // the quadrature error of a heavy ballot could outweigh a light ballot that links its items
+        // to others.
+        let (weight, drift) =
+            (data.weights[ballot], derivatives.iter().sum::<f64>() / own.len() as f64);
+        for (&item, derivative) in items.iter().zip(derivatives) {
+            gradient[item] += weight * (derivative - drift);
         }
         score
     };
@@ -63,7 +70,7 @@ struct Utility {
     mean: f64,
     /// Its value in the most probable utilities that agree with the ballot.
     mode: f64,
-    /// How hard it presses on the item above it.
+    /// The Lagrange multiplier of the constraint that it lies below the item above it.
     pressure: f64,
 }
 
@@ -73,8 +80,8 @@ impl Utility {
         let mut order: Vec<usize> = (0..means.len()).collect();
         order[listed..].sort_by(|&a, &b| means[b].total_cmp(&means[a]));
         let mut pools: Vec<(f64, usize)> = Vec::new();
-        for &at in &order {
-            let (mut sum, mut size) = (means[at], 1);
+        for &index in &order {
+            let (mut sum, mut size) = (means[index], 1);
             while let Some((above, more)) = pools.pop_if(|p| p.0 * (size as f64) < sum * p.1 as f64)
             {
                 (sum, size) = (sum + above, size + more);
@@ -86,10 +93,10 @@ impl Utility {
         let mut members = order.into_iter().rev();
         for (sum, size) in pools.into_iter().rev() {
             let (mode, mut below) = (sum / size as f64, 0.0);
-            for at in members.by_ref().take(size) {
-                below += means[at] - mode;
-                let pressure: f64 = if at < listed { below } else { means[at] - mode };
-                all[at] = Self { mean: means[at], mode, pressure: pressure.max(0.0) };
+            for index in members.by_ref().take(size) {
+                below += means[index] - mode;
+                let pressure: f64 = if index < listed { below } else { means[index] - mode };
+                all[index] = Self { mean: means[index], mode, pressure: pressure.max(0.0) };
             }
         }
         all
@@ -106,11 +113,12 @@ struct Grid {
 impl Grid {
     /// The integrands are steep where many modes crowd, and where the ballot goes against the means.
     fn for_utilities(utilities: &[Utility]) -> Self {
-        let mut sorted: Vec<f64> = utilities.iter().map(|at| at.mode).collect();
+        let mut sorted: Vec<f64> = utilities.iter().map(|utility| utility.mode).collect();
         sorted.sort_by(f64::total_cmp);
-        let near = |(at, mode): (usize, &f64)| sorted[at..].partition_point(|&x| x <= mode + 2.0);
+        let near =
+            |(index, mode): (usize, &f64)| sorted[index..].partition_point(|&x| x <= mode + 2.0);
         let crowd = sorted.iter().enumerate().map(near).max().unwrap_or_default();
-        let pressure = utilities.iter().map(|at| at.pressure).fold(0.0, f64::max);
+        let pressure = utilities.iter().map(|utility| utility.pressure).fold(0.0, f64::max);
         let steepness = crowd as f64 + 4.0 + 3.0 * pressure;
         let (low, high) = (sorted[0] - MARGIN, sorted[sorted.len() - 1] + MARGIN);
         let wanted = ((high - low) * steepness / SPACING) as usize;
@@ -176,7 +184,7 @@ fn multiply(values: &mut [f64], by: &[f64]) {
 #[derive(Default)]
 struct Chain {
     masses: Vec<f64>,
-    /// The chance that the later items lie in order below each point, up to a factor.
+    /// The probability that the later items lie in order below each point, up to a factor.
     below: Vec<f64>,
 }
 
@@ -206,21 +214,22 @@ impl Chain {
         ln_scale + rows.zip(listed).rev().map(link).sum::<f64>()
     }
 
-    /// Adds `share` times each mean's slope, which is its utility's expected excess over it.
-    fn add_slopes(
+    /// Adds `share` times the gradient. Each entry is the utility's conditional expectation minus
+    /// its mean.
+    fn add_gradient(
         &self,
         grid: Grid,
         listed: &[Utility],
         rest: &[Utility],
         share: f64,
-        slopes: &mut [f64],
+        derivatives: &mut [f64],
     ) {
         let (mut above, mut given) = (vec![1.0; grid.points], vec![0.0; grid.points]);
         let rows = self.masses.chunks(grid.points).zip(self.below.chunks(grid.points));
         let mut total = 0.0;
-        for (at, (masses, below)) in rows.enumerate() {
-            if at > 0 {
-                accumulate(&mut above, grid.decay(&listed[at]), false);
+        for (index, (masses, below)) in rows.enumerate() {
+            if index > 0 {
+                accumulate(&mut above, grid.decay(&listed[index]), false);
             }
             multiply(&mut above, masses);
             given.copy_from_slice(&above);
@@ -231,17 +240,18 @@ impl Chain {
                 moment += total;
                 total += mass;
             }
-            slopes[at] += share * (grid.low + grid.spacing * moment / total - listed[at].mean);
+            derivatives[index] +=
+                share * (grid.low + grid.spacing * moment / total - listed[index].mean);
         }
         // An unlisted item has only to lie below the last listed one, whose utility `given` holds.
         let (mut masses, mut below) = (above, vec![0.0; grid.points]);
-        for (utility, slope) in rest.iter().zip(&mut slopes[listed.len()..]) {
+        for (utility, derivative) in rest.iter().zip(&mut derivatives[listed.len()..]) {
             grid.masses(utility.mode, &mut masses);
             below.copy_from_slice(&masses);
             accumulate(&mut below, grid.decay(utility), true);
             let hazards = masses.iter().zip(&below).map(|(mass, below)| mass / below.max(1e-300));
             let expected: f64 = hazards.zip(&given).map(|(hazard, given)| hazard * given).sum();
-            *slope -= share * expected / (total * grid.spacing);
+            *derivative -= share * expected / (total * grid.spacing);
         }
     }
 }
