@@ -13,15 +13,20 @@ const LEAST_SKIP: f64 = 1e-100;
 /// Propagation ends when no belief moves by more than this.
 const TOLERANCE: f64 = 1e-9;
 
-/// The limit on rounds where the total is wanted for its own sake.
-const MOST_ROUNDS: usize = 2000;
+/// The iteration limit when the log permanent itself is wanted.
+const MOST_ITERATIONS: usize = 2000;
 
-/// Approximate marginals for a problem of any size. Each of at most `rounds` takes O(edges).
+/// Approximate marginals for a problem of any size, in at most `iterations` of O(edges) each.
 ///
-/// They are exact where the allowed edges form no cycle, and otherwise tend to be too sure.
-pub fn bethe(problem: &Problem, rounds: usize, stop: &Stop) -> Result<Marginals, MatchingError> {
+/// They are exact where the allowed edges form no cycle, and otherwise tend to be overconfident.
+pub fn bethe(
+    problem: &Problem,
+    iterations: usize,
+    stop: &Stop,
+) -> Result<Marginals, MatchingError> {
     let scaled = Scaled::new(problem, stop)?;
-    let found = propagate(&scaled.weights, &scaled.row_skips, &scaled.column_skips, rounds, stop)?;
+    let found =
+        propagate(&scaled.weights, &scaled.row_skips, &scaled.column_skips, iterations, stop)?;
     Ok(Marginals { log_z: found.log_z + scaled.log_scale, ..found })
 }
 
@@ -37,17 +42,17 @@ pub fn bethe_bounds(problem: &Problem, stop: &Stop) -> Result<(f64, f64), Matchi
     Ok((low, low + width))
 }
 
-/// Of the block's weights as they stand, without its scale.
+/// The log Bethe permanent of the block's weights, excluding its `log_scale`.
 pub fn log_bethe_permanent(block: &Block, stop: &Stop) -> Result<f64, Stopped> {
     let none = vec![0.0; block.n()];
-    Ok(propagate(&block.weights, &none, &none, MOST_ROUNDS, stop)?.log_z)
+    Ok(propagate(&block.weights, &none, &none, MOST_ITERATIONS, stop)?.log_z)
 }
 
 fn propagate(
     weights: &[f64],
     row_skips: &[f64],
     column_skips: &[f64],
-    rounds: usize,
+    iterations: usize,
     stop: &Stop,
 ) -> Result<Marginals, Stopped> {
     let columns = column_skips.len();
@@ -63,7 +68,7 @@ fn propagate(
     let (mut terms, mut others) = (vec![0.0; columns], vec![0.0; columns]);
     let mut found = Marginals { log_z: 0.0, edges: vec![0.0; weights.len()] };
     let (mut row_totals, mut column_totals) = (vec![0.0; rows], vec![0.0; columns]);
-    for round in 1.. {
+    for iteration in 1.. {
         let mut moved: f64 = 0.0;
         for (row, (weights, beliefs)) in
             weights.chunks_exact(columns).zip(found.edges.chunks_exact_mut(columns)).enumerate()
@@ -79,7 +84,7 @@ fn propagate(
                 moved = if change > moved { change } else { moved };
             }
         }
-        let is_last = (round > 1 && moved < TOLERANCE) || round >= rounds;
+        let is_last = (iteration > 1 && moved < TOLERANCE) || iteration >= iterations;
         for (column, incoming) in to_columns.chunks_exact(rows).enumerate() {
             column_totals[column] = sum_others(incoming, column_skips[column], &mut others[..rows]);
             for row in 0..rows {
@@ -93,7 +98,7 @@ fn propagate(
         if is_last {
             break;
         }
-        if round * weights.len() % (1 << 16) < weights.len() {
+        if iteration * weights.len() % (1 << 16) < weights.len() {
             stop.check()?;
         }
     }
@@ -103,7 +108,7 @@ fn propagate(
 }
 
 /// Sets each of `others` to `base` plus all terms but its own, and returns `base` plus all.
-/// Subtracting each from the total would cancel exactly where one term dominates.
+/// Subtracting each term from the total would lose all precision where one term dominates.
 fn sum_others(terms: &[f64], base: f64, others: &mut [f64]) -> f64 {
     let mut before = base;
     for (other, term) in others.iter_mut().zip(terms) {

@@ -1,5 +1,7 @@
-//! Upper bounds on the permanent that are a product over rows, and that nest: however the first
-//! column is given away, the bounds of what is left add up to no more than the whole one.
+//! Nesting upper bounds on the permanent, each a product over rows.
+//!
+//! Nesting means that the bounds of the subproblems, one per row that may take the first column and
+//! weighted by that entry, add up to at most the bound of the whole matrix.
 
 use std::f64::consts::E;
 
@@ -32,7 +34,7 @@ impl RowBound {
     pub(crate) fn prepare(self, block: &mut Block, stop: &Stop) {
         block.balance(stop);
         if self == Self::Sorted {
-            // Taking the columns with the fewest likely rows first measures a third faster.
+            // Putting the most concentrated columns first is a third faster, as measured.
             let n = block.n();
             let purity = |column: usize| {
                 block.weights.iter().skip(column).step_by(n).map(|w| w * w).sum::<f64>()

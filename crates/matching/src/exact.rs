@@ -1,4 +1,4 @@
-//! Exact totals and marginals, by whichever method suits the shape.
+//! Exact permanents and edge marginals, by the method that suits the problem's shape.
 
 use stagewise_permutations::Stop;
 
@@ -11,16 +11,17 @@ use crate::{Marginals, MatchingError, Problem, glynn};
 /// The largest irreducible block whose permanent is computed: some seconds of work.
 pub const MAX_PERMANENT_SIZE: usize = 34;
 
-/// The largest whose marginals are: about a second, and 256 MB.
+/// The largest block whose marginals are computed: about a second, and 256 MB.
 pub const MAX_MARGINAL_SIZE: usize = 24;
 
-/// Up to this size, recursion over the whole matrix is over before it could be split or balanced.
+/// Up to this size, dynamic programming on the whole matrix is faster than splitting or balancing
+/// it.
 const SMALL: usize = 10;
 
 /// How a problem is computed exactly.
 pub enum Plan {
     Layers,
-    /// With the logarithm of the factor outside them.
+    /// Square blocks, and the logarithm of the factor that multiplies their permanents.
     Blocks(Vec<Block>, f64),
 }
 

@@ -16,7 +16,7 @@ const TASK_ROWS: usize = 10;
 /// The smallest matrix that fills the lanes.
 pub const LEAST_SIZE: usize = LANE_ROWS + 1;
 
-/// The permanent of a balanced matrix; without balance the terms cancel. O(2ⁿ × n).
+/// The permanent of a Sinkhorn-balanced matrix. Without balancing the terms cancel. O(2ⁿ × n).
 pub fn permanent(n: usize, weights: &[f64], stop: &Stop) -> Result<f64, Stopped> {
     let (lane_rows, other_rows) = weights.split_at(LANE_ROWS * n);
     let lane_sums: Vec<[f64; LANES]> = (0..n)

@@ -1,4 +1,4 @@
-//! Matchings between a few nodes and many, by recursion over the sets of the few.
+//! Matchings between a few nodes and many, by dynamic programming over subsets of the few.
 
 use multiversion::multiversion;
 use rayon::prelude::*;
@@ -11,20 +11,20 @@ use crate::subsets::{choose, members};
 /// The most sums in one table: 512 MB.
 const MOST_SUMS: usize = 1 << 26;
 
-/// Sets in one task, which fit the first-level cache.
+/// A task fills `2^TASK_BITS` sums, which fit the first-level cache.
 const TASK_BITS: usize = 11;
 
-/// One of the many nodes.
+/// A node on the larger side.
 #[derive(Debug, Clone)]
 pub struct Node {
-    /// Its edges to the few.
+    /// The weights of its edges to the smaller side.
     pub weights: Vec<f64>,
-    /// The weight of leaving it out.
+    /// The weight of leaving it unmatched.
     pub skip: f64,
 }
 
-/// For each count `i` of the many and each set of the few, the total weight of the ways in which
-/// exactly that set is settled by the first `i`, or left unmatched.
+/// For each count `i` of the many and each subset of the few, the total weight of the ways to match
+/// each member of that subset to one of the first `i`, or leave it unmatched.
 #[derive(Debug)]
 pub struct Layers {
     nodes: Vec<Node>,
@@ -52,16 +52,16 @@ impl Layers {
         )
     }
 
-    /// `skips` holds the weight of leaving each of the few out. O(many × few × 2^few).
+    /// `skips` holds the weight of leaving each of the few unmatched. O(many × few × 2^few).
     pub fn new(skips: &[f64], nodes: Vec<Node>, stop: &Stop) -> Result<Self, Stopped> {
         let mut layers = vec![vec![1.0]];
         for skip in skips {
             let with_this: Vec<f64> = layers[0].iter().map(|weight| weight * skip).collect();
             layers[0].extend(with_this);
         }
-        for (at, node) in nodes.iter().enumerate() {
+        for (index, node) in nodes.iter().enumerate() {
             stop.check()?;
-            layers.push(next_layer(&layers[at], node));
+            layers.push(next_layer(&layers[index], node));
         }
         let heaviest_first = |node: &Node| {
             let mut partners: Vec<usize> = (0..skips.len()).collect();
@@ -80,14 +80,14 @@ impl Layers {
     pub fn marginals(&self, stop: &Stop) -> Result<Vec<f64>, Stopped> {
         let (few, many) = (self.everything().count_ones() as usize, self.nodes.len());
         let mut edges = vec![0.0; few * many];
-        // The weight, over the total, with which the later nodes match exactly each set.
+        // The weight with which the later nodes match exactly each subset, divided by the total.
         let mut later = vec![0.0; self.everything() + 1];
         later[0] = self.total().recip();
-        for (at, node) in self.nodes.iter().enumerate().rev() {
+        for (index, node) in self.nodes.iter().enumerate().rev() {
             stop.check()?;
             for (partner, weight) in node.weights.iter().enumerate() {
                 // Reading `later` backwards pairs each set with its complement.
-                let halves = self.layers[at]
+                let halves = self.layers[index]
                     .chunks_exact(2 << partner)
                     .zip(later.rchunks_exact(2 << partner));
                 let without = |(earlier, later): (&[f64], &[f64])| {
@@ -97,7 +97,7 @@ impl Layers {
                         .map(|(a, b)| a * b)
                         .sum::<f64>()
                 };
-                edges[partner * many + at] = weight * halves.map(without).sum::<f64>();
+                edges[partner * many + index] = weight * halves.map(without).sum::<f64>();
             }
             later = next_layer(&later, node);
         }
@@ -107,16 +107,16 @@ impl Layers {
     /// Draws a matching, and tells `settle` each of the many nodes and its partner, if it has one.
     pub fn draw(&self, rng: &mut Generator, mut settle: impl FnMut(usize, Option<usize>)) {
         let mut set = self.everything();
-        for (at, node) in self.nodes.iter().enumerate().rev() {
-            let earlier = &self.layers[at];
-            let free = self.partners[at].iter().filter(|&&partner| set >> partner & 1 == 1);
+        for (index, node) in self.nodes.iter().enumerate().rev() {
+            let earlier = &self.layers[index];
+            let free = self.partners[index].iter().filter(|&&partner| set >> partner & 1 == 1);
             let matched = free.map(|&partner| {
                 (Some(partner), node.weights[partner] * earlier[set ^ 1 << partner])
             });
             let options = std::iter::once((None, node.skip * earlier[set])).chain(matched);
-            let partner = choose(options, self.layers[at + 1][set], rng).flatten();
+            let partner = choose(options, self.layers[index + 1][set], rng).flatten();
             set ^= partner.map_or(0, |partner| 1 << partner);
-            settle(at, partner);
+            settle(index, partner);
         }
     }
 

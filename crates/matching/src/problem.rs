@@ -1,16 +1,16 @@
-//! What is asked, and what can go wrong.
+//! The matching problem, its results and its errors.
 
 use stagewise_permutations::Stopped;
 
-/// The column of a row that has none.
+/// The column reported for an unmatched row.
 pub const UNMATCHED: i32 = -1;
 
 /// A distribution over matchings. Transpose it first if it has more rows than columns.
 #[derive(Debug, Clone, Copy)]
 pub struct Problem<'a> {
-    /// At most `columns`.
+    /// The number of rows, at most `columns`.
     pub rows: usize,
-    /// Those that no row takes stay free, with weight 1.
+    /// The number of columns. Those that no row takes stay free, with weight 1.
     pub columns: usize,
     /// Row by row. None is NaN or `+inf`.
     pub log_weights: &'a [f64],
@@ -25,7 +25,7 @@ impl Problem<'_> {
     }
 }
 
-/// The normalising sum and its gradient.
+/// The log normalising constant and its gradient in the log weights.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Marginals {
     /// The logarithm of the total weight of the matchings.
@@ -37,7 +37,7 @@ pub struct Marginals {
 /// Why there is no answer.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 pub enum MatchingError {
-    /// These rows have fewer allowed columns between them than they number.
+    /// These rows violate Hall's condition: they outnumber their allowed columns.
     #[error("rows {0:?} cannot all be matched")]
     NoMatching(Vec<usize>),
     /// The method cannot take an irreducible block of this size.

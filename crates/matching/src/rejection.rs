@@ -1,4 +1,4 @@
-//! One pass of a rejection sampler. A pass that finishes is an exact sample.
+//! Rejection sampling of perfect matchings. Each accepted pass is an exact sample.
 
 use rand::RngExt;
 use stagewise_permutations::random::Generator;
@@ -8,17 +8,18 @@ use crate::RowBound;
 use crate::layers::{Layers, Node};
 use crate::square::Block;
 
-/// A row with no weight left has this factor instead of 0, so that it can be divided by.
+/// A row with no weight left has this factor instead of 0, to avoid division by zero.
 const LEAST_FACTOR: f64 = 1e-100;
 
-/// Gives each column in turn to a row, in proportion to the bound on what that leaves, and gives up
-/// with the probability left over. A pass finishes with probability `permanent / bound`.
+/// Assigns each column in turn to a row, in proportion to the bound on the remaining subproblem,
+/// and rejects with the probability left over. A pass is accepted with probability
+/// `permanent / bound`.
 #[derive(Debug)]
 pub struct Rejection<'a> {
     block: &'a Block,
     factors: Vec<f64>,
-    /// By column and row: what losing the column multiplies the row's factor by, and the row's
-    /// weight in it over its new factor. With these, a pass needs no logarithm or division.
+    /// By column and row: the ratio of the row's factor without the column to that with it, and the
+    /// entry divided by the former. With these, a pass needs no logarithm or division.
     steps: Vec<(f64, f64)>,
     /// The first columns, treated exactly: deep rejection (Harviainen, Röyskö and Koivisto, 2021).
     deep: Option<Layers>,
@@ -31,8 +32,11 @@ impl<'a> Rejection<'a> {
         let n = block.n();
         let factors: Vec<f64> =
             bound.factors(block).into_iter().map(|factor| factor.max(LEAST_FACTOR)).collect();
-        let step = |at: usize| {
-            (factors[at + n] / factors[at], block.weights[at % n * n + at / n] / factors[at + n])
+        let step = |cell: usize| {
+            (
+                factors[cell + n] / factors[cell],
+                block.weights[cell % n * n + cell / n] / factors[cell + n],
+            )
         };
         Self { block, steps: (0..n * n).map(step).collect(), factors, deep: None, depth: 0 }
     }
@@ -62,7 +66,8 @@ impl<'a> Rejection<'a> {
         shallow + self.deep.as_ref().map_or(0.0, |deep| deep.total().ln())
     }
 
-    /// Writes each row's column if the pass finishes. `left` is scratch space, and `work` grows by
+    /// Writes each row's column if the pass is accepted. `left` is scratch space, and `work` grows
+    /// by
     /// about the nanoseconds that the pass takes.
     pub fn pass(
         &self,
@@ -91,8 +96,8 @@ impl<'a> Rejection<'a> {
                 rest -= shrink * steps[usize::from(*row)].1;
                 rest < 0.0
             };
-            let Some(at) = left.iter().position(takes) else { return false };
-            columns[usize::from(left.swap_remove(at))] = column as u16;
+            let Some(index) = left.iter().position(takes) else { return false };
+            columns[usize::from(left.swap_remove(index))] = column as u16;
         }
         true
     }
@@ -111,9 +116,9 @@ mod tests {
         for case in 0..400 {
             let n = 2 + case % 7;
             let power = [0, 1, 3, 20][case % 4];
-            let mut entry = |at: usize| {
+            let mut entry = |cell: usize| {
                 rng.random::<f64>().powi(power)
-                    * f64::from(at.is_multiple_of(n + 1) || rng.random_bool(0.7))
+                    * f64::from(cell.is_multiple_of(n + 1) || rng.random_bool(0.7))
             };
             let weights = (0..n * n).map(&mut entry).collect();
             let mut block = Block {

@@ -1,4 +1,4 @@
-//! Exact samples of matchings.
+//! Exact sampling of matchings, by dynamic programming or by rejection.
 
 use rand::Rng;
 use rayon::prelude::*;
@@ -14,7 +14,7 @@ use crate::square::{Block, blocks};
 use crate::subsets::SubsetSums;
 use crate::{MAX_MARGINAL_SIZE, MatchingError, Problem, RowBound, UNMATCHED};
 
-/// Draws from one stream, where none is rejected.
+/// Draws per random stream, for the samplers that never reject.
 const DRAWS_PER_TASK: usize = 256;
 
 /// Passes are made in waves of this many tasks. It must not depend on the threads.
@@ -28,17 +28,17 @@ const WORK_PER_SUM: u64 = 6;
 /// How to sample. All are exact.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Sampler {
-    /// Recursion over subsets, which never rejects. It has the size limit of the marginals.
+    /// Dynamic programming over subsets, which never rejects. It has the marginals' size limit.
     Subsets,
     /// Rejection under Huber and Law's bound.
     HuberLaw,
     /// Rejection under the sorted bound, treating ever more columns exactly while that pays.
     DeepRejection,
-    /// Recursion where its table is within the budget and quick, and otherwise deep rejection.
+    /// Dynamic programming if its table is quick and within the budget, or else deep rejection.
     Auto,
 }
 
-/// Independent draws, and what they say about the total weight.
+/// Independent draws, and an estimate of the log permanent.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Samples {
     /// For each draw, each row's column or [`UNMATCHED`].
@@ -149,7 +149,7 @@ struct Tally {
     passes: u64,
     /// The first bound's logarithm.
     log_bound: f64,
-    /// The passes under that bound which all the passes are worth.
+    /// The equivalent number of passes under the first bound.
     exposure: f64,
 }
 
@@ -163,9 +163,9 @@ impl Tally {
     }
 }
 
-/// Makes passes until `size` have finished.
+/// Makes passes until `size` are accepted.
 ///
-/// Which passes are made depends on how many finished before, never on what they drew, so the
+/// Which passes are made depends on how many were accepted, never on what they drew, so the
 /// draws stay exact and independent as the depth changes.
 fn reject(
     block: &Block,
@@ -189,7 +189,8 @@ fn reject(
             let (mut rng, mut own, mut left) =
                 (stream(seed, wave * TASKS_PER_WAVE + task), vec![0; n], Vec::new());
             let (mut drawn, mut passes, mut work) = (Vec::new(), 0, 0);
-            // A number of passes, not of steps: a pass that finishes takes longer than most.
+            // The number of passes is fixed in advance. Stopping on work done would bias the
+            // acceptance rate, since an accepted pass takes longer than most.
             for _ in 0..work_per_task / (40 * n as u64) + 1 {
                 passes += 1;
                 if sampler.pass(&mut own, &mut left, &mut work, &mut rng) {
@@ -214,8 +215,8 @@ fn reject(
         work_at_depth += work_now;
         work_per_task = MOST_WORK_PER_TASK.min(work_per_task * 3 / 2);
 
-        // A deeper table is built once the passes at this depth have cost a fair part of what it
-        // will, unless they are nearly done.
+        // A deeper table is built once the passes at this depth have cost an eighth of its work,
+        // unless sampling is nearly done.
         let missing = (size as u64 - tally.accepted) as f64;
         let work_per_pass = work_now as f64 / passes_now as f64;
         let work_left = |rate: f64| missing / rate * work_per_pass;

@@ -1,4 +1,4 @@
-//! Leaving the log domain safely.
+//! Scaling log weights by assignment duals, so that they can be exponentiated safely.
 
 use stagewise_permutations::Stop;
 
@@ -56,7 +56,8 @@ impl Scaled {
     }
 }
 
-/// A best matching, with prices whose sums cover every log weight and equal the matching's own.
+/// A maximum-weight matching and its dual prices. A row's and a column's prices add up to at least
+/// their edge's log weight, with equality on the matching.
 /// Where rows may stay unmatched, each has a private column of log weight 0 after the real ones.
 struct Assignment {
     row_prices: Vec<f64>,
@@ -66,7 +67,7 @@ struct Assignment {
 }
 
 impl Assignment {
-    /// By shortest augmenting paths.
+    /// Solves the assignment problem by shortest augmenting paths.
     fn solve(problem: &Problem, stop: &Stop) -> Result<Self, MatchingError> {
         const FREE: usize = usize::MAX;
         let Problem { rows, columns, log_weights, unmatched } = *problem;
@@ -88,7 +89,7 @@ impl Assignment {
             let (mut row, mut length) = (start, 0.0);
             let mut column = loop {
                 let mut nearest = (f64::INFINITY, true, FREE);
-                for (at, &column) in unreached.iter().enumerate() {
+                for (index, &column) in unreached.iter().enumerate() {
                     let log_weight = match column.checked_sub(columns) {
                         None => log_weights[row * columns + column],
                         Some(private) if private == row => 0.0,
@@ -98,10 +99,10 @@ impl Assignment {
                     if through < paths[column].0 {
                         paths[column] = (through, row);
                     }
-                    // Among equals a free column ends the search soonest.
+                    // Ties go to a free column, which ends the search soonest.
                     let (distance, is_taken) = (paths[column].0, owner[column] != FREE);
                     if (distance, is_taken) < (nearest.0, nearest.1) {
-                        nearest = (distance, is_taken, at);
+                        nearest = (distance, is_taken, index);
                     }
                 }
                 if nearest.0 == f64::INFINITY {

@@ -1,4 +1,4 @@
-//! Any problem as independent square blocks, whose matchings are permutations.
+//! Reduction of any matching problem to the permanents of independent square blocks.
 
 use stagewise_permutations::Stop;
 
@@ -8,14 +8,14 @@ use crate::scaling::Scaled;
 /// The largest padded matrix.
 const MAX_PADDED_SIZE: usize = 4000;
 
-const MOST_BALANCING_ROUNDS: usize = 200;
+const MOST_BALANCING_ITERATIONS: usize = 200;
 
 /// A square matrix in which every positive entry lies in some perfect matching.
 #[derive(Debug, Clone)]
 pub struct Block {
     /// Row by row.
     pub weights: Vec<f64>,
-    /// The padded problem's rows and columns that these are.
+    /// The indices of the block's rows and columns in the padded problem.
     pub rows: Vec<usize>,
     pub columns: Vec<usize>,
     /// The logarithm of the factor taken out of every matching's weight.
@@ -25,8 +25,9 @@ pub struct Block {
 /// Splits a problem into blocks. Its total weight is the product of their permanents, times the
 /// exponentials of their `log_scale` and of the number returned.
 ///
-/// Each row that may stay unmatched gets a private column. Equal rows then fill the square and take
-/// the columns left over, in a number of ways that is the same for every matching.
+/// Each row that may stay unmatched gets a private column. Identical dummy rows then make the
+/// matrix square and take the columns left over, in a number of ways that is the same for every
+/// matching.
 pub fn blocks(scaled: &Scaled) -> Result<(Vec<Block>, f64), MatchingError> {
     let Scaled { rows, columns, .. } = *scaled;
     let n = columns + if scaled.row_skips.iter().any(|&skip| skip > 0.0) { rows } else { 0 };
@@ -43,7 +44,7 @@ pub fn blocks(scaled: &Scaled) -> Result<(Vec<Block>, f64), MatchingError> {
     let mut own = scaled.best.clone();
     own.extend((0..n).filter(|column| !scaled.best.contains(column)));
 
-    // An edge lies in a perfect matching if it closes a cycle with the edges of the best one.
+    // An edge lies in a perfect matching if it is on an alternating cycle of the best one.
     let block = |rows: Vec<usize>| {
         let columns: Vec<usize> = rows.iter().map(|&row| own[row]).collect();
         let weights =
@@ -106,7 +107,7 @@ impl Block {
         }
     }
 
-    /// Divides each column by its own number.
+    /// Divides each column by its entry of `divisors`.
     pub fn divide_columns(&mut self, divisors: &[f64]) {
         for row in self.weights.chunks_exact_mut(divisors.len()) {
             row.iter_mut().zip(divisors).for_each(|(weight, divisor)| *weight /= divisor);
@@ -116,7 +117,7 @@ impl Block {
 
     /// Sinkhorn's scaling, until rows and columns all sum to about 1. Any scaling is valid.
     pub fn balance(&mut self, stop: &Stop) {
-        for _ in 0..MOST_BALANCING_ROUNDS {
+        for _ in 0..MOST_BALANCING_ITERATIONS {
             self.divide_rows(|row| row.iter().sum());
             let mut sums = vec![0.0; self.n()];
             for row in self.weights.chunks_exact(sums.len()) {

@@ -1,4 +1,5 @@
-//! Permutations by recursion over the sets of columns. Every term is positive, so nothing cancels.
+//! The permanent by dynamic programming over subsets of columns. No term is negative, so none
+//! cancels.
 
 use rand::RngExt;
 use stagewise_permutations::random::Generator;
@@ -15,7 +16,7 @@ pub fn members(mut set: usize) -> impl Iterator<Item = usize> {
     })
 }
 
-/// One of the options, in proportion to weights that add up to `total`.
+/// Draws one of the options, in proportion to weights that add up to `total`.
 pub fn choose<T>(
     options: impl Iterator<Item = (T, f64)>,
     total: f64,
@@ -62,7 +63,7 @@ impl<'a> SubsetSums<'a> {
     /// Each edge's probability, by the same recursion backwards.
     pub fn marginals(&self, stop: &Stop) -> Result<Vec<f64>, Stopped> {
         let mut edges = vec![0.0; self.n * self.n];
-        // The weight of completing each set, over the permanent.
+        // The weight of completing each set, divided by the permanent.
         let mut after = vec![0.0; self.sums.len()];
         after[self.sums.len() - 1] = self.total().recip();
         for set in (1..self.sums.len()).rev() {
