@@ -1,4 +1,4 @@
-//! Text with a separator between cells.
+//! Parsing delimited text, such as CSV, into a grid.
 
 use csv_core::{ReadFieldResult, ReaderBuilder};
 use stagewise_permutations::Stop;
@@ -19,7 +19,7 @@ use crate::grid::{CellsError, Collector, Grid};
 pub fn split(text: &str, separator: u8, quoting: bool, stop: &Stop) -> Result<Grid, CellsError> {
     let mut reader = ReaderBuilder::new().delimiter(separator).quoting(quoting).build();
     let mut grid = Collector::new(stop);
-    // Untouched pages of this take no memory.
+    // Sized for the longest possible field. Pages that are never written take no memory.
     let mut field = vec![0; text.len()];
     let (mut rest, mut line, mut column) = (text.as_bytes(), 0, 0);
     loop {

@@ -1,4 +1,4 @@
-//! The grid, and collecting it within its limit.
+//! The grid of cells, and a builder that enforces its size limit.
 
 use stagewise_permutations::{Stop, Stopped};
 
@@ -10,7 +10,7 @@ pub const MAX_CELLS: usize = 250_000_000;
 /// Why a file gave no grid. Lines count from 1.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum CellsError {
-    /// Rows times columns pass [`MAX_CELLS`].
+    /// Rows times columns exceed [`MAX_CELLS`].
     #[error("line {0}: the table grows past the limit of 250,000,000 cells (rows times columns)")]
     TooLarge(u32),
     /// The text ends inside quotes.
@@ -19,17 +19,17 @@ pub enum CellsError {
     /// The workbook library's own message.
     #[error("this is not an xlsx workbook, or it is damaged: {0}")]
     Workbook(String),
-    /// The stop signal fell due.
+    /// The work was stopped.
     #[error(transparent)]
     Stopped(#[from] Stopped),
 }
 
-/// The rows that are not blank. Cells have no space around them.
+/// The rows that are not blank, with whitespace trimmed from every cell.
 #[derive(Debug)]
 pub struct Grid {
     /// The number of columns, up to the last that holds anything.
     pub width: usize,
-    /// The number of each cell's text, row by row. Text 0 is the empty one.
+    /// The id of each cell's text, row by row. Text 0 is the empty one.
     pub cells: Vec<u32>,
     /// The line on which each row starts.
     pub lines: Vec<u32>,
@@ -41,10 +41,10 @@ pub struct Grid {
     pub numbers: Vec<f64>,
 }
 
-/// Takes cells in reading order.
+/// Builds a grid from cells given in reading order.
 pub(crate) struct Collector<'a> {
     texts: Texts,
-    /// The rows end to end, each up to its last text.
+    /// The rows concatenated, each up to its last non-empty cell.
     cells: Vec<u32>,
     starts: Vec<u32>,
     lines: Vec<u32>,
@@ -58,7 +58,7 @@ impl<'a> Collector<'a> {
         Self { texts, cells: Vec::new(), starts: Vec::new(), lines: Vec::new(), width: 0, stop }
     }
 
-    /// A new `line` starts a row.
+    /// Adds a cell. A change of `line` starts a new row.
     pub fn add(&mut self, line: u32, column: usize, text: &str) -> Result<(), CellsError> {
         let text = text.trim();
         if text.is_empty() {
@@ -73,9 +73,9 @@ impl<'a> Collector<'a> {
         if self.width.saturating_mul(self.lines.len()) > MAX_CELLS {
             return Err(CellsError::TooLarge(line));
         }
-        let at = self.starts[self.starts.len() - 1] as usize + column;
-        self.cells.resize(self.cells.len().max(at + 1), 0);
-        self.cells[at] = self.texts.id(text);
+        let index = self.starts[self.starts.len() - 1] as usize + column;
+        self.cells.resize(self.cells.len().max(index + 1), 0);
+        self.cells[index] = self.texts.id(text);
         Ok(())
     }
 

@@ -1,7 +1,7 @@
 //! Delimited text and workbooks as grids of cells.
 //!
-//! A grid stores each distinct text once, so what is asked of a text, such as whether it is a rank,
-//! is asked once however many ballots hold it.
+//! A grid stores each distinct text once, so a test on a text, such as whether it is a rank, runs
+//! once however many ballots contain it.
 
 mod delimited;
 mod grid;

@@ -1,4 +1,4 @@
-//! Numbering the distinct texts.
+//! String interning: one id per distinct text.
 
 use std::hash::BuildHasher;
 
@@ -6,14 +6,14 @@ use hashbrown::{DefaultHashBuilder, HashTable};
 
 const HEAD: usize = 12;
 
-/// A text's number beside its first bytes. A table of scores has millions of short texts, and
+/// A text's id, with its first bytes inline. A table of scores has millions of short texts, and
 /// looking each up in the pool would cost two more cache misses.
 struct Slot {
     head: [u8; HEAD],
     id: u32,
 }
 
-/// Texts numbered in the order in which they came. Text 0 is the empty one.
+/// Texts numbered in order of first appearance. Text 0 is the empty one.
 pub(crate) struct Texts {
     pub pool: String,
     pub bounds: Vec<usize>,
@@ -27,7 +27,7 @@ impl Texts {
         Self { pool: String::new(), bounds: vec![0, 0], slots: HashTable::new(), hasher }
     }
 
-    /// The number of a text that is not empty.
+    /// The id of a non-empty text, which is added if it is new.
     pub fn id(&mut self, text: &str) -> u32 {
         let Self { pool, bounds, slots, hasher } = self;
         // No UTF-8 text has the byte 0xFF, so a padded head is the whole text.

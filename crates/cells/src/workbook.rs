@@ -1,4 +1,5 @@
-//! Workbooks, cell by cell: a whole sheet at once would allocate up to its farthest stray cell.
+//! Reading xlsx workbooks cell by cell. Loading a whole sheet would allocate up to its farthest
+//! cell.
 
 use std::cell::LazyCell;
 use std::collections::HashMap;
@@ -44,7 +45,7 @@ pub fn read_sheet(bytes: &[u8], name: &str, stop: &Stop) -> Result<Grid, CellsEr
         while let Some(cell) = cells.next_cell()? {
             let (row, column) = cell.get_position();
             let text = match cell.get_value() {
-                // As its serial number, a date could pass for a score.
+                // As a serial number, a date could be mistaken for a score.
                 DataRef::DateTime(time) if time.is_datetime() => {
                     let (year, month, day, hour, minute, second, _) = time.to_ymd_hms_milli();
                     format!("{year}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}")
@@ -58,7 +59,8 @@ pub fn read_sheet(bytes: &[u8], name: &str, stop: &Stop) -> Result<Grid, CellsEr
     })
 }
 
-/// Programs that write workbooks store no values for formulas, which must not pass for blanks.
+/// The text of each formula. Programs that write workbooks store no values for formulas, and such
+/// cells must not be mistaken for blanks.
 fn formulas(bytes: &[u8], name: &str) -> Result<HashMap<(u32, u32), String>, CellsError> {
     with_workbook(bytes, |workbook| {
         let (mut cells, mut found) = (workbook.worksheet_cells_reader(name)?, HashMap::new());
@@ -75,7 +77,7 @@ fn with_workbook<T>(
     bytes: &[u8],
     read: impl FnOnce(&mut Xlsx<Cursor<&[u8]>>) -> Result<T, CellsError>,
 ) -> Result<T, CellsError> {
-    // The library trusts some of a workbook's indices.
+    // The library does not validate some of a workbook's indices, and can panic on them.
     catch_unwind(AssertUnwindSafe(|| read(&mut Xlsx::new(Cursor::new(bytes))?)))
         .unwrap_or_else(|_| Err(CellsError::Workbook("its parts do not agree".into())))
 }
