@@ -74,7 +74,7 @@ def test_the_right_reading(write, text, keywords, ballots):
         ("A > B~B >= A", {}, "line 2: write > for better"),
         ("1st,2nd,Total~A,B,40~B,A,3", {}, "could be counts"),
         (",14,10~1st,A,B~2nd,B,A", {}, "could be counts"),
-        ("user,order,item,rating~1,1,a,2~1,2,b,9", {}, "--value-column"),
+        ("user,order,item,rating~1,1,a,2~1,2,b,9", {}, "value_column="),
         ("user,item,preference~1,a,2~1,b,9", {}, "which end is best"),
         ("Voter,A,B,C~1,1,2,x~2,2,1,x~3,2,3,1", {}, "line 2, column 4 .*'x' is not a rank"),
         ("Model,d1,d2~a,80,OOM~b,70,OOM~c,60,66", SCORES, "'OOM' is not a number"),

@@ -104,7 +104,7 @@ def test_a_workbook_reads_as_its_text_does(tmp_path, kind, corner):
 
 def test_several_sheets_are_listed_until_one_is_chosen(tmp_path):
     file = as_workbook(tmp_path / "v.xlsx", {"Games": TABLES["pairs"], "Votes": TABLES["ranks"]})
-    with pytest.raises(sw.InputError, match="--sheet: 'Games' and 'Votes'"):
+    with pytest.raises(sw.InputError, match="sheet= among 'Games' and 'Votes'"):
         sw.read(file)
     assert tally(sw.read(file, sheet="votes")) == THREE
 
@@ -260,21 +260,21 @@ def test_ties_gaps_weights_and_names(write, text, keywords, ballots):
 @pytest.mark.parametrize(
     ("text", "keywords", "message"),
     [
-        ("2,3,1\n1,3,2\n", {}, "--layout orderings.*--layout ranks"),
-        ("V1,V2,V3\n2,3,1\n1,3,2\n", {}, "--layout orderings.*--layout ranks"),
-        ("rank1,rank2,rank3\n2,3,1\n1,3,2\n", {}, "--layout orderings.*--layout ranks"),
-        (TABLES["scores"], {}, "--layout scores.*--best low"),
-        ("A,B,C\n5,4,4\n3,5,5\n4,4,2\n", {}, "--layout scores"),
-        ("item,u,v,w\nA,1,2,3\nB,2,3,1\nC,3,1,2\n".replace("item", "x"), {}, "--ballots-in rows"),
+        ("2,3,1\n1,3,2\n", {}, "layout='orderings'.*layout='ranks'"),
+        ("V1,V2,V3\n2,3,1\n1,3,2\n", {}, "layout='orderings'.*layout='ranks'"),
+        ("rank1,rank2,rank3\n2,3,1\n1,3,2\n", {}, "layout='orderings'.*layout='ranks'"),
+        (TABLES["scores"], {}, "layout='scores'.*best='low'"),
+        ("A,B,C\n5,4,4\n3,5,5\n4,4,2\n", {}, "layout='scores'"),
+        ("item,u,v,w\nA,1,2,3\nB,2,3,1\nC,3,1,2\n".replace("item", "x"), {}, "ballots_in='rows'"),
         ("Ann: A > B\nB > A\nBob: B > A\n", {}, "line 1: 'Ann: A' could be 'A' after a voter"),
         ("1,000: A > B\n2: B > A\n", {}, "line 1: '1,000: A' could be"),
         ("A > B\n-1: B > A\n", {}, "line 2: '-1: B' could be"),
         ("2 qid:1 1:0.5 2:0.1\n0 qid:1 1:0.2 2:0.3\n", {}, "LETOR file.*stagewise rank"),
-        ("4,A,B,C\n9,B,A,C\n2,C,B,A\n", {}, "--count-column 1.*--exclude 1"),
+        ("4,A,B,C\n9,B,A,C\n2,C,B,A\n", {}, "count_column=1.*exclude=1"),
         ("A,B,C\n1,2,3\n2,1,3\n3,l,2\n", {}, r"line 4, column 2 \('B'\): 'l' is not a rank"),
         ("A,B,C\n1,2,3\n2,1,3\n1,3,2\n3,11,2\n", {}, r"line 5, column 2 .*11 is not a rank"),
         ("A,B,C\n1,2,3\n2,1,3\n1,3,2\n0,1,2\n", {}, r"line 5, column 1 .*0 is not a rank"),
-        ("A,B,C\n0,1,2\n0,2,1\n0,1,2\n", {}, "--best low"),
+        ("A,B,C\n0,1,2\n0,2,1\n0,1,2\n", {}, "best='low'"),
         ("A,B,A\n1,2,3\n2,1,3\n", {}, "column 3: the item 'A' is at column 1 too"),
         ("A,B,C\nB,B,A\nC,A,B\n", {}, "line 2: the item 'B' is listed twice"),
         ("count,first,second\n2,A,B\n-1,B,A\n", {}, "line 3.*negative"),
@@ -286,10 +286,10 @@ def test_ties_gaps_weights_and_names(write, text, keywords, ballots):
         ("winner,loser\nA,B\nA,\n", {}, "line 3, column 2 .*empty"),
         ("home,away\nA,B\nB,C\n", {}, "no column says which"),
         ("judge,item,rank\nu,A,1\nu,B,2\nu,A,3\n", {}, "line 4: this ballot has 'A' on line 2"),
-        ("race,driver,time\nu,A,1\nu,B,2\n", {}, "--best high or --best low"),
-        (EXPORTS["trec"][0], {}, "--query among '7' and '8'"),
+        ("race,driver,time\nu,A,1\nu,B,2\n", {}, "best='high' or best='low'"),
+        (EXPORTS["trec"][0], {}, "query= among '7' and '8'"),
         (TABLES["ranks"], {"columns": "Dee"}, "no header contains 'Dee'; the columns are 'Ann'"),
-        (TABLES["ranks"], {"layout": "ranks", "best": "low"}, "--best does not apply"),
+        (TABLES["ranks"], {"layout": "ranks", "best": "low"}, "best= does not apply"),
         (TABLES["ranks"], {"sheet": "x"}, "only to a workbook"),
         ("PK\x03\x04 and so on", {}, "not an xlsx workbook"),
     ],

@@ -13,6 +13,7 @@ from stagewise._data.judgements import Axis, Best, Values, spread, table_ballots
 from stagewise._data.labels import Items, distinct_items, plain, sorted_if_possible
 from stagewise._runtime.arguments import check_choice
 from stagewise._runtime.errors import InputError, notify
+from stagewise._runtime.messages import option
 from stagewise._runtime.phrases import listed, quoted
 
 Library = Literal["pandas", "polars"]
@@ -180,7 +181,7 @@ def _frame_numbers(
         if declared is None and not _are_ranks(columns, list(worded)):
             raise InputError(
                 f"the places under {listed(worded)} are not one ranking; pick its columns with "
-                "items=, or give the file to stagewise.read"
+                f"{option('items')}, or give the file to stagewise.read"
             )
         if declared is None:
             declared = tuple(worded)
@@ -246,7 +247,7 @@ def _axis(title: str, is_column: bool, is_text: bool) -> Axis:
         return "rows"
     notify(
         f"the frame's rows are taken as {'items' if is_column else 'ballots'}; "
-        "set ballots_in to 'rows' or 'columns' to choose"
+        f"pass {option('ballots_in', 'rows')} or {option('ballots_in', 'columns')} to choose"
     )
     return "columns" if is_column else "rows"
 
@@ -259,7 +260,9 @@ def _columns(frame: Any, weights: Any, words: column_names.Words) -> tuple[Colum
         table = narwhals.from_native(frame)
         table = table.collect() if isinstance(table, narwhals.LazyFrame) else table
     except (TypeError, ValueError) as error:
-        raise InputError(f"this frame cannot be read: {error}") from None
+        # The cause can hold column names unescaped, and NUL marks the options in a message.
+        cause = str(error).replace("\0", r"\x00")
+        raise InputError(f"this frame cannot be read: {cause}") from None
     columns: Columns = {}
     for name in table.columns:
         series = table.get_column(name)

@@ -30,6 +30,7 @@ from stagewise._data.weights import Weights, as_array, checked_weights
 from stagewise._runtime.arguments import check_choice
 from stagewise._runtime.budget import thread_count
 from stagewise._runtime.errors import InputError, notify
+from stagewise._runtime.messages import option
 from stagewise._runtime.phrases import counted, quoted
 
 Unranked = Literal["last", "ignore"]
@@ -39,13 +40,6 @@ MAX_ITEMS = 1_000_000
 
 MAX_ENTRIES = 10**9
 """In the ballots that one call makes."""
-
-_DEFAULTS = {
-    "last": "count as last there; set unranked to 'ignore' if they were not compared, "
-    "or to 'last' to confirm",
-    "ignore": "are not compared there; set unranked to 'last' if they are worse than the rest, "
-    "or to 'ignore' to confirm",
-}
 
 
 class Rankings:
@@ -89,9 +83,7 @@ class Rankings:
         >>> Rankings.from_orderings([["a", {"b", "c"}], ["b", "a"]], [3, 2], unranked="last")
         <Rankings: 5 ballots, 3 items, with ties, unranked last>
         """
-        if frames.is_frame(orderings):
-            orderings, weights = frames.orderings(orderings, weights)
-        return _built(*index_orderings(orderings, items), weights, unranked, "last")
+        return _from_orderings(orderings, weights, unranked, items)
 
     @classmethod
     def from_ranks(
@@ -119,7 +111,7 @@ class Rankings:
         ballots = rank_ballots(
             values,
             lambda row, at: f"ballot {row + 1}, item {quoted(labels[at])}",
-            "for other numbers use from_scores, with best='low' if less is better",
+            f"for other numbers use from_scores, with {option('best', 'low')} if less is better",
         )
         return _built(labels, ballots, weights, unranked, "last")
 
@@ -351,18 +343,40 @@ def as_rankings(data: Data, unranked: Unranked | None = None) -> Rankings:
         )
     if frames.is_frame(data):
         frames.refuse_bare_numbers(data)
-    return data if isinstance(data, Rankings) else Rankings.from_orderings(data, None, unranked)
+    if isinstance(data, Rankings):
+        return data
+    # The function that was given these orderings has no ``unranked`` of its own.
+    return _from_orderings(data, None, unranked, None, "Rankings.from_orderings")
+
+
+def _from_orderings(
+    orderings: Any,
+    weights: Any,
+    unranked: Unranked | None,
+    items: Iterable[Hashable] | None,
+    pass_to: str | None = None,
+) -> Rankings:
+    if frames.is_frame(orderings):
+        orderings, weights = frames.orderings(orderings, weights)
+    return _built(*index_orderings(orderings, items), weights, unranked, "last", pass_to)
 
 
 def _built(
-    items: Items, ballots: Ballots, weights: Any, unranked: Unranked | None, default: Unranked
+    items: Items,
+    ballots: Ballots,
+    weights: Any,
+    unranked: Unranked | None,
+    default: Unranked,
+    pass_to: str | None = None,
 ) -> Rankings:
     given = np.ones(len(ballots), np.int64) if weights is None else as_array(weights, "weights")
     if given.shape != (len(ballots),):
         raise InputError(
             f"weights must hold one number a ballot: {len(ballots)}, not shape {given.shape}"
         )
-    return build_rankings(items, ballots, given, unranked, lambda at: f"ballot {at + 1}", default)
+    return build_rankings(
+        items, ballots, given, unranked, lambda at: f"ballot {at + 1}", default, pass_to
+    )
 
 
 def check_matrix_size(n_items: int) -> None:
@@ -408,8 +422,13 @@ def build_rankings(
     unranked: Unranked | None,
     where: Callable[[int], str],
     default: Unranked = "last",
+    pass_to: str | None = None,
 ) -> Rankings:
-    """Check what every source of ballots must obey. ``where`` names a ballot in messages."""
+    """Rankings from any source of ballots, validated.
+
+    For messages, ``where`` names a ballot, and ``pass_to`` names the function that takes
+    ``unranked`` if the one that the user called does not.
+    """
     if unranked is not None:
         check_choice("unranked", unranked, get_args(Unranked))
     if repeat := _core.first_repeat(ballots):
@@ -426,8 +445,21 @@ def build_rankings(
         kept = np.flatnonzero(lengths)
         ballots, weights, lengths = ballots.take(kept), weights[kept], lengths[kept]
     if unranked is None and (partial := weights[lengths < len(items)].sum().item()):
-        notify(f"items are missing from {counted(partial, 'ballot')} and {_DEFAULTS[default]}")
+        _notice_missing(partial, default, pass_to)
     return trusted_rankings(items, ballots, weights, unranked or default)
+
+
+def _notice_missing(weight: float, default: Unranked, pass_to: str | None) -> None:
+    effect, other, condition = {
+        "last": ("count as last", "ignore", "were not compared"),
+        "ignore": ("are not compared", "last", "are worse than the rest"),
+    }[default]
+    target = f" to {pass_to}" if pass_to else ""
+    notify(
+        f"items are missing from {counted(weight, 'ballot')} and {effect} there; "
+        f"pass {option('unranked', other)}{target} if they {condition}, "
+        f"or {option('unranked', default)} to confirm"
+    )
 
 
 def trusted_rankings(

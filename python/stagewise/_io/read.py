@@ -1,12 +1,13 @@
 """Reading rankings from files."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from stagewise._data.judgements import Axis, Best
 from stagewise._data.rankings import Rankings, Unranked
 from stagewise._io.formats import lolib, preflib
-from stagewise._io.read_options import Decimal, Layout, ReadOptions, Texts
+from stagewise._io.read_options import Column, Decimal, Layout, ReadOptions, Texts
 from stagewise._io.reading import Reading
 from stagewise._io.text import decode, head_lines, naming, read_bytes, split_lines
 from stagewise._runtime.errors import InputError
@@ -18,7 +19,7 @@ def read(
     layout: Layout | None = None,
     unranked: Unranked | None = None,
     columns: Texts = None,
-    exclude: Texts = None,
+    exclude: Column | Iterable[Column] | None = None,
     sheet: str | None = None,
     separator: str | None = None,
     header: bool | None = None,
@@ -27,12 +28,12 @@ def read(
     best: Best | None = None,
     reverse: Texts = None,
     ballots_in: Axis | None = None,
-    count_column: str | None = None,
-    ballot_column: Texts = None,
-    item_column: str | None = None,
-    value_column: str | None = None,
-    winner_column: str | None = None,
-    loser_column: str | None = None,
+    count_column: Column | None = None,
+    ballot_column: Column | Iterable[Column] | None = None,
+    item_column: Column | None = None,
+    value_column: Column | None = None,
+    winner_column: Column | None = None,
+    loser_column: Column | None = None,
     query: str | None = None,
 ) -> Rankings:
     """Read a PrefLib file, a table (CSV, TSV, typed text or xlsx), a TREC run or a matrix.

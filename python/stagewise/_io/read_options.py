@@ -8,11 +8,14 @@ from stagewise._data.judgements import Axis, Best
 from stagewise._data.rankings import Unranked
 from stagewise._runtime.arguments import check_choice
 from stagewise._runtime.errors import InputError
+from stagewise._runtime.messages import option
 from stagewise._runtime.phrases import quoted
 
 Layout = Literal["orderings", "ranks", "scores", "long", "pairs", "trec", "matrix"]
 Decimal = Literal["point", "comma"]
 Texts = str | Iterable[str] | None
+Column = str | int
+"""A header, or a number from 1."""
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "\\t": "\t"}
 
@@ -81,8 +84,8 @@ class ReadOptions:
         ``kind`` names a file that is not a table, and so takes no options but the first two.
         """
         if unused := self._unused(set() if kind else _USED[layout]):
-            flag = f"--{unused[0].replace('_', '-')}"
-            raise InputError(f"{flag} does not apply to {kind or f'the {layout} layout'}")
+            target = kind or f"the {layout} layout"
+            raise InputError(f"{option(unused[0])} does not apply to {target}")
 
     def _unused(self, used: set[str]) -> list[str]:
         given = (field.name for field in fields(self) if getattr(self, field.name) != field.default)

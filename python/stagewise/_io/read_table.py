@@ -14,6 +14,7 @@ from stagewise._io.reading import Reading
 from stagewise._io.sources.cells import Cells, separator_of, sheet_cells, split
 from stagewise._io.text import head_lines
 from stagewise._runtime.errors import InputError
+from stagewise._runtime.messages import option
 from stagewise._runtime.phrases import quoted
 
 _CORNER = 10
@@ -21,7 +22,7 @@ _CORNER = 10
 
 def read_workbook(content: bytes, options: ReadOptions) -> Reading:
     if options.separator is not None:
-        raise InputError("--separator does not apply to a workbook")
+        raise InputError(f"{option('separator')} does not apply to a workbook")
     name, cells = sheet_cells(content, options.sheet)
     reading = _read_cells(cells, options)
     reading.how.insert(0, f"sheet {quoted(name)}")
@@ -30,7 +31,7 @@ def read_workbook(content: bytes, options: ReadOptions) -> Reading:
 
 def read_text_table(text: str, options: ReadOptions) -> Reading:
     if options.sheet is not None:
-        raise InputError("--sheet applies only to a workbook")
+        raise InputError(f"{option('sheet')} applies only to a workbook")
     if any(re.match(r"\S+\s+qid:\S+\s+[0-9]+:", line) for _, line in head_lines(text)):
         raise InputError("a LETOR file holds documents' features, not ballots; see stagewise rank")
     comments = filter(None, (stated_unranked.in_comment(line) for _, line in head_lines(text)))

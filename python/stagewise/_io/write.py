@@ -19,6 +19,7 @@ from stagewise._io.read_options import Layout
 from stagewise._io.text import naming
 from stagewise._runtime.arguments import check_choice
 from stagewise._runtime.errors import InputError, LimitError, notify
+from stagewise._runtime.messages import option
 from stagewise._runtime.phrases import listed
 
 TABLES = ("csv", "tsv", "xlsx", "txt")
@@ -129,7 +130,7 @@ def _write_table(
             spreadsheet_writer.write_delimited(draft, rows, "," if kind == "csv" else "\t", names)
         needs_flag = check_read_back(draft, data, names, layout)
     if needs_flag:
-        notify(f"to read this file back, pass --layout {layout}")
+        notify(f"to read this file back, pass {option('layout', layout)}")
 
 
 def _check_size(rows: int, columns: int, kind: str, layout: Layout) -> None:

@@ -14,6 +14,7 @@ from stagewise._data.rankings import Rankings, Unranked, matrix_rankings
 from stagewise._data.weights import Weights, as_array, checked_weights
 from stagewise._io.text import Line, is_number, parse_number, parse_size
 from stagewise._runtime.errors import InputError
+from stagewise._runtime.messages import option
 from stagewise._runtime.phrases import counted, quoted
 
 _SMALL_COUNTS = re.compile(r"(?:[0-9]{1,18}+(?: |$))*+")
@@ -31,7 +32,9 @@ def is_lolib(head: list[Line], layout: str | None) -> bool:
 
 def from_wins(items: Items, wins: Weights, unranked: Unranked | None) -> Rankings:
     if unranked == "last":
-        raise InputError("a matrix holds only pairs, so unranked cannot be 'last'")
+        raise InputError(
+            f"a matrix holds only pairs, so {option('unranked', 'last')} does not apply"
+        )
     return matrix_rankings(items, wins)
 
 

@@ -12,6 +12,7 @@ from stagewise._io.reading import Reading
 from stagewise._io.sources.cells import Cells
 from stagewise._io.text import head_lines
 from stagewise._runtime.errors import InputError, notify
+from stagewise._runtime.messages import option
 from stagewise._runtime.phrases import counted, listed, quoted
 
 _NAMES = ["query", "Q0", "document", "rank", "score", "system"]
@@ -48,10 +49,14 @@ def read_run(cells: Cells, options: ReadOptions) -> Reading:
     elif len(ids) > 1:
         if options.query is None and len(systems) > 1:
             raise InputError(
-                f"choose with --query among {listed(ids, 12)}, or pool them with --query all"
+                f"choose with {option('query')} among {listed(ids, 12)}, "
+                f"or pool them with {option('query', 'all')}"
             )
         if options.query is None:
-            notify(f"the lists for {listed(ids)} are pooled, as one system made them; see --query")
+            notify(
+                f"the lists for {listed(ids)} are pooled, as one system made them; "
+                f"see {option('query')}"
+            )
         how = "a ballot for each system and query"
 
     groups = group_rows(table, [_QUERY, _SYSTEM])

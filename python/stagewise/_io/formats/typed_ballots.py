@@ -13,6 +13,7 @@ from stagewise._io.read_options import ReadOptions
 from stagewise._io.sources.cells import Cells, split
 from stagewise._io.text import head_lines
 from stagewise._runtime.errors import InputError
+from stagewise._runtime.messages import option
 from stagewise._runtime.phrases import quoted
 
 _COMMENT = re.compile(r"^[ \t]*#(?: .*)?$", re.M)
@@ -91,8 +92,8 @@ def typed_table(text: str, options: ReadOptions) -> Table:
         is_numbering = all(map(str.isdecimal, counts)) and is_counting(map(float, counts))
         if is_numbering and len(counts) > 2 and not (options.count_column or options.exclude):
             raise InputError(
-                "the numbers before the ballots could be counts (--count-column 1) "
-                "or a numbering (--exclude 1)"
+                f"the numbers before the ballots could be counts ({option('count_column', 1)}) "
+                f"or a numbering ({option('exclude', 1)})"
             )
         text, heading = "\n".join(_count_first(line, later) for line in text.split("\n")), "count"
     elif is_labelled:
@@ -154,7 +155,7 @@ def _refuse_prefixes(cells: Cells, first: int) -> None:
             raise InputError(
                 f"line {cells.lines[(places[:, 0] == id).argmax()]}: {quoted(name)} could be "
                 f"{quoted(rest)} after a voter's name or a count; name the voter on every line, "
-                "or write a count as '3:'. If it is one name, pass --separator '>'"
+                f"or write a count as '3:'. If it is one name, pass {option('separator', '>')}"
             )
 
 

@@ -8,6 +8,7 @@ from stagewise._io.layouts.table import Table
 from stagewise._io.read_options import Layout
 from stagewise._io.reading import Reading
 from stagewise._runtime.errors import InputError
+from stagewise._runtime.messages import option
 from stagewise._runtime.phrases import listed
 
 Finder = Callable[[Table, bool], list[Candidate]]
@@ -45,7 +46,9 @@ def read_table(table: Table) -> Reading:
 def read_only(questions: list[Candidate]) -> Reading:
     if len(questions) > 1:
         titles = listed([question.title for question in questions], 20, str)
-        raise InputError(f"there are several ranking questions; choose with --columns: {titles}")
+        raise InputError(
+            f"there are several ranking questions; choose with {option('columns')} among {titles}"
+        )
     return questions[0].read()
 
 
@@ -55,7 +58,7 @@ def _why_not(table: Table) -> str:
     if len(table.kept) < 2:
         return (
             "this is no PrefLib file, matrix or table of several columns; if spaces or another "
-            "sign separate the items, name that with --separator"
+            f"sign separate the items, name that with {option('separator')}"
         )
     numeric = [at for at in table.picked if table.is_numeric(at)]
     if len(numeric) > 1 and not table.has_header:
@@ -63,11 +66,12 @@ def _why_not(table: Table) -> str:
     if len(numeric) > 1 or (numeric and len(table.kept) == 2):
         return (
             f"the numbers under {table.titles(numeric)} are not plainly ranks; pass "
-            "--layout scores if higher is better, --best low if lower is, or else --layout ranks "
-            "or --layout orderings"
+            f"{option('layout', 'scores')} if higher is better, {option('best', 'low')} if lower "
+            f"is, or else {option('layout', 'ranks')} or {option('layout', 'orderings')}"
         )
     return (
-        f"the header ({table.titles(table.kept)}) does not make the layout plain; pass --layout "
-        "orderings if each row lists items best first, --layout pairs for winners and losers, "
-        "or --layout long for a judgement a row"
+        f"the header ({table.titles(table.kept)}) does not make the layout plain; pass "
+        f"{option('layout', 'orderings')} if each row lists items best first, "
+        f"{option('layout', 'pairs')} for winners and losers, "
+        f"or {option('layout', 'long')} for a judgement a row"
     )

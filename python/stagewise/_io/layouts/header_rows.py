@@ -14,6 +14,7 @@ from stagewise._io.read_options import ReadOptions
 from stagewise._io.sources.cells import Cells, Ids
 from stagewise._io.stated_unranked import without_remark
 from stagewise._runtime.errors import InputError, notify
+from stagewise._runtime.messages import option
 from stagewise._runtime.phrases import counted, quoted
 
 _MOST_TITLES = 30
@@ -124,7 +125,7 @@ class _Top:
         if len(rest) > 1 and (is_down or all(not self._is_new(other) for other in rest)):
             notify(
                 f"line {self.lines[row]} is taken as a header, because it shares no name with the "
-                "rest; pass --header to confirm, or --no-header"
+                f"rest; pass {option('header', True)} to confirm, or {option('header', False)}"
             )
             return True
         return False

@@ -14,6 +14,7 @@ from stagewise._io.layouts.common import Candidate, ParsedBallots, counts_from, 
 from stagewise._io.layouts.table import Table
 from stagewise._io.reading import Reading
 from stagewise._runtime.errors import InputError, notify
+from stagewise._runtime.messages import option
 from stagewise._runtime.phrases import counted, quoted, shown
 
 Groups = NDArray[np.uint32]
@@ -21,6 +22,7 @@ Groups = NDArray[np.uint32]
 _CHOICE = frozenset({"choice"})
 # These can also be the order of presentation, or a liking on a scale.
 _MAYBE_RANK = frozenset({"order", "preference"})
+_EITHER_END = f"{option('best', 'high')} or {option('best', 'low')}"
 
 
 def find(table: Table, is_sure: bool) -> list[Candidate]:
@@ -56,7 +58,7 @@ def find(table: Table, is_sure: bool) -> list[Candidate]:
     for role, columns in roles.items():
         if len(columns) != 1 and not (role == "ballot" and options.ballot_column):
             among = table.titles(columns or table.kept, 12)
-            raise InputError(f"choose with --{role}-column among {among}")
+            raise InputError(f"choose with {option(f'{role}_column')} among {among}")
     read = partial(_read, table, roles["ballot"], roles["item"][0], roles["value"][0])
     return [Candidate("", read)]
 
@@ -70,25 +72,24 @@ def _read(table: Table, keys: list[int], item: int, value: int) -> Reading:
     best, name = table.options.best, table.names[value]
     is_rank = best is None and column_names.says(name, column_names.RANK)
     if best is None and not is_rank and not column_names.says(name, column_names.HIGH_SCORE):
-        raise InputError(
-            f"say which end of {table.title(value)} is best, with --best high or --best low"
-        )
+        raise InputError(f"say which end of {table.title(value)} is best, with {_EITHER_END}")
     values = (table.ranks if is_rank else table.scores)([value])[:, 0]
     if is_rank and (is_wrong := values < 1).any():
         row = int(is_wrong.argmax())
         raise InputError(
             f"{table.where(row, value)}: {shown(float(values[row]))} is not a rank, as the best "
-            "is 1; for other numbers use --best low"
+            f"is 1; for other numbers use {option('best', 'low')}"
         )
     is_low = is_rank or best == "low"
     groups = group_rows(table, keys)
     if is_rank:
         table = _without_markers(table, groups, item, values)
-    found = judged(table, groups, item, values if is_low else -values)
+    hint = f"; if a second column tells them apart, pass both to {option('ballot_column')}"
+    found = judged(table, groups, item, values if is_low else -values, hint)
     if is_rank and column_names.says(name, _MAYBE_RANK) and (values > len(found.items)).any():
         raise InputError(
             f"{table.title(value)} has numbers above the number of items; say which end is best, "
-            "with --best high or --best low"
+            f"with {_EITHER_END}"
         )
     # Beside a study's results, n is its size.
     count = table.count_column([*keys, item, value], column_names.WEIGHT - {"n"})
@@ -154,16 +155,17 @@ def group_rows(table: Table, keys: Sequence[int]) -> Groups:
     return first_rows.argsort().argsort().astype(np.uint32)[groups]
 
 
-def judged(table: Table, groups: Groups, item: int, values: Values) -> ParsedBallots:
-    """Unweighted ballots, with the lowest values first."""
+def judged(
+    table: Table, groups: Groups, item: int, values: Values, hint: str = ""
+) -> ParsedBallots:
+    """Unweighted ballots, lowest value first. ``hint`` ends the error about a repeated item."""
     items, indices = index_items(table.cells, table.filled(item, "item"))
     ballots = judged_ballots((int(groups.max()) + 1, len(items)), groups, indices, values)
     if repeat := _core.first_repeat(ballots):
         first, second = np.flatnonzero((groups == repeat[0]) & (indices == repeat[1]))[:2]
         raise InputError(
             f"{table.line(second)}: this ballot has {quoted(items[repeat[1]])} on "
-            f"{table.line(first)} too; if a second column tells them apart, "
-            "pass both to --ballot-column"
+            f"{table.line(first)} too{hint}"
         )
     weights = np.ones(len(ballots), np.int64)
     return ParsedBallots(

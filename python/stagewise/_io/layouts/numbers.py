@@ -11,6 +11,7 @@ from stagewise._data.judgements import Values
 from stagewise._io.read_options import Decimal
 from stagewise._io.sources.cells import Cells, Ids
 from stagewise._runtime.errors import InputError
+from stagewise._runtime.messages import option
 from stagewise._runtime.phrases import quoted
 
 UNREADABLE = math.inf
@@ -96,7 +97,7 @@ def readable(
         at = int(is_wrong.argmax())
         raise InputError(
             f"{where(at)}: {quoted(cells.text(ids.flat[at]))} is not {kind}; "
-            "correct it, or if it stands for no answer, empty it or pass it to --blank"
+            f"correct it, or if it stands for no answer, empty it or pass it to {option('blank')}"
         )
     return values
 
@@ -136,6 +137,7 @@ def _decimal_mark(cells: Cells, ids: Ids, where: Callable[[int], str]) -> Decima
         point, comma = _both_scores(cells.text(doubtful))
         raise InputError(
             f"{where(int((ids == doubtful).argmax()))}: {quoted(cells.text(doubtful))} is "
-            f"{point:g} with --decimal point and {comma:g} with --decimal comma; choose one"
+            f"{point:g} with {option('decimal', 'point')} and "
+            f"{comma:g} with {option('decimal', 'comma')}; choose one"
         )
     return "point"

@@ -16,11 +16,13 @@ from stagewise._io.layouts.table import Table
 from stagewise._io.reading import Reading
 from stagewise._io.sources.cells import Ids, split
 from stagewise._runtime.errors import InputError
+from stagewise._runtime.messages import option
 from stagewise._runtime.phrases import quoted
 
 AMBIGUOUS_NUMBERS = (
-    "rows of bare numbers can list items best first (--layout orderings), give each item's place "
-    "(--layout ranks) or give its score (--layout scores), and the answers differ; choose one"
+    f"rows of bare numbers can list items best first ({option('layout', 'orderings')}), "
+    f"give each item's place ({option('layout', 'ranks')}) "
+    f"or give its score ({option('layout', 'scores')}), and the answers differ; choose one"
 )
 
 
@@ -58,8 +60,9 @@ def find_unheaded(table: Table, is_sure: bool) -> list[Candidate]:
             return [Candidate("", partial(_read_columns, table))]
         if table.has_header:
             raise InputError(
-                "the ballots could be the rows (--layout orderings --ballots-in rows) "
-                "or the columns (--ballots-in columns); choose one"
+                "the ballots could be the rows "
+                f"({option('layout', 'orderings')} with {option('ballots_in', 'rows')}) "
+                f"or the columns ({option('ballots_in', 'columns')}); choose one"
             )
     if table.has_header and not (is_sure or table.options.ballots_in):
         return []
@@ -92,8 +95,8 @@ def _refuse_contests(table: Table, columns: list[int]) -> None:
     if others:
         raise InputError(
             f"{table.titles(columns)} could be what was compared, and {table.titles(others)} the "
-            "result; pass --layout orderings if they are in order, or for match results "
-            "name the result with --winner-column"
+            f"result; pass {option('layout', 'orderings')} if they are in order, "
+            f"or for match results name the result with {option('winner_column')}"
         )
 
 
@@ -122,7 +125,8 @@ def _refuse_stray_places(table: Table, places: column_names.Places) -> None:
         if is_place:
             raise InputError(
                 f"{table.title(at)} could be a place on the ballot; head it with its number, "
-                f"like {table.title(columns[0])}, or leave it out with --exclude {at + 1}"
+                f"like {table.title(columns[0])}, "
+                f"or leave it out with {option('exclude', at + 1)}"
             )
 
 
@@ -180,8 +184,9 @@ def _without_labels(table: Table) -> list[int]:
         if table.is_index(first):
             return rest
         raise InputError(
-            f"the numbers in {table.title(first)} could be counts (--count-column {first + 1}) "
-            f"or name the ballots (--exclude {first + 1}); choose one"
+            f"the numbers in {table.title(first)} could be counts "
+            f"({option('count_column', first + 1)}) "
+            f"or name the ballots ({option('exclude', first + 1)}); choose one"
         )
     others = table.sample(rest)
     is_closed = 2 * len(np.unique(others)) <= others.size and not table.is_typed
@@ -224,14 +229,14 @@ def _read_places(table: Table, places: column_names.Places) -> Reading:
         twice = next(at for at, name in enumerate(names) if name in names[:at])
         raise InputError(
             f"several columns are called {table.title(places.columns[twice])}; "
-            "leave out the others by number, with --exclude"
+            f"leave out the others by number, with {option('exclude')}"
         )
     last = max(places.columns) + 1
     if last in table.kept and not table.names[last]:
         row = int(table.cells.ids[:, last].astype(bool).argmax())
         raise InputError(
             f"{table.where(row, last)}: this cell is past the header's last place; "
-            f"give it a header, or leave it out with --exclude {last + 1}"
+            f"give it a header, or leave it out with {option('exclude', last + 1)}"
         )
     _refuse_stray_places(table, places)
     return _read_rows(table, places.columns, places.is_worded)
@@ -244,8 +249,9 @@ def _read_rows(table: Table, columns: list[int], forgives_repeats: bool) -> Read
     for at in [] if count is not None else table.saying(column_names.MAYBE_COUNT, table.kept):
         if at not in columns and table.is_numeric(at) and not table.is_index(at):
             raise InputError(
-                f"the numbers in {table.title(at)} could be counts (--count-column {at + 1}) "
-                f"or something else (--exclude {at + 1}); choose one"
+                f"the numbers in {table.title(at)} could be counts "
+                f"({option('count_column', at + 1)}) "
+                f"or something else ({option('exclude', at + 1)}); choose one"
             )
     cells = replace(table.cells, ids=table.ids(columns))
     weights = table.counts(count)
@@ -268,7 +274,7 @@ def _read_lists(table: Table, column: int, mark: str) -> Reading:
 
 def _read_columns(table: Table) -> Reading:
     if table.options.count_column is not None:
-        raise InputError("--count-column does not apply where the ballots are columns")
+        raise InputError(f"{option('count_column')} does not apply where the ballots are columns")
     numbering = table.saying(column_names.RANK | column_names.IDENTIFIER, table.picked)
     numbering += [at for at in table.kept[:1] if table.is_index(at) or _is_schedule(table)]
     columns = [at for at in table.picked if at not in numbering]
@@ -292,6 +298,6 @@ def _column_counts(table: Table, columns: list[int]) -> NDArray[np.int64]:
         if not column_names.is_counting(map(int, heads)):
             raise InputError(
                 "the numbers above the ballots could be counts (write 'count' in the first cell) "
-                "or names (pass --ballots-in columns); choose one"
+                f"or names (pass {option('ballots_in', 'columns')}); choose one"
             )
     return np.ones(len(columns), np.int64)

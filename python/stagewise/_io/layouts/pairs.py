@@ -15,6 +15,7 @@ from stagewise._io.layouts.common import Candidate, ParsedBallots, counts_from, 
 from stagewise._io.layouts.table import Table
 from stagewise._io.reading import Reading
 from stagewise._runtime.errors import InputError
+from stagewise._runtime.messages import option
 from stagewise._runtime.phrases import quoted
 
 _SIDES = [("home", "away"), ("home", "visitor"), ("white", "black"), ("left", "right")]
@@ -35,8 +36,8 @@ def find(table: Table, is_sure: bool) -> list[Candidate]:
         column_names.LOSER if is_sure else column_names.LOSER - {"other"}, table.kept
     )
     if options.loser_column or (losers and table.saying(column_names.WINNER, table.kept)):
-        winner = _side(table, "--winner-column", options.winner_column, column_names.WINNER)
-        loser = _side(table, "--loser-column", options.loser_column, column_names.LOSER)
+        winner = _side(table, "winner_column", options.winner_column, column_names.WINNER)
+        loser = _side(table, "loser_column", options.loser_column, column_names.LOSER)
         # Top, Middle and Bottom are places, and Won and Lost can count games.
         if is_sure or (
             _share_items(table, winner, loser)
@@ -59,7 +60,7 @@ def find(table: Table, is_sure: bool) -> list[Candidate]:
         if not is_sure and all(map(table.is_text, sides)) and len(table.kept) == 2:
             raise InputError(
                 f"no column says which of {table.titles(sides)} won; "
-                "if the first always did, pass --layout pairs"
+                f"if the first always did, pass {option('layout', 'pairs')}"
             )
     if not is_sure:
         return []
@@ -68,17 +69,18 @@ def find(table: Table, is_sure: bool) -> list[Candidate]:
     sides = [at for at in table.picked if at != count and at not in labels]
     if len(sides) != 2 or options.winner_column:
         raise InputError(
-            f"choose with --winner-column and --loser-column among {table.titles(table.kept, 12)}"
+            f"choose with {option('winner_column')} and {option('loser_column')} "
+            f"among {table.titles(table.kept, 12)}"
         )
     return [Candidate("", partial(_read, table, sides, []))]
 
 
-def _side(table: Table, flag: str, given: str | None, words: column_names.Words) -> int:
+def _side(table: Table, keyword: str, given: str | None, words: column_names.Words) -> int:
     # Results often have both winner_id and winner_name.
     texts = list(filter(table.is_text, table.saying(words, table.kept)))
-    column = texts[0] if given is None and len(texts) == 1 else table.role(flag, given, words)
+    column = texts[0] if given is None and len(texts) == 1 else table.role(keyword, given, words)
     if column is None:
-        raise InputError(f"choose with {flag} among {table.titles(table.kept, 12)}")
+        raise InputError(f"choose with {option(keyword)} among {table.titles(table.kept, 12)}")
     return column
 
 

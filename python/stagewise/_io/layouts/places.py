@@ -12,6 +12,7 @@ from stagewise._data.column_names import OVERVOTE, SKIP
 from stagewise._io.layouts.common import ParsedBallots, check_item_count, whole_number_names
 from stagewise._io.sources.cells import Cells
 from stagewise._runtime.errors import notify
+from stagewise._runtime.messages import option
 from stagewise._runtime.phrases import counted, quoted
 
 _PADDING = {"NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "0"}
@@ -97,7 +98,7 @@ def _padding(
         elif texts[code] != "0":
             notify(
                 f"{quoted(texts[code])} is taken as an item, though it always comes last; "
-                "pass it to --blank if it marks an empty place"
+                f"pass it to {option('blank')} if it marks an empty place"
             )
     return found
 

@@ -19,6 +19,7 @@ from stagewise._io.layouts.common import Candidate, ParsedBallots, counts_from, 
 from stagewise._io.layouts.table import Table
 from stagewise._io.reading import Reading
 from stagewise._runtime.errors import InputError, notify
+from stagewise._runtime.messages import option
 from stagewise._runtime.phrases import quoted
 
 # Slips and skipped places spoil some ballots. Ratings pass for ranks in fewer than this share.
@@ -30,7 +31,12 @@ _REVERSED = re.compile(
     r"|1 ?(=|is|being|for|as) ?(the |your )?(worst|least|lowest))\b",
     re.I,
 )
-_HINT = "for other numbers use --layout scores, with --best low if less is better"
+# Without the layout, the columns could be orderings too.
+_DOWN = f"{option('layout', 'ranks')} with {option('ballots_in', 'columns')}"
+_HINT = (
+    f"for other numbers use {option('layout', 'scores')}, "
+    f"with {option('best', 'low')} if less is better"
+)
 
 
 def find(table: Table, is_sure: bool) -> list[Candidate]:
@@ -39,7 +45,8 @@ def find(table: Table, is_sure: bool) -> list[Candidate]:
         return []
     label, axis = wide.label_column(table), table.options.ballots_in
     down = Candidate(
-        "those whose ranks run down (--ballots-in columns)", partial(_read_columns, table, label)
+        f"those whose ranks run down ({_DOWN})",
+        partial(_read_columns, table, label),
     )
     if axis == "columns" or table.options.item_column is not None:
         return [down] if is_sure or _ranks_down(table, label) else []
@@ -52,8 +59,8 @@ def find(table: Table, is_sure: bool) -> list[Candidate]:
         across = numbers.ranks(table.cells, table.sample(wide.ballot_columns(table, label)))
         if not wide.names_items(table, label) and _is_plain(across):
             raise InputError(
-                "the ranks run both along the rows (--ballots-in rows) "
-                "and down the columns (--ballots-in columns); choose one"
+                f"the ranks run both along the rows ({option('ballots_in', 'rows')}) "
+                f"and down the columns ({_DOWN}); choose one"
             )
         return [down]
 
@@ -106,8 +113,11 @@ def _runs(table: Table, question: str, columns: list[int], is_sure: bool) -> lis
         others = table.titles([at for at in in_range if at not in runs[0]])
         doubt = f"{others} could be tied with other items, or answer another question"
         if not is_sure:
-            raise InputError(f"{doubt}; keep it with --layout ranks, or pass it to --exclude")
-        notify(f"{doubt}; it is kept, unless you pass it to --exclude")
+            raise InputError(
+                f"{doubt}; keep it with {option('layout', 'ranks')}, "
+                f"or pass it to {option('exclude')}"
+            )
+        notify(f"{doubt}; it is kept, unless you pass it to {option('exclude')}")
         return [in_range]
     return runs or ([in_range] if is_dense or _is_worded(table, in_range) else [])
 

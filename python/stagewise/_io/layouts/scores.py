@@ -12,6 +12,7 @@ from stagewise._io.layouts.common import Candidate, ParsedBallots, counts_from, 
 from stagewise._io.layouts.table import Table
 from stagewise._io.reading import Reading
 from stagewise._runtime.errors import InputError, notify
+from stagewise._runtime.messages import option
 from stagewise._runtime.phrases import listed, quoted
 
 
@@ -25,8 +26,9 @@ def find(table: Table, is_sure: bool) -> list[Candidate]:
         axis = "rows" if is_survey else "columns"
         if not is_survey and not wide.names_items(table, label):
             notify(
-                f"{table.title(label)} is taken to name the items; pass --ballots-in columns "
-                "to confirm, or --ballots-in rows if the items are the columns"
+                f"{table.title(label)} is taken to name the items; "
+                f"pass {option('ballots_in', 'columns')} to confirm, "
+                f"or {option('ballots_in', 'rows')} if the items are the columns"
             )
     if axis == "columns":
         return [Candidate("", partial(_read_columns, table, label))]
@@ -77,7 +79,9 @@ def _flipped_rows(table: Table, label: int | None) -> NDArray[np.bool_]:
     ]
     for part in parts:
         if not (found := [id for id, name in names.items() if part in name]):
-            raise InputError(f"--reverse names ballots, and no row's name contains {quoted(part)}")
+            raise InputError(
+                f"{option('reverse')} names ballots, and no row's name contains {quoted(part)}"
+            )
         flipped += found
     return np.isin(ids, flipped)
 

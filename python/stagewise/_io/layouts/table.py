@@ -13,6 +13,7 @@ from stagewise._io.layouts import numbers
 from stagewise._io.read_options import ReadOptions
 from stagewise._io.sources.cells import Cells, Ids
 from stagewise._runtime.errors import InputError
+from stagewise._runtime.messages import option
 from stagewise._runtime.phrases import listed, quoted
 
 _SAMPLE_CELLS = 50_000
@@ -82,12 +83,12 @@ class Table:
             raise InputError(f"several columns are called {quoted(name)}; give one's number")
         return found[0]
 
-    def role(self, flag: str, given: str | None, words: column_names.Words) -> int | None:
+    def role(self, keyword: str, given: str | None, words: column_names.Words) -> int | None:
         """The column that the user gave for a role, or else the one whose name says it."""
         if given is not None:
             return self.column(given)
         if len(found := self.saying(words, self.kept)) > 1:
-            raise InputError(f"choose with {flag} among {self.titles(found)}")
+            raise InputError(f"choose with {option(keyword)} among {self.titles(found)}")
         return found[0] if found else None
 
     def saying(self, words: column_names.Words, columns: Iterable[int]) -> list[int]:
@@ -181,7 +182,7 @@ class Table:
             return self.column(self.options.count_column)
         found = [at for at in self.saying(words, self.kept) if at not in others]
         if len(found := [at for at in found if self.is_numeric(at)]) > 1:
-            raise InputError(f"choose with --count-column among {self.titles(found)}")
+            raise InputError(f"choose with {option('count_column')} among {self.titles(found)}")
         return found[0] if found else None
 
     def counts(self, column: int | None) -> NDArray[Any]:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from stagewise import _core
 from stagewise._io.text import MAX_BYTES, head_lines, is_number
 from stagewise._runtime.errors import InputError
+from stagewise._runtime.messages import option
 from stagewise._runtime.phrases import listed, quoted
 
 Ids = NDArray[np.uint32]
@@ -98,7 +99,7 @@ def sheet_cells(content: bytes, sheet: str | None) -> tuple[str, Cells]:
     if sheet is None:
         names = [name for name, is_visible in sheets.items() if is_visible] or list(sheets)
         if len(names) > 1:
-            raise InputError(f"choose a sheet with --sheet: {listed(names, 20)}")
+            raise InputError(f"choose a sheet with {option('sheet')} among {listed(names, 20)}")
     elif not (names := [name for name in sheets if name.casefold() == sheet.casefold()]):
         raise InputError(f"no sheet {quoted(sheet)} holds anything; there is {listed(sheets, 20)}")
     return names[0], Cells(*_core.sheet_cells(content, names[0]))
