@@ -33,12 +33,35 @@ Code = Literal["v", "reverse", "position"]
 def encode(
     ordering: Iterable[Hashable], center: Iterable[Hashable], code: Code = "v"
 ) -> NDArray[np.int64]:
-    """The ``n - 1`` values of an ordering; the last stage has no choice.
+    """Write an ordering as one integer per stage, relative to a centre.
 
-    The position code also takes the first few items of an ordering, and gives a value for each.
+    With ``n`` items, stage ``j`` (from 0) takes a value below ``n - j``. The values of a complete
+    ordering add up to its Kendall distance from the centre.
 
-    >>> encode([3, 5, 1, 4, 2], center=[1, 2, 3, 4, 5]).tolist()
-    [2, 3, 0, 1]
+    Args:
+        ordering: The centre's items, best first. The position code also takes just the first few.
+        center: The reference ordering, best first.
+        code: Which code. At stage ``j``, ``"v"`` counts the items after the centre's j-th that the
+            ordering puts before it; ``"reverse"`` counts the items before the centre's j-th from
+            the end that the ordering puts after it; and ``"position"`` counts the items not yet
+            listed that the centre puts before the ordering's j-th.
+
+    Returns:
+        An array of ``n - 1`` integers, as the last stage has no choice. For the first few items of
+        an ordering, it has one integer per item.
+
+    Raises:
+        InputError: If an item is repeated or not in the centre, or the code needs a complete
+            ordering and an item is missing.
+
+    References:
+        Fligner and Verducci (1986), for the V code.
+        Meilă and Bao (2010), for the position code.
+
+    Example:
+        >>> import stagewise as sw
+        >>> sw.codes.encode([3, 5, 1, 4, 2], center=[1, 2, 3, 4, 5]).tolist()
+        [2, 3, 0, 1]
     """
     check_choice("code", code, get_args(Code))
     places, n = _places(ordering, center, "the centre", complete=code != "position")
@@ -46,12 +69,35 @@ def encode(
 
 
 def decode(values: ArrayLike, center: Iterable[Hashable], code: Code = "v") -> list[Any]:
-    """The ordering that :func:`encode` turns into these values.
+    """Rebuild an ordering from its stagewise code.
 
-    >>> decode([2, 3, 0, 1], center=[1, 2, 3, 4, 5])
-    [3, 5, 1, 4, 2]
-    >>> decode([2, 0], center=["a", "b", "c", "d"], code="position")
-    ['c', 'a']
+    Args:
+        values: ``n - 1`` integers for a centre of ``n`` items; that of stage ``j`` (from 0) is from
+            0 to ``n - j - 1``. The position code also takes fewer.
+        center: The reference ordering, best first.
+        code: Which code. At stage ``j``, ``"v"`` counts the items after the centre's j-th that the
+            ordering puts before it; ``"reverse"`` counts the items before the centre's j-th from
+            the end that the ordering puts after it; and ``"position"`` counts the items not yet
+            listed that the centre puts before the ordering's j-th.
+
+    Returns:
+        The centre's items as a list, best first. With fewer than ``n - 1`` values, it has one item
+        per value.
+
+    Raises:
+        InputError: If the centre repeats an item, there are too many or too few values, or a value
+            is not an integer in its stage's range.
+
+    References:
+        Fligner and Verducci (1986), for the V code.
+        Meilă and Bao (2010), for the position code.
+
+    Example:
+        >>> import stagewise as sw
+        >>> sw.codes.decode([2, 3, 0, 1], center=[1, 2, 3, 4, 5])
+        [3, 5, 1, 4, 2]
+        >>> sw.codes.decode([2, 0], center=["a", "b", "c", "d"], code="position")
+        ['c', 'a']
     """
     check_choice("code", code, get_args(Code))
     items = distinct_items(center, "the centre")
@@ -74,13 +120,31 @@ def kendall_distance(
 ) -> float:
     """The number of pairs that two orderings of the same items put in opposite order.
 
-    With ``n - 1`` thetas it is the weighted sum of the V code, with ``other_ordering`` as the
-    centre: the generalized Mallows model's distance, which is not symmetric.
+    With ``theta`` it is the generalized Mallows model's distance, which is not symmetric: each such
+    pair costs the theta of the item that ``other_ordering`` puts first.
 
-    >>> kendall_distance(["c", "a", "b"], ["a", "b", "c"])
-    2
-    >>> kendall_distance(["c", "a", "b"], ["a", "b", "c"], theta=[2, 0.5])
-    2.5
+    Args:
+        ordering: The items, best first. These are labels, not ranks.
+        other_ordering: The same items, best first. With ``theta``, this is the centre.
+        theta: A non-negative weight for each of the first ``n - 1`` items of ``other_ordering``, or
+            one number for all. By default each pair counts 1.
+
+    Returns:
+        The distance: an integer, or a float if ``theta`` is given.
+
+    Raises:
+        InputError: If the orderings repeat an item or have different items, or ``theta`` is
+            negative or of the wrong length.
+
+    References:
+        Fligner and Verducci (1986), for the weighted distance.
+
+    Example:
+        >>> import stagewise as sw
+        >>> sw.kendall_distance(["c", "a", "b"], ["a", "b", "c"])
+        2
+        >>> sw.kendall_distance(["c", "a", "b"], ["a", "b", "c"], theta=[2, 0.5])
+        2.5
     """
     places, n = _places(ordering, other_ordering, "the other ordering", complete=True)
     if theta is None:

@@ -46,13 +46,24 @@ Value = TypeVar("Value")
 
 @dataclass(frozen=True)
 class Estimate(Generic[Value]):
-    """A value, how far it may be off, and where it came from."""
+    """An estimated value, its error, and the method that gave it.
+
+    Attributes:
+        value: The estimate: a float for a log permanent, or a matrix for marginals.
+        error: How far off the value may be, in the same shape: 0 if it is exact, a standard error
+            if it comes from samples, and a bound on the absolute error from ``"bethe"``.
+        method: The method used: ``"exact"``, ``"huber-law"``, ``"deep-rejection"`` or ``"bethe"``.
+
+    Example:
+        >>> import stagewise as sw
+        >>> estimate = sw.matching.estimate_log_permanent([[0, 0], [0, 0]])
+        >>> round(estimate.value, 3), estimate.error, estimate.method
+        (0.693, 0.0, 'exact')
+    """
 
     value: Value
     error: Value
-    """0 if exact; a standard error from samples; from ``bethe``, the furthest the truth can be."""
     method: str
-    """``exact``, ``huber-law``, ``deep-rejection`` or ``bethe``."""
 
 
 def log_permanent(
@@ -63,12 +74,36 @@ def log_permanent(
     n_jobs: int | None = None,
     progress: bool = True,
 ) -> float:
-    """The exact logarithm of the total weight of all matchings; ``-inf`` if there is none.
+    """The exact logarithm of the total weight of all matchings.
 
-    By Glynn's formula after scaling, for irreducible blocks of up to 34 rows.
+    It uses Glynn's formula after scaling, on each irreducible block of the matrix.
 
-    >>> round(math.exp(log_permanent(np.zeros((2, 2)), unmatched=True)))
-    7
+    Args:
+        log_weights: A ``(rows, columns)`` matrix with each edge's log weight; ``-inf`` forbids an
+            edge. A matching's weight is ``exp`` of the sum over its edges.
+        unmatched: Whether any node may stay unmatched, at log weight 0. By default every node of
+            the smaller side is matched.
+        time_limit: The most seconds to spend, or ``None`` for no limit.
+        n_jobs: The number of threads; every core by default.
+        progress: Whether to show the progress of long work on a terminal.
+
+    Returns:
+        The log permanent, or ``-inf`` if there is no matching.
+
+    Raises:
+        InputError: If ``log_weights`` is not a matrix of numbers or holds NaN or ``+inf``.
+        LimitError: If a block has more than 34 rows, or the time limit is reached.
+
+    References:
+        Glynn (2010).
+
+    Example:
+        >>> import stagewise as sw
+        >>> import math
+        >>> round(math.exp(sw.matching.log_permanent([[0, 0], [0, 0]])))
+        2
+        >>> round(math.exp(sw.matching.log_permanent([[0, 0], [0, 0]], unmatched=True)))
+        7
     """
     budget = Budget.begin(time_limit, n_jobs, 0)
     with _problem(log_weights, unmatched, budget, progress) as (batch, flat):
@@ -83,10 +118,31 @@ def marginals(
     n_jobs: int | None = None,
     progress: bool = True,
 ) -> Floats:
-    """``[i, j]``: the exact probability that row i takes column j. For blocks of up to 24 rows.
+    """The exact probability of each edge, where matchings are as likely as their weights.
 
-    >>> marginals(np.log([[3, 1], [1, 1]])).round(2).tolist()
-    [[0.75, 0.25], [0.25, 0.75]]
+    Args:
+        log_weights: A ``(rows, columns)`` matrix with each edge's log weight; ``-inf`` forbids an
+            edge. A matching's weight is ``exp`` of the sum over its edges.
+        unmatched: Whether any node may stay unmatched, at log weight 0. By default every node of
+            the smaller side is matched.
+        time_limit: The most seconds to spend, or ``None`` for no limit.
+        n_jobs: The number of threads; every core by default.
+        progress: Whether to show the progress of long work on a terminal.
+
+    Returns:
+        A matrix whose entry ``[i, j]`` is the probability that row ``i`` is matched to column
+        ``j``.
+
+    Raises:
+        InputError: If ``log_weights`` is not a matrix of numbers or holds NaN or ``+inf``, or there
+            is no matching.
+        LimitError: If an irreducible block has more than 24 rows, or the time limit is reached.
+
+    Example:
+        >>> import stagewise as sw
+        >>> import numpy as np
+        >>> sw.matching.marginals(np.log([[3, 1], [1, 1]])).round(2).tolist()
+        [[0.75, 0.25], [0.25, 0.75]]
     """
     budget = Budget.begin(time_limit, n_jobs, 0)
     with _problem(log_weights, unmatched, budget, progress) as (batch, flat):
@@ -104,13 +160,42 @@ def sample(
     n_jobs: int | None = None,
     progress: bool = True,
 ) -> Integers:
-    """Independent, exact draws: a ``(size, rows)`` array of columns, with -1 for none.
+    """Draw exact, independent matchings, with probability proportional to their weights.
 
-    ``method`` changes only the speed. ``exact`` recurses over subsets and never rejects;
-    ``deep-rejection`` goes furthest; ``auto`` chooses between those two for each block.
+    Args:
+        log_weights: A ``(rows, columns)`` matrix with each edge's log weight; ``-inf`` forbids an
+            edge. A matching's weight is ``exp`` of the sum over its edges.
+        size: The number of matchings to draw.
+        method: The sampler, which changes the speed but not the distribution. ``"exact"`` recurses
+            over subsets and never rejects. ``"huber-law"`` and ``"deep-rejection"`` are rejection
+            samplers, of which the second goes further. ``"auto"`` chooses between ``"exact"`` and
+            ``"deep-rejection"`` for each irreducible block.
+        random_state: An integer seed, a numpy generator, or ``None`` for a fresh seed.
+        unmatched: Whether any node may stay unmatched, at log weight 0. By default every node of
+            the smaller side is matched.
+        time_limit: The most seconds to spend, or ``None`` for no limit.
+        n_jobs: The number of threads; every core by default.
+        progress: Whether to show the progress of long work on a terminal.
 
-    >>> sample([[0, -np.inf], [0, 0]], 2).tolist()
-    [[0, 1], [0, 1]]
+    Returns:
+        A ``(size, rows)`` array of integers: for each draw, each row's column, or -1 if the row is
+        unmatched.
+
+    Raises:
+        InputError: If ``log_weights`` is not a matrix of numbers or holds NaN or ``+inf``, or there
+            is no matching.
+        LimitError: If the problem is past the sampler's size limit, or the draws cannot be finished
+            within the time limit.
+
+    References:
+        Huber and Law, *Fast approximation of the permanent for very dense problems* (2008).
+        Harviainen, Röyskö and Koivisto, *Approximating the permanent with deep rejection sampling*
+            (2021); its bound, Harviainen and Koivisto (2023).
+
+    Example:
+        >>> import stagewise as sw
+        >>> sw.matching.sample([[0, float("-inf")], [0, 0]], 2).tolist()
+        [[0, 1], [0, 1]]
     """
     check_choice("method", method, ("auto", "exact", *SAMPLERS))
     size = check_count("the size", size)
@@ -130,11 +215,49 @@ def estimate_log_permanent(
     n_jobs: int | None = None,
     progress: bool = True,
 ) -> Estimate[float]:
-    """The log permanent of a matrix of any size, with its error.
+    """Estimate the logarithm of the total weight of all matchings, with its error.
 
-    A sampler's estimate is its bound times its acceptance rate over ``size`` draws. ``bethe`` gives
-    the middle of a proved interval. ``auto`` is exact if size and time allow, samples if a pilot
-    run shows that a few seconds suffice, and otherwise takes ``bethe``.
+    It handles matrices that are too large for the exact permanent.
+
+    Args:
+        log_weights: A ``(rows, columns)`` matrix with each edge's log weight; ``-inf`` forbids an
+            edge. A matching's weight is ``exp`` of the sum over its edges.
+        size: The number of matchings that a sampler draws.
+        method: ``"exact"`` uses Glynn's formula. The samplers ``"huber-law"`` and
+            ``"deep-rejection"`` multiply their upper bound by their acceptance rate. ``"bethe"``
+            gives the middle of a proved interval. ``"auto"`` is exact if size and time allow,
+            samples if a few seconds suffice, and otherwise uses ``"bethe"``.
+        random_state: An integer seed, a numpy generator, or ``None`` for a fresh seed.
+        unmatched: Whether any node may stay unmatched, at log weight 0. By default every node of
+            the smaller side is matched.
+        time_limit: The most seconds to spend, or ``None`` for no limit.
+        n_jobs: The number of threads; every core by default.
+        progress: Whether to show the progress of long work on a terminal.
+
+    Returns:
+        An ``Estimate`` with the ``value``, the ``method`` used and the ``error``: 0 if exact, a
+        standard error from a sampler, or half the interval's width from ``"bethe"``. The value is
+        ``-inf`` if there is no matching.
+
+    Raises:
+        InputError: If ``log_weights`` is not a matrix of numbers or holds NaN or ``+inf``.
+        LimitError: If the problem is past the method's size limit, or the work cannot be finished
+            within the time limit.
+
+    References:
+        Glynn (2010).
+        Huber and Law, *Fast approximation of the permanent for very dense problems* (2008).
+        Harviainen, Röyskö and Koivisto, *Approximating the permanent with deep rejection sampling*
+            (2021); its bound, Harviainen and Koivisto (2023).
+        Huang and Jebara (2009) and Vontobel (2013), for the Bethe approximation.
+        Gurvits (2011) and Anari and Rezaei (2019), for its interval.
+
+    Example:
+        >>> import stagewise as sw
+        >>> import math
+        >>> estimate = sw.matching.estimate_log_permanent([[0] * 4] * 4, method="bethe")
+        >>> abs(estimate.value - math.log(24)) <= estimate.error
+        True
     """
     check_choice("method", method, METHODS)
     size = check_count("the size", size)
@@ -167,10 +290,50 @@ def estimate_marginals(
     n_jobs: int | None = None,
     progress: bool = True,
 ) -> Estimate[Floats]:
-    """The edge probabilities of a matrix of any size, with their errors.
+    """Estimate the probability of each edge, with its error.
 
-    The methods are those of :func:`estimate_log_permanent`. Nothing bounds the error of Bethe's
-    marginals, so theirs is the distance to the further of 0 and 1.
+    Matchings are as likely as their weights. It handles matrices that are too large for exact
+    marginals.
+
+    Args:
+        log_weights: A ``(rows, columns)`` matrix with each edge's log weight; ``-inf`` forbids an
+            edge. A matching's weight is ``exp`` of the sum over its edges.
+        size: The number of matchings that a sampler draws.
+        method: ``"exact"`` computes the probabilities exactly. The samplers ``"huber-law"`` and
+            ``"deep-rejection"`` give each edge's share of the draws. ``"bethe"`` is the Bethe
+            approximation. ``"auto"`` is exact if size and time allow, samples if a few seconds
+            suffice, and otherwise uses ``"bethe"``.
+        random_state: An integer seed, a numpy generator, or ``None`` for a fresh seed.
+        unmatched: Whether any node may stay unmatched, at log weight 0. By default every node of
+            the smaller side is matched.
+        time_limit: The most seconds to spend, or ``None`` for no limit.
+        n_jobs: The number of threads; every core by default.
+        progress: Whether to show the progress of long work on a terminal.
+
+    Returns:
+        An ``Estimate`` whose ``value[i, j]`` is the probability that row ``i`` is matched to column
+        ``j``, with the ``method`` used and a matrix of each entry's ``error``: 0 if exact, or a
+        standard error from a sampler. Nothing bounds the error of ``"bethe"``, so there it is the
+        distance to the further of 0 and 1.
+
+    Raises:
+        InputError: If ``log_weights`` is not a matrix of numbers or holds NaN or ``+inf``, or there
+            is no matching.
+        LimitError: If the problem is past the method's size limit, or the work cannot be finished
+            within the time limit.
+
+    References:
+        Huber and Law, *Fast approximation of the permanent for very dense problems* (2008).
+        Harviainen, Röyskö and Koivisto, *Approximating the permanent with deep rejection sampling*
+            (2021); its bound, Harviainen and Koivisto (2023).
+        Huang and Jebara (2009) and Vontobel (2013), for the Bethe approximation.
+
+    Example:
+        >>> import stagewise as sw
+        >>> import numpy as np
+        >>> estimate = sw.matching.estimate_marginals(np.log([[3, 1], [1, 1]]))
+        >>> estimate.value.round(2).tolist(), estimate.method
+        ([[0.75, 0.25], [0.25, 0.75]], 'exact')
     """
     check_choice("method", method, METHODS)
     size = check_count("the size", size)

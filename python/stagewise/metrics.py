@@ -45,12 +45,32 @@ def ndcg(
 ) -> float:
     """Normalised discounted cumulative gain at ``k``, with gain ``2^grade - 1``.
 
-    ``"standard"`` discounts by ``1 / log2(rank + 1)``. ``"letor"``, as in LETOR's published tables,
-    leaves ranks 1 and 2 undiscounted, then uses ``1 / log2(rank)``, and gives 0 to a query with
-    fewer than ``k`` documents.
+    Tied scores count as the mean over all their orders, so the order of the rows never matters. A
+    query with no relevant document scores 0.
 
-    >>> round(ndcg([0, 1], [0.9, 0.1], qid=["q", "q"]), 3)
-    0.631
+    Args:
+        y: Each document's relevance grade, from 0 for not relevant.
+        scores: Each document's predicted score; higher is better.
+        qid: Each document's query. The rows of a query need not be adjacent.
+        k: How many of each query's top ranks count.
+        convention: ``"standard"`` discounts by ``1 / log2(rank + 1)``. ``"letor"``, which LETOR's
+            published tables use, leaves ranks 1 and 2 undiscounted, then discounts by
+            ``1 / log2(rank)``, and gives 0 to a query with fewer than ``k`` documents.
+
+    Returns:
+        The mean over the queries, from 0 to 1.
+
+    Raises:
+        InputError: If the arrays are empty or differ in length, a grade is negative, or a value is
+            NaN.
+
+    References:
+        Järvelin and Kekäläinen (2002).
+
+    Example:
+        >>> import stagewise as sw
+        >>> round(sw.metrics.ndcg([0, 1], [0.9, 0.1], qid=["q", "q"]), 3)
+        0.631
     """
     check_choice("convention", convention, ("standard", "letor"))
     k = check_count("k", k)
@@ -71,7 +91,30 @@ def ndcg(
 
 
 def precision(y: ArrayLike, scores: ArrayLike, qid: ArrayLike, k: int = 10) -> float:
-    """The share of the first ``k`` ranks that hold a document of a grade above 0."""
+    """Precision at ``k``: the share of the first ``k`` ranks that hold a relevant document.
+
+    A document is relevant if its grade is above 0. Tied scores count as the mean over all their
+    orders, so the order of the rows never matters. A query with no relevant document scores 0.
+
+    Args:
+        y: Each document's relevance grade, from 0 for not relevant.
+        scores: Each document's predicted score; higher is better.
+        qid: Each document's query. The rows of a query need not be adjacent.
+        k: How many of each query's top ranks count. It is the divisor even for a query with fewer
+            documents.
+
+    Returns:
+        The mean over the queries, from 0 to 1.
+
+    Raises:
+        InputError: If the arrays are empty or differ in length, a grade is negative, or a value is
+            NaN.
+
+    Example:
+        >>> import stagewise as sw
+        >>> sw.metrics.precision([1, 0, 2], [0.9, 0.5, 0.1], qid=["q", "q", "q"], k=2)
+        0.5
+    """
     k = check_count("k", k)
     return _mean(
         lambda ranked: float(ranked.expected(ranked.grades > 0)[:k].sum() / k), y, scores, qid
@@ -79,7 +122,29 @@ def precision(y: ArrayLike, scores: ArrayLike, qid: ArrayLike, k: int = 10) -> f
 
 
 def mean_average_precision(y: ArrayLike, scores: ArrayLike, qid: ArrayLike) -> float:
-    """The mean, over the documents of a grade above 0, of the precision at their rank."""
+    """Mean average precision (MAP).
+
+    A query's average precision is the mean, over its documents of a grade above 0, of the precision
+    at their rank. Tied scores count as the mean over all their orders, so the order of the rows
+    never matters. A query with no relevant document scores 0.
+
+    Args:
+        y: Each document's relevance grade, from 0 for not relevant.
+        scores: Each document's predicted score; higher is better.
+        qid: Each document's query. The rows of a query need not be adjacent.
+
+    Returns:
+        The mean over the queries, from 0 to 1.
+
+    Raises:
+        InputError: If the arrays are empty or differ in length, a grade is negative, or a value is
+            NaN.
+
+    Example:
+        >>> import stagewise as sw
+        >>> sw.metrics.mean_average_precision([0, 1], [0.9, 0.1], qid=["q", "q"])
+        0.5
+    """
 
     def of_query(ranked: _Ranked) -> float:
         if not (is_relevant := ranked.grades > 0).any():

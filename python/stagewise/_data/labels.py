@@ -22,10 +22,20 @@ _SIMPLE_LABELS = frozenset({str, int})
 
 @dataclass(frozen=True)
 class Unseen:
-    """An item that an infinite model sampled from beyond its centre. No other label equals one."""
+    """A placeholder for an item that an infinite model sampled from beyond its known centre.
+
+    It never equals one of your own labels. Two placeholders are equal if their numbers are.
+
+    Attributes:
+        number: Which unseen item this is. Smaller numbers come earlier in the centre.
+
+    Example:
+        >>> import stagewise as sw
+        >>> [item for item in ["a", sw.Unseen(1), "b"] if not isinstance(item, sw.Unseen)]
+        ['a', 'b']
+    """
 
     number: int
-    """Smaller numbers come earlier in the centre."""
 
 
 def sorted_if_possible(items: Items) -> Items:

@@ -45,8 +45,29 @@ MAX_ENTRIES = 10**9
 class Rankings:
     """Weighted ballots over labelled items: complete, top-t, over subsets or with ties.
 
-    Make one with a ``from_`` method or :func:`stagewise.read`. It never changes, and its
-    memory follows the ballots' lengths. Iterating gives each ballot as ``from_orderings`` takes it.
+    Make one with ``from_orderings``, ``from_ranks``, ``from_scores``, ``from_pairs``,
+    ``from_matrix`` or ``stagewise.read``; the class itself cannot be called. It is immutable, and
+    its memory is proportional to the total length of the ballots.
+
+    ``len(data)`` is the number of stored ballots, whatever their weights. Iterating, or indexing
+    with an integer, gives a ballot as a list of items, best first, with tied items in a frozenset.
+    A slice, a list of indices or a boolean mask gives ``Rankings`` over the same items.
+
+    Attributes:
+        items: The item labels, as a tuple.
+        weights: Each ballot's weight, as a read-only array.
+        total_weight: The sum of the weights.
+        unranked: What an item missing from a ballot means: ``"last"`` or ``"ignore"``.
+        reading: How the file was read, or ``None`` if the data is not straight from a file.
+        shape: ``(len(data),)``.
+
+    Example:
+        >>> import stagewise as sw
+        >>> data = sw.Rankings.from_orderings([["a", "b", "c"], ["c", "a", "b"]], weights=[3, 2])
+        >>> data
+        <Rankings: 5 ballots, 3 items>
+        >>> len(data), data[1]
+        (2, ['c', 'a', 'b'])
     """
 
     _items: Items
@@ -69,19 +90,31 @@ class Rankings:
         *,
         items: Iterable[Hashable] | None = None,
     ) -> "Rankings":
-        """Ballots that each list items best first.
+        """Make rankings from ballots that each list items best first.
 
         Args:
-            orderings: Lists of hashable labels, or an array or frame with one ballot a row. A set
+            orderings: Lists of hashable labels, or an array or frame with one ballot per row. A set
                 or list inside a ballot holds tied items. ``None`` and NaN are empty places.
-            weights: How much each ballot counts, or the name of a frame's column that says so.
-                By default a column named ``count`` does, or else each counts once.
+            weights: One non-negative number per ballot, or the name of the frame's column that
+                holds them. The default is a frame's column with a name such as ``count`` or
+                ``weight``, or else 1 for each.
             unranked: Whether an item missing from a ballot is worse than those on it (``"last"``)
-                or was not compared (``"ignore"``). The default is ``"last"``, with a notice.
-            items: All the items, if some appear on no ballot or any other is a mistake.
+                or was not compared (``"ignore"``). The default is ``"last"``, with a notice if any
+                item is missing.
+            items: All the items, in the order to keep. Those on no ballot are kept, and any other
+                label is an error. By default they are the labels seen, sorted if possible.
 
-        >>> Rankings.from_orderings([["a", {"b", "c"}], ["b", "a"]], [3, 2], unranked="last")
-        <Rankings: 5 ballots, 3 items, with ties, unranked last>
+        Returns:
+            The ballots as ``Rankings``. Empty ballots are skipped, with a notice.
+
+        Raises:
+            InputError: If a ballot repeats an item or has one outside ``items``, a weight is
+                negative or not finite, or no ballot ranks an item.
+
+        Example:
+            >>> import stagewise as sw
+            >>> sw.Rankings.from_orderings([["a", {"b", "c"}], ["b", "a"]], [3, 2], unranked="last")
+            <Rankings: 5 ballots, 3 items, with ties, unranked last>
         """
         return _from_orderings(orderings, weights, unranked, items)
 
@@ -94,18 +127,32 @@ class Rankings:
         *,
         items: Iterable[Hashable] | None = None,
     ) -> "Rankings":
-        """Ballots that each give the items' places, 1 being best. Equal ranks tie.
+        """Make rankings from ballots that give each item's place, 1 being best.
 
         Args:
-            ranks: An array or a frame with a ballot a row and an item a column, or a dictionary
-                for each ballot. ``None`` and NaN are unranked.
-            weights: As in :meth:`from_orderings`.
-            unranked: As in :meth:`from_orderings`.
-            items: An array's items, which are 0, 1, 2 and so on by default; or the columns of a
-                frame that are items.
+            ranks: An array or frame with one row per ballot and one column per item, or a
+                dictionary from item to rank for each ballot. Equal ranks tie. ``None`` and NaN mean
+                unranked.
+            weights: One non-negative number per ballot, or the name of the frame's column that
+                holds them. The default is a frame's column with a name such as ``count``, or else 1
+                for each.
+            unranked: Whether an item missing from a ballot is worse than those on it (``"last"``)
+                or was not compared (``"ignore"``). The default is ``"last"``, with a notice if any
+                item is missing.
+            items: The labels of an array's items (0, 1, 2 and so on by default), the columns of a
+                frame that are items, or all the items of the dictionaries.
 
-        >>> list(Rankings.from_ranks([[2, 1, 3], [1, 2, 3]], items=["a", "b", "c"]))
-        [['b', 'a', 'c'], ['a', 'b', 'c']]
+        Returns:
+            The ballots as ``Rankings``. Empty ballots are skipped, with a notice.
+
+        Raises:
+            InputError: If a value is not a rank (0, for example), ``items`` does not fit the table,
+                a weight is negative or not finite, or no ballot ranks an item.
+
+        Example:
+            >>> import stagewise as sw
+            >>> list(sw.Rankings.from_ranks([[2, 1, 3], [1, 2, 3]], items=["a", "b", "c"]))
+            [['b', 'a', 'c'], ['a', 'b', 'c']]
         """
         labels, values, weights = frames.numbers(ranks, weights, items, "rows", None)
         ballots = rank_ballots(
@@ -126,19 +173,38 @@ class Rankings:
         best: Best = "high",
         ballots_in: Axis | None = None,
     ) -> "Rankings":
-        """Ballots that each give the items scores. Only their order counts; equal scores tie.
+        """Make rankings from ballots that give each item a score.
+
+        Only the order of a ballot's scores is kept. Equal scores tie.
 
         Args:
-            scores: As :meth:`from_ranks` takes ranks.
-            weights: As in :meth:`from_orderings`.
-            unranked: As in :meth:`from_orderings`, but ``"ignore"`` by default.
-            items: As in :meth:`from_ranks`.
-            best: Whether high or low scores are best.
-            ballots_in: ``"rows"``, or ``"columns"`` for a leaderboard. By default they are rows,
-                unless a frame's column of text, or its index's name, says that rows are items.
+            scores: An array or frame with one row per ballot and one column per item, or a
+                dictionary from item to score for each ballot. ``None`` and NaN mean unranked.
+            weights: One non-negative number per ballot, or the name of the frame's column that
+                holds them. The default is a frame's column with a name such as ``count``, or else 1
+                for each.
+            unranked: Whether an item missing from a ballot is worse than those on it (``"last"``)
+                or was not compared (``"ignore"``). The default is ``"ignore"``, with a notice if
+                any item is missing.
+            items: The labels of an array's items (0, 1, 2 and so on by default), the columns of a
+                frame that are items, or all the items of the dictionaries. Where the ballots are
+                columns, the labels of the rows.
+            best: Whether ``"high"`` or ``"low"`` scores are best.
+            ballots_in: ``"rows"``, or ``"columns"`` for a table with one row per item, such as a
+                leaderboard. The default is rows, unless a frame's column of text, or the name of
+                its index, suggests that the rows are items.
 
-        >>> list(Rankings.from_scores([{"a": 0.7, "b": 0.9}, {"a": 5, "b": 2}]))
-        [['b', 'a'], ['a', 'b']]
+        Returns:
+            The ballots as ``Rankings``. Empty ballots are skipped, with a notice.
+
+        Raises:
+            InputError: If a score is not a number, ``items`` does not fit the table, a weight is
+                negative or not finite, or no ballot scores an item.
+
+        Example:
+            >>> import stagewise as sw
+            >>> list(sw.Rankings.from_scores([{"a": 0.7, "b": 0.9}, {"a": 5, "b": 2}]))
+            [['b', 'a'], ['a', 'b']]
         """
         check_choice("best", best, get_args(Best))
         if ballots_in is not None:
@@ -156,13 +222,30 @@ class Rankings:
         *,
         items: Iterable[Hashable] | None = None,
     ) -> "Rankings":
-        """Match results, each a winner and then a loser. A set of two is a draw.
+        """Make rankings from match results.
 
-        A frame has columns named ``winner`` and ``loser``, or just those two in that order. The
-        other arguments are those of :meth:`from_orderings`, but ``unranked`` is ``"ignore"``.
+        Args:
+            pairs: A ``(winner, loser)`` pair for each match, or a set of two for a draw. A frame
+                has columns named ``winner`` and ``loser``, or just two columns in that order.
+            weights: One non-negative number per match, or the name of the frame's column that holds
+                them. The default is a frame's column with a name such as ``count`` or ``weight``,
+                or else 1 for each.
+            unranked: Whether the items outside a match were not compared (``"ignore"``, the
+                default) or are worse than both sides (``"last"``).
+            items: All the items, in the order to keep. Those in no match are kept, and any other
+                label is an error. By default they are the labels seen, sorted if possible.
 
-        >>> Rankings.from_pairs([("a", "b"), ("b", "c"), {"a", "c"}])
-        <Rankings: 3 ballots, 3 items, with ties, unranked ignored>
+        Returns:
+            ``Rankings`` with one ballot of two items per match.
+
+        Raises:
+            InputError: If a match does not have two different items or has one outside ``items``,
+                or a weight is negative or not finite.
+
+        Example:
+            >>> import stagewise as sw
+            >>> sw.Rankings.from_pairs([("a", "b"), ("b", "c"), {"a", "c"}])
+            <Rankings: 3 ballots, 3 items, with ties, unranked ignored>
         """
         if frames.is_frame(pairs):
             pairs, weights = frames.pairs(pairs, weights)
@@ -179,13 +262,26 @@ class Rankings:
 
     @classmethod
     def from_matrix(cls, wins: ArrayLike, *, items: Iterable[Hashable] | None = None) -> "Rankings":
-        """A square matrix in which ``wins[a, b]`` is the weight in favour of ``a`` before ``b``.
+        """Make rankings from a square matrix of pairwise wins.
 
-        Each entry off the diagonal becomes a weighted match. The items are 0, 1, 2 and so on by
-        default.
+        A matrix does not say who cast which votes, so methods that need the voters refuse it.
 
-        >>> Rankings.from_matrix([[0, 2], [1, 0]], items=["a", "b"])
-        <Rankings: 3 ballots, 2 items>
+        Args:
+            wins: ``wins[a, b]`` is the non-negative weight in favour of ``a`` before ``b``. The
+                diagonal is ignored.
+            items: The labels of the rows and columns; 0, 1, 2 and so on by default.
+
+        Returns:
+            ``Rankings`` with one weighted ballot of two items per positive entry.
+
+        Raises:
+            InputError: If the matrix is empty, not square or too large, an entry is negative or not
+                finite, or ``items`` has the wrong length.
+
+        Example:
+            >>> import stagewise as sw
+            >>> sw.Rankings.from_matrix([[0, 2], [1, 0]], items=["a", "b"])
+            <Rankings: 3 ballots, 2 items>
         """
         matrix = checked_matrix(wins)
         labels = tuple(range(len(matrix))) if items is None else distinct_items(items, "items")
@@ -195,44 +291,65 @@ class Rankings:
 
     @property
     def items(self) -> Items:
-        """The item labels, in the order of :meth:`pairwise`'s rows."""
+        """The item labels, as a tuple. Every array with one entry per item has this order."""
         return self._items
 
     @property
     def weights(self) -> Weights:
-        """Each ballot's weight: integers if all are whole."""
+        """Each ballot's weight, as a read-only array: int64 for counts, and otherwise float64."""
         view = self._weights.view()
         view.flags.writeable = False
         return view
 
     @property
     def total_weight(self) -> float:
-        """The number of voters."""
+        """The sum of the weights, which is the number of voters if they are counts."""
         return self._weights.sum().item()  # type: ignore[no-any-return]
 
     @property
     def unranked(self) -> Unranked:
-        """What it means for an item to be missing from a ballot."""
+        """What an item missing from a ballot means: ``"last"`` or ``"ignore"``.
+
+        With ``"last"`` it is worse than every item on the ballot. With ``"ignore"`` it was not
+        compared.
+        """
         return self._unranked
 
     @property
     def reading(self) -> str | None:
-        """For data from a file, one line on how it was read and what was left out."""
+        """One line on how the file was read and what was left out.
+
+        It is ``None`` unless the data comes straight from ``stagewise.read``.
+        """
         return self._reading
 
     def mean_ranks(self) -> Values:
-        """Each item's mean place, in the order of :attr:`items`.
+        """Each item's weighted mean place, 1 being best.
 
         Tied items share the mean of their places, as unranked ones do if they count as last. If
         they are ignored, the mean is over the ballots that list the item, and NaN if none does.
+
+        Returns:
+            An array of floats, in the order of ``items``.
+
+        Example:
+            >>> import stagewise as sw
+            >>> data = sw.Rankings.from_orderings([["a", "b"], ["b", "a"]], weights=[3, 2])
+            >>> data.mean_ranks().round(2).tolist()
+            [1.4, 1.6]
         """
         return mean_ranks(self._ballots, self._weights, self._unranked == "last")
 
     def appearances(self) -> Weights:
-        """The weight of the ballots that list each item, in the order of :attr:`items`.
+        """The total weight of the ballots that list each item.
 
-        >>> Rankings.from_pairs([("a", "b"), ("a", "c")], weights=[3, 2]).appearances().tolist()
-        [5, 3, 2]
+        Returns:
+            An array of the same type as ``weights``, in the order of ``items``.
+
+        Example:
+            >>> import stagewise as sw
+            >>> sw.Rankings.from_pairs([("a", "b"), ("a", "c")], [3, 2]).appearances().tolist()
+            [5, 3, 2]
         """
         totals: Any = np.zeros(len(self._items), self._weights.dtype)
         ballots = self._ballots
@@ -243,9 +360,28 @@ class Rankings:
         return cast("Weights", totals)
 
     def to_frame(self, library: frames.Library | None = None) -> Any:
-        """The ranks as :meth:`from_ranks` takes them, with a ``count`` column if weights differ.
+        """The ranks as a data frame, with one row per ballot and one column per item.
 
-        ``library`` is ``"pandas"`` or ``"polars"``; by default, the first that is installed.
+        The best rank is 1, tied items share the best of their places, and an unranked item is a
+        missing value. A first column, ``count``, holds the weights unless all are 1.
+
+        Args:
+            library: ``"pandas"`` or ``"polars"``; by default, the first of these that is installed.
+
+        Returns:
+            A frame of that library. With polars, the column names are the labels as strings.
+
+        Raises:
+            InputError: If two columns would have the same name, or the table would be too large.
+            ModuleNotFoundError: If the library is not installed.
+
+        Example:
+            >>> import stagewise as sw
+            >>> data = sw.Rankings.from_orderings([["a", "b"], ["b", "a"]], weights=[3, 2])
+            >>> data.to_frame("pandas")
+               count  a  b
+            0      3  1  2
+            1      2  2  1
         """
         ranks = spread(self._ballots, tie_spans(self._ballots)[0])
         counts = [] if (self._weights == 1).all() else [("count", self._weights)]
@@ -253,22 +389,51 @@ class Rankings:
         return frames.to_frame([*counts, *zip(self._items, columns, strict=True)], library)
 
     def pairwise(self, *, n_jobs: int | None = None) -> Weights:
-        """The matrix whose entry ``[a, b]`` is the weight of ballots with a strictly before b.
+        """The matrix of pairwise wins.
 
-        Divided by :attr:`total_weight`, it is Meilă's Q; with unranked items last, it is R.
+        Divided by ``total_weight``, it is Meilă's Q; with unranked items last, it is R.
 
-        >>> Rankings.from_orderings([["a", "b"], ["b", "a"]], weights=[3, 2]).pairwise().tolist()
-        [[0, 3], [2, 0]]
+        Args:
+            n_jobs: The number of threads; every core by default.
+
+        Returns:
+            A square array in the order of ``items``, whose entry ``[a, b]`` is the weight of the
+            ballots that put ``a`` strictly before ``b``. If unranked items count as last, a ballot
+            puts each item that it lists before each that it omits.
+
+        Raises:
+            InputError: If there are too many items to compare every pair.
+
+        References:
+            Meilă, Phadnis, Patterson and Bilmes, *Consensus ranking under the exponential model*
+                (2007).
+            Meilă and Bao (2010).
+
+        Example:
+            >>> import stagewise as sw
+            >>> data = sw.Rankings.from_orderings([["a", "b"], ["b", "a"]], weights=[3, 2])
+            >>> data.pairwise().tolist()
+            [[0, 3], [2, 0]]
         """
         check_matrix_size(len(self._items))
         last = self._unranked == "last"
         return _core.count_wins(self._ballots, self._weights, last, thread_count(n_jobs))
 
     def expand(self) -> "Rankings":
-        """One ballot for each voter, so that scikit-learn's splitters divide the voters.
+        """Repeat each ballot once per voter, so that scikit-learn's splitters divide the voters.
 
-        >>> len(Rankings.from_orderings([["a", "b"], ["b", "a"]], weights=[3, 2]).expand())
-        5
+        Returns:
+            ``Rankings`` over the same items, in which every weight is 1.
+
+        Raises:
+            InputError: If the weights are not integers, or the ballots would have more than a
+                billion entries in all.
+
+        Example:
+            >>> import stagewise as sw
+            >>> data = sw.Rankings.from_orderings([["a", "b"], ["b", "a"]], weights=[3, 2])
+            >>> len(data), len(data.expand())
+            (2, 5)
         """
         if self._weights.dtype.kind == "f":
             raise InputError("only whole weights count voters")
@@ -284,7 +449,7 @@ class Rankings:
 
     @property
     def shape(self) -> tuple[int]:
-        """``(len(self),)``, by which scikit-learn knows that it may index with an array."""
+        """``(len(self),)``, which tells scikit-learn that it may index with an array."""
         return (len(self),)
 
     def __len__(self) -> int:

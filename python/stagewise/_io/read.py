@@ -38,35 +38,62 @@ def read(
 ) -> Rankings:
     """Read a PrefLib file, a table (CSV, TSV, typed text or xlsx), a TREC run or a matrix.
 
-    The keywords are the command's flags, and are needed only where the file leaves something open.
-    A column is given by its header, or by its number from 1. The result's ``reading`` says what
-    was read and what was left out.
+    The options are needed only where the file is ambiguous; an error or a notice then names the one
+    to pass. A column is given by its header, or by its number from 1.
 
     Args:
-        path: The file.
-        layout: How the file holds its ballots.
-        unranked: As in :meth:`Rankings.from_orderings`. Scores and pairs default to ``"ignore"``.
-        columns: Use the columns whose header contains this text, or any of these.
-        exclude: Columns to leave out.
-        sheet: A workbook's sheet.
-        separator: What separates the cells: a character, ``"tab"`` or ``"space"``.
-        header: Whether the table has one.
-        blank: Texts that stand for an empty cell.
-        decimal: The decimal mark.
-        best: Whether high or low scores are best.
-        reverse: Columns of scores that run the other way, by a part of their header.
-        ballots_in: Whether each ballot is a row or a column.
-        count_column: How many voters cast each ballot.
-        ballot_column: In a long table, the column or columns that name the ballot.
-        item_column: The column that names the items.
-        value_column: In a long table, the rank or score.
-        winner_column: In match results, the winner.
-        loser_column: In match results, the loser.
-        query: A TREC run's query, or ``"all"``.
+        path: The file to read.
+        layout: How the file holds its ballots: ``"orderings"`` (items best first), ``"ranks"``
+            (each item's place, 1 being best), ``"scores"`` (each item's score), ``"long"`` (one row
+            per ballot and item), ``"pairs"`` (match results), ``"trec"`` (a TREC run) or
+            ``"matrix"`` (each row's wins over each column). By default it is detected, but scores
+            need this option, ``best`` or ``reverse``.
+        unranked: Whether an item missing from a ballot is worse than those on it (``"last"``) or
+            was not compared (``"ignore"``). The default is what the file states; otherwise
+            ``"ignore"`` for scores, pairs and matrices, and ``"last"`` for the rest.
+        columns: Use only the columns whose header contains this text, or any of these texts.
+        exclude: The column or columns to leave out.
+        sheet: The name of a workbook's sheet. It is needed if several visible sheets hold cells.
+        separator: What separates the cells: one ASCII character, ``"tab"`` or ``"space"``. By
+            default it is detected.
+        header: Whether the table has a header row. By default it is detected.
+        blank: The text or texts that stand for an empty cell, such as ``"-99"``.
+        decimal: The decimal mark, ``"point"`` or ``"comma"``. By default it is detected.
+        best: Whether ``"high"`` or ``"low"`` scores are best. The default is high in a table of
+            scores; in a long table, the header of the values decides.
+        reverse: The ballots of scores that run the other way, each by a part of its name.
+        ballots_in: Whether the ballots are the table's ``"rows"`` or its ``"columns"``. By default
+            it is detected.
+        count_column: The column that says how many voters cast each ballot. By default, one with a
+            header such as ``count``.
+        ballot_column: In a long table, the column or columns that identify the ballot.
+        item_column: The column that names the items, in a long table or where the ballots are
+            columns of ranks or scores.
+        value_column: In a long table, the column of ranks or scores.
+        winner_column: In match results, the column of winners, or of each match's result.
+        loser_column: In match results, the column of losers.
+        query: The query to read from a TREC run, or ``"all"`` to pool every query.
+
+    Returns:
+        The ballots as ``Rankings``, with the items' names as strings. Its ``reading`` says how the
+        file was read and what was left out.
 
     Raises:
-        InputError: If the file cannot be read, or can be read in two ways. The message names the
-            file, the line and the cause.
+        InputError: If the file cannot be read or is ambiguous, or an option does not apply to it.
+            The message names the file, the cause and, where there is one, the line.
+
+    Example:
+        >>> import stagewise as sw
+        >>> import pathlib, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = pathlib.Path(folder, "votes.csv")
+        ...     with path.open("w") as file:
+        ...         print("voter,tea,coffee", file=file)
+        ...         print("Ann,1,2", file=file)
+        ...         print("Bob,2,1", file=file)
+        ...     data = sw.read(path)
+        >>> list(data)
+        [['tea', 'coffee'], ['coffee', 'tea']]
     """
     keywords = {name: value for name, value in locals().items() if name != "path"}
     return read_file(Path(path), ReadOptions(**keywords)).data

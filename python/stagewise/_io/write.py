@@ -39,20 +39,40 @@ def write(
     layout: Layout | None = None,
     force: bool = False,
 ) -> None:
-    """Write ballots so that :func:`stagewise.read` gives them back, with their names as text.
+    """Write ballots to a file from which ``stagewise.read`` gives them back.
+
+    Items are written as text, so they read back as strings. A PrefLib file or a matrix adds up
+    equal ballots. A notice says if reading the file back needs its layout.
 
     Args:
-        data: The ballots.
-        path: Its extension chooses the format: PrefLib's ``soc``, ``soi``, ``toc`` or ``toi``;
-            ``csv``, ``tsv`` or ``xlsx``; or ``txt``, for typed ballots or a TREC run.
-        layout: A table's: pairs for matches and otherwise orderings, or ranks if those cannot hold
-            the data.
-        force: Whether to replace any file. Otherwise it replaces only a PrefLib file that
-            stagewise wrote, or a table that this process did.
+        data: The ballots: ``Rankings``, or a list of orderings, each best first.
+        path: The file to write. Its extension chooses the format: PrefLib's ``soc``, ``soi``,
+            ``toc`` or ``toi``; ``csv``, ``tsv`` or ``xlsx``; or ``txt``, which by default holds
+            ballots typed as ``A > B = C``.
+        layout: A table's layout: ``"orderings"``, ``"ranks"``, ``"scores"``, ``"long"``,
+            ``"pairs"``, ``"trec"`` or ``"matrix"``. For ``csv``, ``tsv`` and ``xlsx`` the default
+            is pairs for match results, and otherwise orderings, or ranks if orderings cannot hold
+            the data. A PrefLib file holds only orderings.
+        force: Whether to replace any existing file. Otherwise a file with other content is replaced
+            only if it is a PrefLib file that stagewise wrote, or a table that this process wrote.
 
     Raises:
-        InputError: If the file would lose anything, or another file would be lost. An earlier file
-            then stays as it was.
+        InputError: If the format or layout cannot hold the ballots, or an existing file may not be
+            replaced. An existing file then stays as it was.
+        LimitError: If the ballots are past the size limit of the format or layout.
+        OSError: If the file cannot be written.
+
+    Example:
+        >>> import stagewise as sw
+        >>> import pathlib, tempfile
+        >>> data = sw.Rankings.from_orderings([["a", "b"], ["b", "a"]], weights=[3, 2])
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = pathlib.Path(folder, "votes.csv")
+        ...     sw.write(data, path)
+        ...     print(path.read_text(), end="")
+        count,1st choice,2nd choice
+        3,a,b
+        2,b,a
     """
     file, place = Path(path), os.path.realpath(path)
     is_own = holds_data(file) and (_written.get(place) == _version(file) or PREFLIB.is_in(file))
