@@ -1,6 +1,6 @@
 """Stagewise codes, and the Kendall distance.
 
-A code writes an ordering as one number a stage, against a centre. With ``n`` items, stage ``j``
+A code writes an ordering as one number per stage, against a centre. With ``n`` items, stage ``j``
 (from 0) takes a value below ``n - j``. Every combination of values is exactly one ordering, and
 the values add up to the Kendall distance from the centre.
 
@@ -165,7 +165,7 @@ def _places(
     if (fast := _places_of_integers(ordering, center)) is not None:
         return fast, len(fast)
     listed = distinct_items(ordering, "the ordering")
-    place = {item: at for at, item in enumerate(distinct_items(center, name))}
+    place = {item: index for index, item in enumerate(distinct_items(center, name))}
     try:
         places = np.array([place[item] for item in listed], np.uint32)
     except KeyError as unknown:
@@ -179,7 +179,7 @@ def _places(
 
 
 def _places_of_integers(ordering: object, center: object) -> NDArray[np.uint32] | None:
-    """The same for two valid arrays of integers, without a Python loop."""
+    """A fast path of ``_places`` for two valid integer arrays; ``None`` for anything else."""
     if not (type(ordering) is np.ndarray and type(center) is np.ndarray):
         return None
     is_alike = (ordering.dtype, ordering.shape) == (center.dtype, center.shape)

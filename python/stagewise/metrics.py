@@ -24,7 +24,7 @@ Convention = Literal["standard", "letor"]
 
 class _Ranked(NamedTuple):
     grades: Floats
-    """By falling score."""
+    """Sorted by descending score."""
     starts: NDArray[np.intp]
     """Where each group of tied scores starts."""
     sizes: NDArray[np.intp]

@@ -64,7 +64,7 @@ class Ballots:
         )
 
     def complete_rows(self) -> NDArray[np.uint32]:
-        """The ballots that list every item, one a row, with tied items as they are listed."""
+        """The ballots that list every item, one per row, with tied items as they are listed."""
         lengths = self.lengths
         entries = np.compress(np.repeat(lengths == self.n_items, lengths), self.entries)
         return entries.reshape(-1, self.n_items)

@@ -1,4 +1,4 @@
-"""What the names of columns say, in files and in frames."""
+"""Recognising columns by their names, in files and in frames."""
 
 import re
 from collections import defaultdict
@@ -95,7 +95,7 @@ def is_known(name: str) -> bool:
 
 
 def runs_against(name: str, best: str | None) -> bool:
-    """Whether the name of some scores says that their other end is best."""
+    """Whether the name of some scores marks the opposite direction to ``best``."""
     return re.search(_ARROWS["high" if best == "low" else "low"], name, re.I) is not None
 
 
@@ -105,7 +105,7 @@ def ordinal(number: int) -> str:
 
 
 def number_in(text: str) -> int:
-    """Of ``2``, ``2nd`` or ``second``."""
+    """The number in ``2``, ``2nd`` or ``second``."""
     return ORDINALS.get(text) or int(re.sub("[^0-9]", "", text))
 
 
@@ -117,9 +117,9 @@ class Places:
     columns: list[int]
     """Best first."""
     is_worded: bool
-    """As ``rank1`` is, and ``V1`` is not."""
+    """Whether the names have an ordinal or a word for a place: ``rank1``, but not ``V1``."""
     is_plain: bool
-    """As ``1st choice`` is. ``rank1`` could also hold the rank of item 1."""
+    """Whether they can only be places, like ``1st choice``. ``rank1`` could be item 1's rank."""
     numbers: list[int]
 
 
@@ -157,7 +157,7 @@ def place_groups(names: Mapping[int, str]) -> list[Places]:
 
 
 def _places_in(name: str, column: int) -> list[_Place]:
-    """The likeliest first."""
+    """The ways to read a name as a place, the likeliest first."""
     text = re.sub(rf"\btop (?={PLACE_WORD}\b)", "1st ", name[-500:].casefold())
     found: list[_Place] = []
     for pattern in (_ORDINAL, _KEYWORD, _NUMBER):
@@ -174,4 +174,4 @@ def _places_in(name: str, column: int) -> list[_Place]:
 def is_counting(numbers: Iterable[float]) -> bool:
     """Whether each number is one more than the last, as in an index."""
     listed = list(numbers)
-    return all(number == listed[0] + at for at, number in enumerate(listed))
+    return all(number == listed[0] + index for index, number in enumerate(listed))

@@ -1,4 +1,4 @@
-"""Notices of what the ballots never compare, and so no ordering of them can show."""
+"""Notices about items that the ballots never compare."""
 
 import itertools
 
@@ -14,7 +14,7 @@ _MOST_NAMED = 8
 
 
 def explain_coverage(data: Rankings) -> bool:
-    """Names the items that nobody ranked, and the groups that never met. Are there such groups?"""
+    """Warns of unranked items and unconnected groups. Returns whether there are such groups."""
     if not is_partial(data).any():
         return False
     ballots = reweighted(data, data._weights)._ballots

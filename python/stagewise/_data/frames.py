@@ -69,18 +69,18 @@ def orderings(frame: Any, weights: Any) -> tuple[Any, Any]:
         raise InputError(
             f"the frame has several ranking questions, at {listed(firsts)}; select one"
         )
-    used = [names[at] for at in groups[0].columns] if groups else _unsaid(names, _LABELS)
+    used = [names[column] for column in groups[0].columns] if groups else _unsaid(names, _LABELS)
     if groups and groups[0].numbers[0] > 1:
         raise InputError(f"the frame's places start at {quoted(used[0])}; name the first like it")
     return _without_markers(_rows(columns, used)), weights
 
 
 def refuse_bare_numbers(frame: Any) -> None:
-    """A frame that is given as data without a word on what its numbers mean."""
+    """Raises if a frame's numbers could be ranks, scores or items."""
     columns = _columns(frame, None, column_names.WEIGHT)[0]
     used = _unsaid(columns, _LABELS)
     are_places = any(
-        at.is_worded for at in column_names.place_groups(dict(enumerate(map(str, used))))
+        places.is_worded for places in column_names.place_groups(dict(enumerate(map(str, used))))
     )
     if not are_places and any(columns[name].dtype != object for name in used):
         raise InputError(
@@ -94,7 +94,7 @@ def _holds_lists(values: NDArray[Any]) -> bool:
 
 
 def _without_markers(rows: NDArray[Any]) -> NDArray[Any]:
-    """By the rules of a cast vote record."""
+    """Blanks each skipped place, and everything from an overvote on."""
     if rows.dtype != object:
         return rows
     texts = {value for value in rows.flat if isinstance(value, str)}
@@ -133,7 +133,7 @@ def numbers(
     axis: Axis | None,
     best: Best | None,
 ) -> tuple[Items, Values, Any]:
-    """The items, their numbers with a ballot a row, and the weights. Ranks have no ``best``."""
+    """The items, their numbers (a row per ballot) and the weights. Ranks have no ``best``."""
     what = "scores" if best else "ranks"
     declared = None if items is None else distinct_items(items, "items")
     if is_frame(source):
@@ -205,7 +205,7 @@ def _frame_numbers(
             declared = distinct_items(labels if labels.ndim else range(len(frame)), "the frame")
         return *_array_numbers(_stacked(columns, used), declared, axis, "rows"), weights
     if declared is None:
-        # A slip turns a column of numbers into text, which must not hide that column.
+        # A typo turns a column of numbers into text, which must not hide that column.
         names = [name for name in columns if name not in texts]
         names = _unsaid(names, column_names.IDENTIFIER - {""})
         if best or not _are_ranks(columns, names):
@@ -253,7 +253,7 @@ def _axis(title: str, is_column: bool, is_text: bool) -> Axis:
 
 
 def _columns(frame: Any, weights: Any, words: column_names.Words) -> tuple[Columns, Any]:
-    """The columns but that of the weights, and the weights."""
+    """Splits a frame into its other columns and its weights."""
     import narwhals
 
     try:
@@ -276,7 +276,9 @@ def _columns(frame: Any, weights: Any, words: column_names.Words) -> tuple[Colum
         return columns, columns.pop(weights)
     names = list(columns)
     # Counts stand at the edge, or after an identifier. Elsewhere, Frequency is an item.
-    edges = [name for at, name in enumerate(names) if not _unsaid(names[:at], _LABELS)] + names[-1:]
+    edges = [
+        name for column, name in enumerate(names) if not _unsaid(names[:column], _LABELS)
+    ] + names[-1:]
     counts = [
         name
         for name in names
@@ -290,7 +292,7 @@ def _columns(frame: Any, weights: Any, words: column_names.Words) -> tuple[Colum
 def _rows(columns: Columns, used: Sequence[Hashable]) -> NDArray[Any]:
     _notice_left_out([name for name in columns if name not in used])
     rows = _stacked(columns, used)
-    # A missing value turns a column of whole numbers into floats.
+    # A missing value turns a column of integers into floats.
     if (
         rows.dtype.kind == "f"
         and (np.isnan(rows) | ((np.floor(rows) == rows) & (abs(rows) < 2**53))).all()

@@ -34,7 +34,7 @@ def judged_ballots(
 
 
 def table_ballots(values: Values) -> Ballots:
-    """The same from a ballot a row and an item a column."""
+    """Ballots from a table with a row per ballot and a column per item, lowest value first."""
     rows, columns = (np.arange(size, dtype=np.uint32) for size in values.shape)
     shape = (len(rows), len(columns))
     return judged_ballots(shape, rows.repeat(shape[1]), np.tile(columns, shape[0]), values.ravel())
@@ -51,7 +51,7 @@ def rank_ballots(ranks: Values, where: Callable[[int, int], str], hint: str) -> 
 
     refuse((ranks < 1) | np.isinf(ranks), "the best is 1, and an unranked item is left empty")
     is_past = ranks > ranks.shape[1]
-    # Places in a larger field pass the number of items in most rows and columns. A slip does not.
+    # Ranks from a larger field exceed the item count in most rows and columns; a typo does not.
     if min(is_past.any(axis=0).mean(), is_past.any(axis=1).mean()) <= 0.5:
         refuse(is_past, f"there are {ranks.shape[1]} items")
     if (is_part := np.floor(ranks) < ranks).any():
@@ -86,7 +86,7 @@ def sorted_ties(ballots: Ballots) -> Ballots:
 
 
 def spread(ballots: Ballots, values: NDArray[np.number]) -> Values:
-    """A value for each entry as a table with a ballot a row and an item a column."""
+    """Spreads one value per entry over a ballots-by-items table, with NaN for unranked items."""
     if len(ballots) * ballots.n_items > _core.MAX_CELLS:
         raise InputError(
             f"ballots times items are past the limit of {_core.MAX_CELLS:,} cells; "
@@ -103,7 +103,7 @@ def mid_places(ballots: Ballots) -> Values:
 
 
 def mean_ranks(ballots: Ballots, weights: NDArray[np.number], unranked_last: bool) -> Values:
-    """Tied items share the mean of their places, and so do the unranked if they count as last."""
+    """Each item's mean place. Ties share their mean, as do unranked items that count as last."""
     lengths, n = ballots.lengths, ballots.n_items
     shares = weights / weights.sum()
     first, last = tie_spans(ballots)

@@ -46,7 +46,7 @@ def sorted_if_possible(items: Items) -> Items:
 
 
 def plain(label: Any) -> Any:
-    """A numpy number or string as its Python equal."""
+    """A numpy number or string as the equivalent Python object."""
     return label.item() if isinstance(label, np.number | np.str_ | np.bool_) else label
 
 
@@ -93,7 +93,7 @@ def index_orderings(orderings: Any, declared: Iterable[Hashable] | None) -> tupl
     items = sorted_if_possible(seen) if declared is None else distinct_items(declared, "items")
     if items == seen:
         return items, ballots
-    index = {label: at for at, label in enumerate(items)}
+    index = {label: item for item, label in enumerate(items)}
     new_index = np.array([index.get(label, -1) for label in seen], np.int64)
     if (new_index < 0).any():
         entry = int(np.argmax(new_index[ballots.entries] < 0))

@@ -1,4 +1,4 @@
-"""The same ballots under other weights."""
+"""Reweighting ballots, and merging equal ones."""
 
 import numpy as np
 
@@ -9,18 +9,18 @@ from stagewise._data.weights import Weights
 
 
 def reweighted(data: Rankings, weights: Weights) -> Rankings:
-    """The ballots that have any of these weights."""
-    whole = trusted_rankings(data.items, data._ballots, weights, data.unranked)
-    return whole if weights.all() else whole[weights > 0]
+    """The ballots with new weights, without those of weight 0."""
+    result = trusted_rankings(data.items, data._ballots, weights, data.unranked)
+    return result if weights.all() else result[weights > 0]
 
 
 def merged(data: Rankings) -> Rankings:
-    """Each different ballot once, with the weight of all its copies; none without weight."""
+    """Each distinct ballot once, with its copies' total weight, unless that is 0."""
     weights = np.zeros_like(data._weights)
     np.add.at(weights, _core.first_equals(sorted_ties(data._ballots)), data._weights)
     return reweighted(data, weights)
 
 
 def for_holding_out(data: Rankings) -> Rankings:
-    """Whole weights count voters, so equal ballots merge. With real weights each stays a voter."""
+    """Merges equal ballots if the weights are integers. Otherwise each ballot is one voter."""
     return reweighted(data, data._weights) if data._weights.dtype.kind == "f" else merged(data)

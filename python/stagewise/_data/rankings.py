@@ -1,4 +1,4 @@
-"""The one data type."""
+"""``Rankings``, the type that holds ballots."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any, Literal, cast, get_args, overload
@@ -36,10 +36,10 @@ from stagewise._runtime.phrases import counted, quoted
 Unranked = Literal["last", "ignore"]
 
 MAX_ITEMS = 1_000_000
-"""In a file."""
+"""The most items in a file."""
 
 MAX_ENTRIES = 10**9
-"""In the ballots that one call makes."""
+"""The most entries, over all ballots, that one call may create."""
 
 
 class Rankings:
@@ -76,7 +76,7 @@ class Rankings:
     _unranked: Unranked
     _reading: str | None = None
     _is_matrix = False
-    """Whether the ballots only stand for the entries of a matrix, and so are no voters."""
+    """Whether the ballots stand for the entries of a matrix, and not for voters."""
 
     def __init__(self, *_: object, **__: object) -> None:
         raise TypeError("make Rankings with Rankings.from_orderings() or stagewise.read()")
@@ -157,7 +157,7 @@ class Rankings:
         labels, values, weights = frames.numbers(ranks, weights, items, "rows", None)
         ballots = rank_ballots(
             values,
-            lambda row, at: f"ballot {row + 1}, item {quoted(labels[at])}",
+            lambda row, item: f"ballot {row + 1}, item {quoted(labels[item])}",
             f"for other numbers use from_scores, with {option('best', 'low')} if less is better",
         )
         return _built(labels, ballots, weights, unranked, "last")
@@ -254,9 +254,9 @@ class Rankings:
             pairs = ([pair] if isinstance(pair, set | frozenset) else pair for pair in pairs)
         labels, ballots = index_orderings(pairs, items)
         if (is_odd := ballots.lengths != 2).any():
-            at = int(is_odd.argmax())
+            pair = int(is_odd.argmax())
             raise InputError(
-                f"pair {at + 1} has {counted(int(ballots.lengths[at]), 'item')}, not 2"
+                f"pair {pair + 1} has {counted(int(ballots.lengths[pair]), 'item')}, not 2"
             )
         return _built(labels, ballots, weights, unranked or "ignore", "ignore")
 
@@ -463,7 +463,7 @@ class Rankings:
         """One ballot; or with a slice, indices or a mask, those ballots over the same items."""
         if isinstance(key, int | np.integer):
             indices = self._ballots.groups(range(len(self))[key])
-            groups = ([self._items[at] for at in group] for group in indices)
+            groups = ([self._items[item] for item in group] for group in indices)
             return [group[0] if len(group) == 1 else frozenset(group) for group in groups]
         chosen = np.arange(len(self))[key].ravel()
         if not (weights := self._weights[chosen]).any():
@@ -487,7 +487,7 @@ def is_partial(data: Rankings) -> NDArray[np.bool_]:
 
 
 def count_voters(data: Rankings) -> float:
-    """Whole weights count voters. With other weights, each ballot is one."""
+    """The total weight if the weights are integers, or else the number of nonzero weights."""
     is_real = data._weights.dtype.kind == "f"
     return int(np.count_nonzero(data._weights)) if is_real else data.total_weight
 
@@ -540,7 +540,7 @@ def _built(
             f"weights must hold one number a ballot: {len(ballots)}, not shape {given.shape}"
         )
     return build_rankings(
-        items, ballots, given, unranked, lambda at: f"ballot {at + 1}", default, pass_to
+        items, ballots, given, unranked, lambda ballot: f"ballot {ballot + 1}", default, pass_to
     )
 
 
@@ -564,7 +564,7 @@ def checked_matrix(wins: ArrayLike) -> Weights:
     if matrix.dtype.kind not in "biu" or matrix.diagonal().any():
         matrix = matrix.astype(matrix.dtype if matrix.dtype.kind in "biuf" else object)
         np.fill_diagonal(matrix, 0)
-    return checked_weights(matrix, lambda at: f"row {at // n}, column {at % n}")
+    return checked_weights(matrix, lambda cell: f"row {cell // n}, column {cell % n}")
 
 
 def matrix_rankings(items: Items, wins: Weights) -> Rankings:
@@ -637,9 +637,9 @@ def trusted_rankings(
 
 
 def unweighted_rankings(items: Items, rows: np.ndarray[Any, Any]) -> Rankings:
-    """Valid top-t ballots, one a row. Sorting the items keeps their order from hinting."""
+    """Rankings from valid top-t rows. The items are sorted, so as not to leak their order."""
     usual = sorted_if_possible(items)
-    index = {item: at for at, item in enumerate(usual)}
+    index = {item: position for position, item in enumerate(usual)}
     ballots = Ballots.from_rows(len(items), rows)
     ballots = ballots.renumbered(len(items), np.array([index[item] for item in items]))
     return trusted_rankings(usual, ballots, np.ones(len(rows), np.int64), "last")

@@ -26,7 +26,7 @@ def as_theta(theta: Any) -> Floats:
 
 
 def finite_array(values: Any, what: str) -> Floats:
-    """Any other parameters, checked and copied."""
+    """A copy of the values as floats, which must be finite."""
     try:
         array = np.array(values)
     except ValueError:
@@ -45,7 +45,7 @@ def single_theta(theta: Any, model: str) -> Floats:
 
 
 def checked_theta(theta: Any, least: int, most: float | None = None) -> Floats:
-    """From ``least`` to ``most`` thetas, one a stage. One number stands for ``least`` of them."""
+    """From ``least`` to ``most`` thetas, one per stage. A scalar is repeated ``least`` times."""
     values = as_theta(theta)
     most = least if most is None else most
     if values.ndim == 0:

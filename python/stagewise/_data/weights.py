@@ -1,4 +1,4 @@
-"""Weights: exact integers where they are whole, and floats where they are not."""
+"""Weights: int64 if all are integers, which keeps sums exact, and otherwise float64."""
 
 import numbers
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from stagewise._runtime.phrases import quoted
 
 Weights = NDArray[np.int64] | NDArray[np.float64]
 
-# Past this, a float no longer tells neighbouring whole numbers apart.
+# Past this, a float no longer tells neighbouring integers apart.
 _LARGEST_EXACT_FLOAT = 2**53
 
 
@@ -33,22 +33,22 @@ def as_array(values: Any, what: str) -> NDArray[Any]:
 
 
 def checked_weights(values: NDArray[Any], where: Callable[[int], str]) -> Weights:
-    """The values as C-ordered int64 if all are whole, or else as float64.
+    """The values as C-ordered int64 if all are integers, or else as float64.
 
     ``where`` describes a position in the flattened values, for messages.
     """
     if values.dtype.kind not in "biuf":
         values = _from_objects(values, where)
-    # One pass clears the usual case: without its sign, a negative number is huge.
+    # One pass checks the usual case: viewed as unsigned, a negative number is huge.
     if values.dtype == np.int64:
         largest = int(values.view(np.uint64).max(initial=0))
         if largest * values.size <= _core.MAX_TOTAL:
             return np.require(values, np.int64, ["C", "A"])
     if values.size and not (values.min() >= 0 and values.max() < np.inf):
-        at = int(np.argmin((values >= 0) & (values < np.inf)))
-        value = values.flat[at]
+        index = int(np.argmin((values >= 0) & (values < np.inf)))
+        value = values.flat[index]
         cause = "is negative" if value < 0 else "is not finite"
-        raise InputError(f"{where(at)}: the weight {value} {cause}")
+        raise InputError(f"{where(index)}: the weight {value} {cause}")
     with np.errstate(over="ignore"):
         total = float(values.sum(dtype=np.float64))
     is_real = values.dtype.kind == "f"
@@ -60,7 +60,7 @@ def checked_weights(values: NDArray[Any], where: Callable[[int], str]) -> Weight
 
 
 def summable(wins: Weights) -> Weights:
-    """Counted wins, if their sum over all pairs does not overflow either."""
+    """The matrix of wins, checked so that its sum over all pairs does not overflow."""
     return checked_weights(wins, lambda _: "summed over all pairs")
 
 
@@ -72,13 +72,13 @@ def overflow(where: str) -> InputError:
 
 def _from_objects(values: NDArray[Any], where: Callable[[int], str]) -> NDArray[Any]:
     listed = values.ravel().tolist()
-    for at, value in enumerate(listed):
+    for index, value in enumerate(listed):
         if not isinstance(value, numbers.Number) or isinstance(value, complex):
-            raise InputError(f"{where(at)}: the weight {quoted(value)} is not a number")
+            raise InputError(f"{where(index)}: the weight {quoted(value)} is not a number")
         if isinstance(value, numbers.Integral) and abs(int(value)) > _core.MAX_TOTAL:
             if value < 0:
-                raise InputError(f"{where(at)}: the weight {quoted(value)} is negative")
-            raise overflow(where(at))
+                raise InputError(f"{where(index)}: the weight {quoted(value)} is negative")
+            raise overflow(where(index))
     whole = all(isinstance(value, numbers.Integral) for value in listed)
     return np.array(listed, np.int64 if whole else np.float64).reshape(values.shape)
 
@@ -91,6 +91,6 @@ def sample_weights(given: ArrayLike, count: int, unit: str) -> NDArray[np.float6
             f"sample_weight must hold one number for each {unit}: {count}, "
             f"not shape {weights.shape}"
         )
-    if not (weights := checked_weights(weights, lambda at: f"{unit} {at + 1}")).any():
+    if not (weights := checked_weights(weights, lambda index: f"{unit} {index + 1}")).any():
         raise InputError(f"every {unit} has weight 0")
     return weights.astype(np.float64)

@@ -1,4 +1,4 @@
-"""Writing files whole or not at all."""
+"""Atomic file writes, and file locks."""
 
 import errno
 import os
@@ -15,7 +15,7 @@ from stagewise._runtime.errors import notify
 
 @contextmanager
 def drafted(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """A file to write, which takes the place of ``path`` only if the block ends without error."""
+    """Yields a temporary file, which replaces ``path`` only if the block succeeds."""
     with _draft_for(path) as draft:
         yield draft
         with draft.open("r+b") as file:
@@ -31,21 +31,21 @@ def drafted(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 
 def check_writable(path: str | os.PathLike[str]) -> None:
-    """Raises now what writing would raise after the work, as far as that can be known."""
+    """Raises early the errors that a later write would raise, where they can be foreseen."""
     with _draft_for(path):
         pass
 
 
 def holds_data(path: str | os.PathLike[str]) -> bool:
-    """Whether writing here would lose anything. An empty file, as from mktemp, has nothing."""
+    """Whether writing here would overwrite data. An empty file, as from mktemp, has none."""
     return os.path.exists(path) and not _is_device(path) and os.path.getsize(path) > 0
 
 
 @contextmanager
 def locked(path: Path) -> Iterator[bool]:
-    """Whether this block, and no other in any process, has the path.
+    """Locks the path across processes. Yields ``False`` if another holds the lock.
 
-    Each save replaces the file, so the lock is on another one beside it.
+    Each save replaces the file, so the lock is on a separate file beside it.
     """
     target = Path(os.path.realpath(path))
     marker = target.with_name(f".stagewise-{zlib.crc32(os.fsencode(target.name)):08x}.lock")
@@ -65,12 +65,12 @@ def locked(path: Path) -> Iterator[bool]:
 
 
 def _is_device(path: str | os.PathLike[str]) -> bool:
-    """A device, a pipe or our own output must be added to, not replaced."""
+    """Whether this is a device, a pipe or our own output, which must not be replaced."""
     return os.path.exists(path) and (not os.path.isfile(path) or bool(_own_stream(path)))
 
 
 def _own_stream(path: str | os.PathLike[str]) -> int | None:
-    """Standard output or error, if the path leads there, as /dev/stdout does."""
+    """The descriptor of standard output or error, if the path leads there (/dev/stdout)."""
     for stream in (1, 2):
         with suppress(OSError):
             if os.path.samestat(os.stat(path), os.fstat(stream)):
@@ -89,7 +89,7 @@ def _draft_for(path: str | os.PathLike[str]) -> Iterator[Path]:
         if target.is_dir() or (target.exists() and not os.access(target, os.W_OK)):
             cause = errno.EISDIR if target.is_dir() else errno.EACCES
             raise OSError(cause, os.strerror(cause))
-        # What exists may be private, so its draft is too until it takes over the permissions.
+        # An existing file may be private, so the draft is until it gets that file's permissions.
         draft.touch(0o600 if os.path.exists(path) else 0o666, exist_ok=False)
         try:
             yield draft

@@ -1,4 +1,4 @@
-"""Items' labels as the text that a file gives back."""
+"""Item labels as text that a file can hold."""
 
 from collections import Counter
 

@@ -12,7 +12,7 @@ from stagewise._runtime.messages import option
 _BYTES_AT_EACH_END = 16_384
 
 CREATOR = "stagewise"
-"""What a plot's metadata says."""
+"""The creator's name in a plot's metadata."""
 
 
 @dataclass(frozen=True)

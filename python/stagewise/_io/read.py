@@ -107,7 +107,7 @@ def read_file(file: Path, options: ReadOptions) -> Reading:
 
 
 def _read(file: Path, options: ReadOptions) -> Reading:
-    # The table readers are imported late, which a PrefLib file need not wait for.
+    # The table readers are imported lazily, so that a PrefLib file does not wait for them.
     content = read_bytes(file)
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from stagewise._io.read_table import read_workbook

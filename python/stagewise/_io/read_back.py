@@ -14,7 +14,7 @@ from stagewise._runtime.errors import InputError, collected_notices
 
 
 def check_read_back(draft: Path, data: Rankings, names: list[str], layout: Layout) -> bool:
-    """Whether the reader must be told the layout.
+    """Raises unless the draft reads back the same. Returns whether that needs the layout.
 
     An item can be called ``count`` or ``overvote``, which a table gives another meaning.
     """
@@ -36,7 +36,7 @@ def check_read_back(draft: Path, data: Rankings, names: list[str], layout: Layou
 def _is_same(copy: Rankings, data: Rankings, names: list[str], layout: Layout) -> bool:
     if set(copy.items) != set(names) or (copy.unranked != data.unranked and is_partial(data).any()):
         return False
-    index = {item: at for at, item in enumerate(copy.items)}
+    index = {item: position for position, item in enumerate(copy.items)}
     places = np.array([index[name] for name in names])
     if layout == "matrix":
         return _are_equal(copy.pairwise()[np.ix_(places, places)], data.pairwise())

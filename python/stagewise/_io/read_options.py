@@ -1,4 +1,4 @@
-"""What the user says about a file."""
+"""The options for reading a file."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
@@ -75,13 +75,13 @@ class ReadOptions:
             object.__setattr__(self, "separator", mark)
 
     def fits(self, layout: str) -> bool:
-        """Whether the layout has a use for every choice."""
+        """Whether the layout uses every option that was given."""
         return self.layout in (None, layout) and not self._unused(_USED[layout])
 
     def check_used(self, layout: Layout, kind: str | None = None) -> None:
-        """An ignored option would give a reading that the user did not ask for.
+        """Raises if an option was given that this layout would ignore.
 
-        ``kind`` names a file that is not a table, and so takes no options but the first two.
+        ``kind`` names a file that is not a table, and so takes only ``layout`` and ``unranked``.
         """
         if unused := self._unused(set() if kind else _USED[layout]):
             target = kind or f"the {layout} layout"

@@ -1,4 +1,4 @@
-"""The one path from a table's bytes to its ballots."""
+"""Reading ballots from a workbook or a text table."""
 
 import re
 from dataclasses import replace
@@ -56,7 +56,7 @@ def read_text_table(text: str, options: ReadOptions) -> Reading:
 def _read_cells(cells: Cells, options: ReadOptions) -> Reading:
     if not cells.ids.size:
         raise InputError("the file is empty")
-    # A title or an index column may have been put before the cell that says it.
+    # A title or an index column may come before the cell with the remark on unranked items.
     corner = cells.texts(cells.ids[:_CORNER, :_CORNER].ravel())
     options = replace(options, unranked=options.unranked or stated_unranked.in_header(corner))
     if options.layout == "trec" or (options.layout is None and trec.is_run(cells)):

@@ -13,11 +13,11 @@ class Reading:
     data: Rankings
     layout: Layout
     how: list[str] = field(default_factory=list)
-    """What was taken for what."""
+    """Phrases that say how the file was interpreted."""
     left_out: list[str] = field(default_factory=list)
 
     def mean_ranks(self, order: list[Any]) -> list[float] | None:
-        """Of the items in this order. Pairs have none: a place among two says little."""
+        """The items' mean ranks, in this order; ``None`` for pairs, where they say little."""
         data = self.data
         are_pairs = len(data.items) > 2 == data._ballots.lengths.max() and data.unranked == "ignore"
         if are_pairs or self.layout in ("pairs", "matrix"):

@@ -5,7 +5,7 @@ import re
 from stagewise._data.rankings import Unranked
 
 REMARKS: dict[Unranked, str] = {"last": "(unranked last)", "ignore": "(unranked ignored)"}
-"""They end the first cell of a table's header."""
+"""Suffixes for the first cell of a table's header."""
 
 _COMMENT = re.compile(r"#\s*unranked\s*:\s*(?:(last)|ignored?)", re.I)
 _REMARK = re.compile(r"[(\uff08]unranked\s(?:(last)|ignored)[)\uff09]$", re.I)

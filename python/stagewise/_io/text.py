@@ -19,7 +19,7 @@ Line = tuple[int, str]
 
 MAX_BYTES = 2_000_000_000
 
-_WHOLE = re.compile(r"[+-]?[0-9]{1,300}")
+_INTEGER = re.compile(r"[+-]?[0-9]{1,300}")
 _REAL = re.compile(r"[+-]?(([0-9]++\.?[0-9]*+|\.[0-9]++)(e[+-]?[0-9]++)?|nan|inf|infinity)", re.I)
 
 
@@ -67,7 +67,7 @@ def split_lines(text: str) -> list[Line]:
 def head_lines(text: str, strip: bool = True) -> list[Line]:
     """The first lines that are not blank, which are enough to tell a file's kind."""
     lines = enumerate((match[0] for match in re.finditer("^.*", text, re.M)), 1)
-    filled = ((at, line.strip() if strip else line) for at, line in lines if line.strip())
+    filled = ((number, line.strip() if strip else line) for number, line in lines if line.strip())
     return list(itertools.islice(filled, 60))
 
 
@@ -76,8 +76,8 @@ def is_number(text: str) -> bool:
 
 
 def parse_number(text: str, line: int, what: str) -> int | float:
-    """A number, kept exact if it is whole."""
-    if _WHOLE.fullmatch(text):
+    """An exact ``int`` if the text is an integer, and otherwise a float."""
+    if _INTEGER.fullmatch(text):
         return int(text)
     if is_number(text):
         return float(text)

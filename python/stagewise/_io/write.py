@@ -26,9 +26,9 @@ TABLES = ("csv", "tsv", "xlsx", "txt")
 _FORMATS = [*preflib_writer.TYPES, *TABLES]
 
 MAX_COLUMNS = 100_000
-"""A table is read back, and that takes time for each column."""
+"""Each written table is read back as a check, which is slow with more columns than this."""
 
-# A table has no room to say who wrote it, so only this process can know its own.
+# A table cannot record who wrote it, so this process remembers those that it wrote.
 _written: dict[str, tuple[int, int, int]] = {}
 
 
@@ -87,7 +87,7 @@ def _version(file: Path) -> tuple[int, int, int]:
 
 
 def write_ballots(data: Rankings, file: Path, layout: Layout | None, may_replace: bool) -> None:
-    """Unless it ``may_replace``, an existing file must hold just what would be written."""
+    """Without ``may_replace``, an existing file must already have the same content."""
     with naming(file):
         kind = format_of(file, layout)
         if len(data.items) > MAX_ITEMS:
@@ -148,8 +148,8 @@ def _write_table(
         else:
             rows = to_rows.rows(data, list(map(spreadsheet_writer.escaped, names)), layout)
             spreadsheet_writer.write_delimited(draft, rows, "," if kind == "csv" else "\t", names)
-        needs_flag = check_read_back(draft, data, names, layout)
-    if needs_flag:
+        needs_layout = check_read_back(draft, data, names, layout)
+    if needs_layout:
         notify(f"to read this file back, pass {option('layout', layout)}")
 
 

@@ -1,4 +1,4 @@
-"""Figures about each ballot, as CSV."""
+"""Per-ballot statistics, as CSV."""
 
 import itertools
 from pathlib import Path
@@ -17,11 +17,11 @@ def write_by_ballot(path: Path, data: Rankings, columns: dict[str, NDArray[Any]]
     names, header = item_names(data.items), ["ballot", "count", *columns]
     rows: Rows = (
         [
-            at + 1,
-            *(column[at].item() for column in (data.weights, *columns.values())),
-            escaped(in_words(data._ballots.groups(at), names)),
+            ballot + 1,
+            *(column[ballot].item() for column in (data.weights, *columns.values())),
+            escaped(in_words(data._ballots.groups(ballot), names)),
         ]
-        for at in range(len(data))
+        for ballot in range(len(data))
     )
     with drafted(path) as draft:
         table: Rows = itertools.chain([[*header, "ordering"]], rows)

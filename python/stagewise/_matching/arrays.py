@@ -34,13 +34,13 @@ def as_floats(values: Any, what: str, dimensions: int, shape: str, may_forbid: b
         raise InputError(f"{what} must have shape {shape}, not {array.shape}")
     least = -np.inf if may_forbid else -_LARGEST
     if array.size and not (array.min() >= least and array.max() <= _LARGEST):
-        at = np.argwhere(~((array >= least) & (array <= _LARGEST)))[0].tolist()
-        value = array[tuple(at)]
+        index = np.argwhere(~((array >= least) & (array <= _LARGEST)))[0].tolist()
+        value = array[tuple(index)]
         cause = "NaN" if np.isnan(value) else f"{value:+g}"
         hint = (
             "; only -inf, which forbids an edge, may be infinite"
             if may_forbid and value == np.inf
             else ""
         )
-        raise InputError(f"{what} hold {cause} at {at}{hint}")
+        raise InputError(f"{what} hold {cause} at {index}{hint}")
     return array

@@ -1,4 +1,4 @@
-"""Matching examples as a table with one allowed edge a line."""
+"""Matching examples as a table with one allowed edge per line."""
 
 from array import array
 from collections import defaultdict
@@ -83,12 +83,12 @@ def read_edges(
 
 
 def _table(text: str) -> tuple[Table, int]:
-    """The rows below the first one that has the keys, and that one's line."""
+    """The rows below the first one that has the keys, and that header's line number."""
     cells = split(text, separator_of(text))
     if not cells.ids.size:
         raise InputError("the file is empty")
     rows = (set(map(str.lower, cells.texts(row))) for row in cells.ids[:_MOST_TITLES])
-    first = next((at for at, row in enumerate(rows) if row.issuperset(_KEYS)), 0)
+    first = next((index for index, row in enumerate(rows) if row.issuperset(_KEYS)), 0)
     table = Table(cells.rows(slice(first + 1, None)), cells.texts(cells.ids[first]), ReadOptions())
     names = [name.lower() for name in table.names if name]
     if len(set(names)) < len(names):
@@ -100,8 +100,10 @@ def _parse(
     table: Table, header_line: int, needs_matches: bool, wanted: Sequence[str] | None
 ) -> Edges:
     # A first column without a name is a frame's index.
-    place = {name.lower(): at for at, name in enumerate(table.names) if name}
-    others = (table.names[at] for name, at in place.items() if name not in (*_KEYS, "match"))
+    place = {name.lower(): column for column, name in enumerate(table.names) if name}
+    others = (
+        table.names[column] for name, column in place.items() if name not in (*_KEYS, "match")
+    )
     names = list(wanted or others)
     for name in [*_KEYS, *["match"] * needs_matches, *(names or ["a feature"])]:
         if name.lower() not in place:

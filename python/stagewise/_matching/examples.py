@@ -69,11 +69,11 @@ def checked_examples(features: Any, allowed: Any) -> list[Example]:
     name: Callable[[int], Names] = (
         features.names.__getitem__
         if isinstance(features, Named)
-        else lambda at: Names(f"example {at}")
+        else lambda index: Names(f"example {index}")
     )
     examples: list[Example] = []
-    for at, (each, mask) in enumerate(zip(given, masks, strict=True)):
-        where = f"{name(at).example}: "
+    for index, (each, mask) in enumerate(zip(given, masks, strict=True)):
+        where = f"{name(index).example}: "
         array = as_floats(
             each, f"{where}the features", 3, "(rows, columns, features)", may_forbid=True
         )
@@ -90,7 +90,7 @@ def checked_examples(features: Any, allowed: Any) -> list[Example]:
         if not array.shape[2] or (examples and array.shape[2] != given_width(examples)):
             expected = f", but the first example has {given_width(examples)}" if examples else ""
             raise InputError(f"{where}there are {array.shape[2]} features{expected}")
-        examples.append(Example(array, is_allowed, name(at)))
+        examples.append(Example(array, is_allowed, name(index)))
     return examples
 
 

@@ -17,7 +17,7 @@ from stagewise._runtime.typing import Floats
 
 MAX_VALUES = 10**9
 
-# The library copies all of a file's query numbers at each line, so it gets short files.
+# scikit-learn copies all the query ids so far at each line, so it gets the lines in batches.
 _BATCH = 2000
 
 _PARTS = {
@@ -33,7 +33,7 @@ class Documents(NamedTuple):
     qid: NDArray[np.int64]
 
     def widened(self, width: int) -> "Documents":
-        """A sparse file does not show the features after its last nonzero one."""
+        """Pads the features with zeros, as a sparse file omits trailing zero features."""
         return self._replace(
             features=np.pad(self.features, [(0, 0), (0, max(width - self.features.shape[1], 0))])
         )
@@ -56,7 +56,7 @@ def _parse(lines: list[Line], needs_grades: bool) -> Documents:
     if not lines:
         raise InputError("the file has no documents")
     if (documents := _load(lines)) is None:
-        # The library names no line, so the first that it cannot read is found by halving.
+        # scikit-learn names no line, so the first bad one is found by bisection.
         first = bisect.bisect(
             range(len(lines)), False, key=lambda last: _load(lines[: last + 1]) is None
         )
@@ -86,7 +86,7 @@ def _load(lines: list[Line]) -> Documents | None:
     from scipy.sparse import vstack
     from sklearn.datasets import load_svmlight_files
 
-    batches = (lines[at : at + _BATCH] for at in range(0, len(lines), _BATCH))
+    batches = (lines[start : start + _BATCH] for start in range(0, len(lines), _BATCH))
     texts = ("\n".join(text for _, text in batch).replace(":NULL", ":nan") for batch in batches)
     try:
         loaded = load_svmlight_files(
@@ -130,7 +130,8 @@ def find_folds(folder: Path) -> dict[str, list[list[Path]]]:
         ):
             turns = [sets[first:] + sets[:first] for first in range(5)]
             return {
-                f"Fold{at}": [turn[:3], turn[3:4], turn[4:]] for at, turn in enumerate(turns, 1)
+                f"Fold{number}": [turn[:3], turn[3:4], turn[4:]]
+                for number, turn in enumerate(turns, 1)
             }
         if any(Path(name).stem in _PARTS["training"] for name in entries):
             return {folder.name: _parts(folder)}

@@ -57,24 +57,24 @@ def parse(lines: list[Line], unranked: Unranked | None) -> Rankings:
         parts.append(_parse_cells(cells, number))
         starts.append(starts[-1] + len(cells))
 
-    def where(at: int) -> str:
-        line = rows[bisect.bisect(starts, at) - 1][0]
-        return f"line {line} (row {at // n + 1}, column {at % n + 1})"
+    def where(cell: int) -> str:
+        line = rows[bisect.bisect(starts, cell) - 1][0]
+        return f"line {line} (row {cell // n + 1}, column {cell % n + 1})"
 
     wins = checked_weights(np.concatenate(parts), where).reshape(n, n)
     return from_wins(tuple(str(item) for item in range(1, n + 1)), wins, unranked)
 
 
 def _without_title(lines: list[Line]) -> list[Line]:
-    for at, (_, text) in enumerate(lines):
+    for index, (_, text) in enumerate(lines):
         if all(map(is_number, text.split())):
-            return lines[at:]
+            return lines[index:]
     return []
 
 
 def _check_shape(n: int, size_line: int, rows: list[Line]) -> None:
     widths = [len(text.split()) for _, text in rows]
-    odd = next((at for at, width in enumerate(widths) if width != n), None)
+    odd = next((row for row, width in enumerate(widths) if width != n), None)
     # With a line for each row, a short row and a long one must not make up for each other.
     if len(rows) == n and odd is not None:
         raise InputError(

@@ -70,7 +70,9 @@ def parse(file: Path, lines: list[Line], unranked: Unranked | None) -> Rankings:
     ballots, counts = _parse_ballots(body, "," if is_legacy else ":", index)
     weights = as_array(counts, "counts")
     labels, unranked = _labels(header.names, index), unranked or header.unranked
-    data = build_rankings(labels, ballots, weights, unranked, lambda at: f"line {body[at][0]}")
+    data = build_rankings(
+        labels, ballots, weights, unranked, lambda ballot: f"line {body[ballot][0]}"
+    )
 
     voters = sum(counts)
     if header.voters is not None and not math.isclose(header.voters, voters, rel_tol=1e-12):
@@ -136,7 +138,7 @@ def _declared_items(header: _Header, body: list[Line]) -> dict[int, int]:
     elif not numbers:
         orders = (text.partition(":")[2] for _, text in body)
         numbers = sorted({int(item[:18]) for order in orders for item in _NUMBER.findall(order)})
-    return {number: at for at, number in enumerate(numbers)}
+    return {number: index for index, number in enumerate(numbers)}
 
 
 def _labels(names: dict[int, str], index: dict[int, int]) -> tuple[str, ...]:

@@ -27,7 +27,7 @@ TYPES = {
 
 
 def data_type(data: Rankings) -> str:
-    """The most restrictive: strict or tied orders, complete or incomplete."""
+    """The narrowest PrefLib type that fits: strict or tied, complete or incomplete."""
     ballots = data._ballots
     is_complete = (ballots.lengths == ballots.n_items).all()
     return f"{'t' if ballots.tied.size else 's'}o{'c' if is_complete else 'i'}"
@@ -85,14 +85,14 @@ _BRACES = [("", ""), ("{", ""), ("", "}")]
 
 
 def _counted(ballots: Ballots, weights: Weights) -> Counter[bytes]:
-    """Each entry is coded as its item and its place in ``_BRACES``."""
+    """The weight of each distinct ballot. An entry encodes its item and index in ``_BRACES``."""
     codes = ballots.entries * np.uint32(len(_BRACES))
     if (tied := ballots.tied).size:
         goes_on = np.append(tied[1:], False)
         codes[goes_on & ~tied] += 1
         codes[tied & ~goes_on] += 2
     counts: Counter[bytes] = Counter()
-    # Views, since making lists of many millions takes seconds in which Ctrl-C is not heard.
+    # Memory views, since building lists of millions would block Ctrl-C for seconds.
     view, spans = codes.data, pairwise(ballots.offsets.data)
     for (start, end), weight in zip(spans, weights.data, strict=True):
         counts[view[start:end].tobytes()] += weight

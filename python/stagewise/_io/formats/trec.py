@@ -21,7 +21,7 @@ _LINE = re.compile(r"[^\s,;]+\s+(Q0|0)\s+\S+\s+[0-9]+\s+\S+\s+\S+", re.I)
 
 
 def is_spaced_run(text: str) -> bool:
-    """Six numbers with a 0 second could be any table, so that form needs a system's name."""
+    """Whether the text is a space-separated run. Six bare numbers could be any table."""
     lines = [line for _, line in head_lines(text)[-5:]]
     return all(_LINE.fullmatch(line) and re.search(r"[a-z]\S*$", line, re.I) for line in lines)
 
@@ -60,7 +60,7 @@ def read_run(cells: Cells, options: ReadOptions) -> Reading:
         how = "a ballot for each system and query"
 
     groups = group_rows(table, [_QUERY, _SYSTEM])
-    scores, ranks = (table.scores([at], can_be_blank=False)[:, 0] for at in (_SCORE, _RANK))
+    scores, ranks = (table.scores([column], can_be_blank=False)[:, 0] for column in (_SCORE, _RANK))
     order = np.lexsort((ranks, -scores, groups))
     is_inside = np.diff(groups[order]) == 0
     if (is_against := is_inside & (np.diff(ranks[order]) < 0)).any():

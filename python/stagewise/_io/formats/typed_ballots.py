@@ -27,7 +27,7 @@ _LABEL = r"^([^>\n]*?)(?:[:,;\t]|(?<=[0-9])[.)](?= ))"
 
 
 def arrows_for_commas(text: str) -> str:
-    """``Ann: a, b, c`` and ``3: a, b, c`` are typed ballots too, and no table."""
+    """Rewrites ``Ann: a, b, c`` and ``3: a, b, c`` with ``>``, as they are typed ballots."""
     lines = [line for _, line in head_lines(text) if not _COMMENT.match(line)]
     starts = [re.match(r'([^,;\t":>]+): [^:>="{]*$', line) for line in lines]
     if not all(starts) or not any("," in line for line in lines):
@@ -39,7 +39,7 @@ def arrows_for_commas(text: str) -> str:
 
 def is_typed(text: str) -> bool:
     lines = [_ARROW.sub(">", line) for _, line in head_lines(text) if not _COMMENT.match(line)]
-    first = next((at for at, line in enumerate(lines) if _SIGN.search(line)), None)
+    first = next((index for index, line in enumerate(lines) if _SIGN.search(line)), None)
     if first is None:
         return False
     marks = [mark for mark in ",;\t" if any(mark in line for line in lines[first:])]
@@ -48,7 +48,7 @@ def is_typed(text: str) -> bool:
         width = lines[first - 1].count(mark) if first else 0
         if width and all(line.count(mark) >= width for line in lines[first:]):
             return False
-    # Names can hold either sign. The one between the items leaves fewer different names.
+    # Names can contain either sign. Splitting at the true separator gives fewer distinct names.
     lines = lines[first:]
     variety = _variety(lines, f"[{''.join(marks)}]") if marks else 1
     unlabelled = [re.sub(_LABEL, "", line) for line in lines]
@@ -60,14 +60,14 @@ def is_typed(text: str) -> bool:
 
 
 def typed_table(text: str, options: ReadOptions) -> Table:
-    """A count or a name before each ballot becomes the first column."""
+    """Typed ballots as a table. A count or a name before each becomes the first column."""
     text = _ARROW.sub(">", _COMMENT.sub("", text))
     if sign := re.search(">=|=>|[≥⪰]", text):
         line = text.count("\n", 0, sign.start()) + 1
         raise InputError(f"line {line}: write > for better and = for tied, not {sign[0]}")
     text = _with_plain_counts(text)
     lines, left_out = head_lines(text), []
-    first = next((at for at, (_, line) in enumerate(lines) if ">" in line), 0)
+    first = next((index for index, (_, line) in enumerate(lines) if ">" in line), 0)
     # A title can start with a year, but such a line is a ballot where all have counts.
     if all(re.match(_COUNT, line) for _, line in lines):
         first = 0
@@ -118,7 +118,7 @@ def _name_count(lines: list[str]) -> int:
 
 
 def _counted(pattern: str | re.Pattern[str], line: str, names: set[str]) -> re.Match[str] | None:
-    """A number that starts one of the names, as in ``2001: A Space Odyssey``, is no count."""
+    """Matches a count, unless it is part of a name such as ``2001: A Space Odyssey``."""
     match = re.match(pattern, line)
     return match if match and re.split("[>=]", line, maxsplit=1)[0].strip() not in names else None
 
@@ -141,12 +141,12 @@ def _with_plain_counts(text: str) -> str:
 
         bare = [rewritten(line, r"\g<ballot>") for line in lines]
         if len(lines) > 1 and _name_count(bare) < _name_count(lines):
-            return "\n".join(rewritten(at, r"\g<count>: \g<ballot>") for at in text.split("\n"))
+            return "\n".join(rewritten(line, r"\g<count>: \g<ballot>") for line in text.split("\n"))
     return text
 
 
 def _refuse_prefixes(cells: Cells, first: int) -> None:
-    """What stands before only some of the ballots must not become part of a name."""
+    """Raises if a voter's name or a count, on only some lines, would join an item's name."""
     places = cells.ids[:, first:]
     later = set(_pieces(cells.texts(cells.distinct(places[:, 1:])), "="))
     for id in cells.distinct(places[:, :1]):

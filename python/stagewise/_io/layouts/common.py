@@ -24,7 +24,7 @@ class Candidate:
     """One way in which a table holds ballots."""
 
     title: str
-    """For choosing among several."""
+    """Shown when the user must choose among several."""
     read: Callable[[], Reading]
 
 
@@ -36,7 +36,7 @@ class ParsedBallots:
     ballots: Ballots
     weights: NDArray[Any]
     where: Callable[[int], str]
-    """Describes a ballot."""
+    """Names a ballot's location, by its index, for messages."""
 
 
 def finish(
@@ -47,7 +47,7 @@ def finish(
     how: list[str],
     default: Unranked = "last",
 ) -> Reading:
-    """``used`` has every column that was read."""
+    """Builds the reading. Filled columns that are not in ``used`` are reported as left out."""
     table.options.check_used(layout)
     unranked = table.options.unranked or ("ignore" if layout == "pairs" else None)
     notice_lookalikes(found.items)
@@ -55,7 +55,9 @@ def finish(
     data = build_rankings(items, found.ballots, found.weights, unranked, found.where, default)
     taken = set(used)
     is_filled = table.cells.ids.any(axis=0)
-    left_out = [table.title(at) for at in np.flatnonzero(is_filled).tolist() if at not in taken]
+    left_out = [
+        table.title(column) for column in np.flatnonzero(is_filled).tolist() if column not in taken
+    ]
     if blank := found.weights[found.ballots.lengths == 0].sum():
         left_out.insert(0, counted(np.asarray(blank).item(), "blank ballot"))
     return Reading(data, layout, how, [*left_out, *table.left_out])
@@ -71,7 +73,7 @@ def index_items(cells: Cells, ids: Ids) -> tuple[list[str], NDArray[np.uint32]]:
     check_item_count(len(distinct))
     names = whole_number_names(cells.texts(distinct))
     items = sorted(set(names))
-    index = {name: at for at, name in enumerate(items)}
+    index = {name: item for item, name in enumerate(items)}
     lookup = np.zeros(len(cells.numbers), np.uint32)
     lookup[distinct] = [index[name] for name in names]
     return items, lookup[ids]
@@ -83,7 +85,7 @@ def check_item_count(count: int) -> None:
 
 
 def whole_number_names(names: list[str]) -> list[str]:
-    """pandas writes the item 2 as ``2.0`` in a column that has empty cells."""
+    """Merges ``2.0`` with ``2``: pandas writes integers so in a column with empty cells."""
     if not all(re.fullmatch(r"[0-9]+(\.0)?", name) for name in names):
         return names
     whole = [name.removesuffix(".0") for name in names]
@@ -96,11 +98,13 @@ def whole_number_names(names: list[str]) -> list[str]:
 def distinct_names(names: Sequence[str], where: Callable[[int], str]) -> Sequence[str]:
     check_item_count(len(names))
     first: dict[str, int] = {}
-    for at, name in enumerate(names):
+    for item, name in enumerate(names):
         if not name:
-            raise InputError(f"{where(at)} has no item's name")
-        if first.setdefault(name, at) != at:
-            raise InputError(f"{where(at)}: the item {quoted(name)} is at {where(first[name])} too")
+            raise InputError(f"{where(item)} has no item's name")
+        if first.setdefault(name, item) != item:
+            raise InputError(
+                f"{where(item)}: the item {quoted(name)} is at {where(first[name])} too"
+            )
     return names
 
 

@@ -14,7 +14,7 @@ from stagewise._runtime.errors import InputError
 
 
 def find(table: Table, is_sure: bool) -> list[Candidate]:
-    """``is_sure`` says that the user named this layout."""
+    """The table's readings in this layout. ``is_sure`` means that the user named it."""
     if not table.kept:
         return []
     label, *columns = table.kept
@@ -22,7 +22,7 @@ def find(table: Table, is_sure: bool) -> list[Candidate]:
         label, *columns = columns
     if len(columns) == len(table) and table.has_header:
         names = table.cells.texts(table.cells.ids[:, label])
-        by_name = {table.names[at]: at for at in columns}
+        by_name = {table.names[column]: column for column in columns}
         # Ballots numbered 1 to n over items named 1 to n look the same, but for the corner.
         is_plain = not (table.is_index(label) and table.names[label])
         if set(names) == set(by_name) and (is_sure or is_plain):
@@ -34,7 +34,7 @@ def find(table: Table, is_sure: bool) -> list[Candidate]:
             f"the matrix is not square, or its rows and columns have different names: "
             f"it has {len(table)} rows and {len(table.kept)} columns"
         )
-    names = [table.names[at] or str(number) for number, at in enumerate(table.kept, 1)]
+    names = [table.names[column] or str(number) for number, column in enumerate(table.kept, 1)]
     return [Candidate("", partial(_read, table, names, table.kept))]
 
 

@@ -60,7 +60,7 @@ def _why_not(table: Table) -> str:
             "this is no PrefLib file, matrix or table of several columns; if spaces or another "
             f"sign separate the items, name that with {option('separator')}"
         )
-    numeric = [at for at in table.picked if table.is_numeric(at)]
+    numeric = [column for column in table.picked if table.is_numeric(column)]
     if len(numeric) > 1 and not table.has_header:
         return orderings.AMBIGUOUS_NUMBERS
     if len(numeric) > 1 or (numeric and len(table.kept) == 2):

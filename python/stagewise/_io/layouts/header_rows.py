@@ -1,4 +1,4 @@
-"""Telling a table's titles, header and notes from its body."""
+"""Separating a table's titles, header and notes from its body."""
 
 import re
 from collections import Counter
@@ -81,14 +81,18 @@ class _Top:
         return next((row for row in range(last) if not self._is_title(row)), last)
 
     def starts_two_rows(self, row: int) -> bool:
-        """As in SurveyMonkey's exports, where a question spans the columns of its items."""
+        """Whether a two-row header starts here: questions above items, as SurveyMonkey has."""
         if row + 2 >= len(self.rows) or len(self.filled(row)) < 2:
             return False
         upper, lower = self.rows[row : row + 2]
         spanned = [
-            at + 1 for at in range(len(upper) - 1) if upper[at] and lower[at] and not upper[at + 1]
+            column + 1
+            for column in range(len(upper) - 1)
+            if upper[column] and lower[column] and not upper[column + 1]
         ]
-        is_new = [lower[at] not in self._below(row + 1, at) for at in spanned if lower[at]]
+        is_new = [
+            lower[column] not in self._below(row + 1, column) for column in spanned if lower[column]
+        ]
         has_gap = any(above and not below for above, below in zip(upper, lower, strict=True))
         resumes = bool(spanned) and any(upper[spanned[0] :])
         is_spaced = self.lines[row + 1] > self.lines[row] + 1 and not has_gap
@@ -131,7 +135,7 @@ class _Top:
         return False
 
     def _heads_places(self, row: int) -> bool:
-        """Whether the rows below start ``1st``, ``2nd``, over names."""
+        """Whether the next two rows start with ``1st`` and ``2nd``, followed by names."""
         below = self.rows[row + 1 : row + 3]
         places = [rank(each[0]) for each in below if is_ordinal(each[0])]
         is_wide = len(self.filled(row)) > 1
@@ -168,7 +172,7 @@ class _Top:
     def _has_keywords(self, row: int) -> bool:
         names = dict(enumerate(self.rows[row]))
         for places in column_names.place_groups(names):
-            below = [text for at in places.columns[:20] for text in self._below(row, at)]
+            below = [text for column in places.columns[:20] for text in self._below(row, column)]
             is_answer = any(map(is_ordinal, below)) or (not below and row > 0)
             if places.is_worded and not is_answer and not set(below) & set(self.filled(row)):
                 return True
@@ -194,7 +198,7 @@ class _Top:
         if len(texts) < 2 or not all(text.isdecimal() and len(text) < 19 for text in texts):
             return False
         values = list(map(int, texts))
-        below = [text for at in range(len(rest))[:50] for text in self._below(row, at + 1)]
+        below = [text for column in range(len(rest))[:50] for text in self._below(row, column + 1)]
         if not any(map(is_numeric, below)):
             return column_names.is_counting(values)
         if not label.isdecimal():
@@ -215,7 +219,7 @@ def _join_two_rows(table: Table, upper: list[str], lower: list[str]) -> None:
 
 
 def _split_questions(table: Table) -> None:
-    """``Question [Item]`` as Google Forms has it, and ``Question - Item`` as Qualtrics does."""
+    """Splits headers: Google Forms' ``Question [Item]`` and Qualtrics' ``Question - Item``."""
     for column, name in enumerate(table.names):
         question, bracket, item = name.rpartition("[")
         if bracket and item.endswith("]") and question[-1:] in ("", " "):
@@ -232,7 +236,7 @@ def _split_questions(table: Table) -> None:
 
 
 def _drop_repeats(table: Table, header: Ids) -> None:
-    """Files that were joined end to end repeat their header."""
+    """Drops repeated header rows, which concatenated files have."""
     ids, is_repeat = table.cells.ids, np.zeros(len(table), bool)
     for row in header:
         suspects = np.flatnonzero(ids[:, row.argmax()] == row.max())
@@ -243,7 +247,7 @@ def _drop_repeats(table: Table, header: Ids) -> None:
 
 
 def _drop_notes(table: Table) -> None:
-    """Notes and totals under the table."""
+    """Drops the notes and totals under the table."""
     for _ in range(min(_MOST_TITLES, len(table) - 1)):
         cells = table.cells
         first, *rest = cells.texts(cells.ids[-1])

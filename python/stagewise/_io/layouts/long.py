@@ -1,4 +1,4 @@
-"""Long tables: a judgement a row."""
+"""Long tables: one row per ballot and item."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -26,22 +26,28 @@ _EITHER_END = f"{option('best', 'high')} or {option('best', 'low')}"
 
 
 def find(table: Table, is_sure: bool) -> list[Candidate]:
-    """``is_sure`` says that the user named this layout."""
+    """The table's readings in this layout. ``is_sure`` means that the user named it."""
     options = table.options
     is_sure |= bool(options.ballot_column or options.value_column)
     ballots = [table.column(name) for name in options.ballot_column]
     if not ballots:
         ballots = [
-            at for at in table.saying(column_names.BALLOT, table.kept) if table.has_repeats(at)
+            column
+            for column in table.saying(column_names.BALLOT, table.kept)
+            if table.has_repeats(column)
         ]
         ballots = ballots or table.saying(frozenset({"ballot"}), table.kept)
     items = table.saying(column_names.ITEM, table.kept) or table.saying(_CHOICE, table.kept)
-    values = [at for at in table.saying(column_names.VALUE, table.picked) if table.is_numeric(at)]
+    values = [
+        column
+        for column in table.saying(column_names.VALUE, table.picked)
+        if table.is_numeric(column)
+    ]
     if options.item_column is not None:
         items = [table.column(options.item_column)]
     if options.value_column is not None:
         values = [table.column(options.value_column)]
-    items = [at for at in items if at not in ballots and at not in values]
+    items = [column for column in items if column not in ballots and column not in values]
     if len(values) > 1 and not options.best:
         # Scores usually come with the ranks that they give.
         values = table.saying(column_names.RANK - _MAYBE_RANK, values) or values
@@ -51,7 +57,9 @@ def find(table: Table, is_sure: bool) -> list[Candidate]:
     roles = {"ballot": ballots, "item": items, "value": values}
     taken = {*ballots, *items, *values, *table.saying(column_names.WEIGHT, table.kept)}
     rest = [
-        at for at in table.kept if at not in taken and (table.names[at] or not table.has_header)
+        column
+        for column in table.kept
+        if column not in taken and (table.names[column] or not table.has_header)
     ]
     if len(rest) == sum(not columns for columns in roles.values()):
         roles = {role: columns or [rest.pop(0)] for role, columns in roles.items()}
@@ -64,7 +72,7 @@ def find(table: Table, is_sure: bool) -> list[Candidate]:
 
 
 def _is_narrow(table: Table, items: list[int]) -> bool:
-    """Items can be called Task, Team and Position too."""
+    """Rules out a wide table whose items happen to be called Task, Team and Position."""
     return any(map(table.is_text, items)) or len(table.kept) <= 5
 
 
@@ -91,7 +99,7 @@ def _read(table: Table, keys: list[int], item: int, value: int) -> Reading:
             f"{table.title(value)} has numbers above the number of items; say which end is best, "
             f"with {_EITHER_END}"
         )
-    # Beside a study's results, n is its size.
+    # In a table of studies, n is a sample size and not a count of voters.
     count = table.count_column([*keys, item, value], column_names.WEIGHT - {"n"})
     if count is not None:
         counts = table.counts(count)
@@ -112,7 +120,7 @@ def _read(table: Table, keys: list[int], item: int, value: int) -> Reading:
 
 
 def _without_markers(table: Table, groups: Groups, item: int, ranks: Values) -> Table:
-    """Applies the rules of a cast vote record, by blanking ``ranks``."""
+    """Blanks, in ``ranks``, each skipped place and everything from an overvote on."""
     cells, ids = table.cells, table.cells.ids[:, item]
     distinct = cells.distinct(ids[ids != 0])
     skips, overvotes = (
@@ -169,5 +177,5 @@ def judged(
         )
     weights = np.ones(len(ballots), np.int64)
     return ParsedBallots(
-        items, ballots, weights, lambda at: table.line(int((groups == at).argmax()))
+        items, ballots, weights, lambda ballot: table.line(int((groups == ballot).argmax()))
     )

@@ -1,4 +1,4 @@
-"""Cells as ranks and scores, however people write those."""
+"""Parsing cells as ranks and scores, in their common notations."""
 
 import math
 import re
@@ -52,7 +52,7 @@ def is_numeric(text: str) -> bool:
 
 
 def rank(text: str) -> float:
-    """Of ``2``, ``2,0``, ``2nd choice``, ``Rank 2`` or ``1 (best)``."""
+    """Parses a rank such as ``2``, ``2,0``, ``2nd choice``, ``Rank 2`` or ``1 (best)``."""
     if not (match := _RANK.fullmatch(text.casefold())):
         return math.nan if is_missing(text) else UNREADABLE
     digits = match["number"].replace(",", ".")
@@ -64,7 +64,7 @@ def rank(text: str) -> float:
 
 
 def score(text: str, mark: str) -> float:
-    """Of ``1,234.5``, ``85.2%``, ``85.2 ± 0.3`` or ``5 (best)``."""
+    """Parses a score such as ``1,234.5``, ``85.2%``, ``85.2 ± 0.3`` or ``5 (best)``."""
     match = _SCORE.fullmatch(text)
     if not match or not _DIGITS[mark].fullmatch(match["digits"]):
         return math.nan if is_missing(text) else UNREADABLE
@@ -80,7 +80,7 @@ def ranks(cells: Cells, ids: Ids) -> Values:
 def scores(
     cells: Cells, ids: Ids, decimal: Decimal | None, where: Callable[[int], str]
 ) -> tuple[Values, str]:
-    """The values, and what a cell must be. ``where`` describes a place in the flattened cells."""
+    """The values, and the expected format for messages. ``where`` names a cell by flat index."""
     mark = decimal or _decimal_mark(cells, ids, where)
     # A workbook's own numbers are stored with a point, whatever its texts have.
     is_plain = mark == "point" or cells.separator is None
@@ -94,9 +94,9 @@ def readable(
     cells: Cells, ids: Ids, values: Values, where: Callable[[int], str], kind: str
 ) -> Values:
     if (is_wrong := values == UNREADABLE).any():
-        at = int(is_wrong.argmax())
+        cell = int(is_wrong.argmax())
         raise InputError(
-            f"{where(at)}: {quoted(cells.text(ids.flat[at]))} is not {kind}; "
+            f"{where(cell)}: {quoted(cells.text(ids.flat[cell]))} is not {kind}; "
             f"correct it, or if it stands for no answer, empty it or pass it to {option('blank')}"
         )
     return values
@@ -116,7 +116,7 @@ def _both_scores(text: str) -> tuple[float, float]:
 
 
 def _decimal_mark(cells: Cells, ids: Ids, where: Callable[[int], str]) -> Decimal:
-    """The first number that has only one reading settles it."""
+    """The decimal mark, from the first number that parses with only one of the two."""
     if not cells.mentions(",") and cells.separator != ";":
         return "point"
     distinct = cells.distinct(ids)

@@ -1,4 +1,4 @@
-"""Finding the orderings in a table: a ballot a row, a column or a cell."""
+"""Finding the orderings in a table: one ballot per row, column or cell."""
 
 import re
 from dataclasses import replace
@@ -27,12 +27,12 @@ AMBIGUOUS_NUMBERS = (
 
 
 def find(table: Table, is_sure: bool) -> list[Candidate]:
-    """``is_sure`` says that the user named this layout."""
+    """The table's readings in this layout. ``is_sure`` means that the user named it."""
     if table.options.ballots_in == "columns" or _is_schedule(table):
         return [Candidate("", partial(_read_columns, table))]
     if table.is_typed:
         return [Candidate("", partial(_read_rows, table, _without_labels(table), False))]
-    groups = column_names.place_groups({at: table.names[at] for at in table.picked})
+    groups = column_names.place_groups({column: table.names[column] for column in table.picked})
     questions = [
         Candidate(_title(table, places), partial(_read_places, table, places))
         for places in groups
@@ -49,9 +49,9 @@ def find(table: Table, is_sure: bool) -> list[Candidate]:
 
 
 def find_unheaded(table: Table, is_sure: bool) -> list[Candidate]:
-    """Where the header does not say that columns are places."""
-    columns = [at for at in table.picked if not _is_label(table, at)]
-    texts = [at for at in columns if table.is_text(at)]
+    """Finds orderings in a table whose header does not name the places."""
+    columns = [column for column in table.picked if not _is_label(table, column)]
+    texts = [column for column in columns if table.is_text(column)]
     if not columns or not (is_sure or (len(texts) > 1 and 2 * len(texts) > len(columns))):
         return []
     if table.options.ballots_in is None and _lists_down(table, texts):
@@ -85,13 +85,15 @@ def _is_schedule(table: Table) -> bool:
 
 
 def _refuse_contests(table: Table, columns: list[int]) -> None:
-    """``player1, player2`` and ``item1, item2, item3`` can be what was shown, in any order."""
+    """Raises if ``player1, player2`` could list what was compared, and not its order."""
     if not all(map(table.is_text, columns[:50])) or _repeats_across(table.sample(columns)):
         return
     taken = {*columns, *table.saying(column_names.RANK, table.picked)}
-    others = [at for at in table.picked if at not in taken and not _is_label(table, at)]
+    others = [
+        column for column in table.picked if column not in taken and not _is_label(table, column)
+    ]
     if len(columns) > 2:
-        others = [at for at in others if _names_items(table, at, columns)]
+        others = [column for column in others if _names_items(table, column, columns)]
     if others:
         raise InputError(
             f"{table.titles(columns)} could be what was compared, and {table.titles(others)} the "
@@ -101,38 +103,38 @@ def _refuse_contests(table: Table, columns: list[int]) -> None:
 
 
 def _names_items(table: Table, column: int, columns: list[int]) -> bool:
-    names = {text for at in columns[:50] for text in table.answers[at]}
+    names = {text for other in columns[:50] for text in table.answers[other]}
     return table.is_text(column) and not names.isdisjoint(table.answers[column])
 
 
 def _refuse_stray_places(table: Table, places: column_names.Places) -> None:
-    """A place whose header is worded otherwise must not be left out."""
+    """Raises if a neighbouring column could be a place with a differently worded header."""
     columns, groups = places.columns, column_names.place_groups(dict(enumerate(table.names)))
     free = set(table.picked).difference(*(each.columns for each in groups))
     is_gapped = not column_names.is_counting(places.numbers)
-    for at in sorted(free.intersection(range(min(columns) - 1, max(columns) + 2))):
-        if _is_label(table, at) or not table.is_text(at):
+    for column in sorted(free.intersection(range(min(columns) - 1, max(columns) + 2))):
+        if _is_label(table, column) or not table.is_text(column):
             continue
-        if at < min(columns):
+        if column < min(columns):
             is_place = places.numbers[0] > 1
-        elif at < max(columns):
+        elif column < max(columns):
             is_place = is_gapped
         else:
-            ids = table.sample([at, *columns])
+            ids = table.sample([column, *columns])
             is_again = ((ids[:, :1] == ids[:, 1:]) & (ids[:, :1] != 0)).any()
-            is_last = re.search(r"\b(last|least|worst|bottom)\b", table.names[at], re.I)
-            is_place = not is_again and bool(is_last or _names_items(table, at, columns))
+            is_last = re.search(r"\b(last|least|worst|bottom)\b", table.names[column], re.I)
+            is_place = not is_again and bool(is_last or _names_items(table, column, columns))
         if is_place:
             raise InputError(
-                f"{table.title(at)} could be a place on the ballot; head it with its number, "
+                f"{table.title(column)} could be a place on the ballot; head it with its number, "
                 f"like {table.title(columns[0])}, "
-                f"or leave it out with {option('exclude', at + 1)}"
+                f"or leave it out with {option('exclude', column + 1)}"
             )
 
 
 def _holds_items(table: Table, places: column_names.Places, is_sure: bool) -> bool:
     columns = places.columns
-    answers = [text for at in columns[:50] for text in table.answers[at]]
+    answers = [text for column in columns[:50] for text in table.answers[column]]
     if not answers or all(map(numbers.is_ordinal, answers)):
         return False
     if len(columns) == 1 and not is_sure and table.is_numeric(columns[0]):
@@ -173,7 +175,7 @@ def _is_label(table: Table, column: int) -> bool:
 
 def _without_labels(table: Table) -> list[int]:
     """The columns of places, without a first one that names or counts the ballots."""
-    columns = [at for at in table.picked if not _is_label(table, at)]
+    columns = [column for column in table.picked if not _is_label(table, column)]
     if len(columns) < 2 or columns[0] != table.kept[0] or len(table) < 2:
         return columns
     first, *rest = columns
@@ -210,9 +212,9 @@ def _list_mark(table: Table, column: int, is_sure: bool) -> str | None:
         # A name with such a sign in it comes back in other columns.
         is_name = (
             any(
-                not set(answers).isdisjoint(table.answers[at])
-                for at in table.kept[:50]
-                if at != column
+                not set(answers).isdisjoint(table.answers[other])
+                for other in table.kept[:50]
+                if other != column
             )
             and not is_shuffled
         )
@@ -224,9 +226,9 @@ def _list_mark(table: Table, column: int, is_sure: bool) -> str | None:
 
 
 def _read_places(table: Table, places: column_names.Places) -> Reading:
-    names = [table.names[at].casefold() for at in places.columns]
+    names = [table.names[column].casefold() for column in places.columns]
     if len(set(names)) < len(names):
-        twice = next(at for at, name in enumerate(names) if name in names[:at])
+        twice = next(index for index, name in enumerate(names) if name in names[:index])
         raise InputError(
             f"several columns are called {table.title(places.columns[twice])}; "
             f"leave out the others by number, with {option('exclude')}"
@@ -246,12 +248,12 @@ def _read_rows(table: Table, columns: list[int], forgives_repeats: bool) -> Read
     if not columns:
         raise InputError("no column is left that could hold items")
     count = table.count_column(columns, column_names.WEIGHT)
-    for at in [] if count is not None else table.saying(column_names.MAYBE_COUNT, table.kept):
-        if at not in columns and table.is_numeric(at) and not table.is_index(at):
+    for column in [] if count is not None else table.saying(column_names.MAYBE_COUNT, table.kept):
+        if column not in columns and table.is_numeric(column) and not table.is_index(column):
             raise InputError(
-                f"the numbers in {table.title(at)} could be counts "
-                f"({option('count_column', at + 1)}) "
-                f"or something else ({option('exclude', at + 1)}); choose one"
+                f"the numbers in {table.title(column)} could be counts "
+                f"({option('count_column', column + 1)}) "
+                f"or something else ({option('exclude', column + 1)}); choose one"
             )
     cells = replace(table.cells, ids=table.ids(columns))
     weights = table.counts(count)
@@ -276,22 +278,26 @@ def _read_columns(table: Table) -> Reading:
     if table.options.count_column is not None:
         raise InputError(f"{option('count_column')} does not apply where the ballots are columns")
     numbering = table.saying(column_names.RANK | column_names.IDENTIFIER, table.picked)
-    numbering += [at for at in table.kept[:1] if table.is_index(at) or _is_schedule(table)]
-    columns = [at for at in table.picked if at not in numbering]
+    numbering += [
+        column for column in table.kept[:1] if table.is_index(column) or _is_schedule(table)
+    ]
+    columns = [column for column in table.picked if column not in numbering]
     rows = np.arange(len(table))
-    if places := [at for at in table.saying(column_names.RANK, table.kept) if table.is_numeric(at)]:
+    if places := [
+        column for column in table.saying(column_names.RANK, table.kept) if table.is_numeric(column)
+    ]:
         rows = table.ranks(places[:1])[:, 0].argsort(kind="stable")
     cells = replace(table.cells, ids=np.ascontiguousarray(table.ids(columns)[rows].T))
     weights = _column_counts(table, columns)
-    found = place_ballots(cells, weights, lambda at: table.title(columns[at]), False, False)
+    found = place_ballots(cells, weights, lambda ballot: table.title(columns[ballot]), False, False)
     return finish(
         table, "orderings", found, [*columns, *places[:1], *numbering[:1]], ["a ballot a column"]
     )
 
 
 def _column_counts(table: Table, columns: list[int]) -> NDArray[np.int64]:
-    """A preference schedule heads each ballot with its number of voters."""
-    heads = [table.names[at] for at in columns]
+    """Each column's weight: its header in a preference schedule, and otherwise 1."""
+    heads = [table.names[column] for column in columns]
     if _is_schedule(table) and all(text.isdecimal() and len(text) < 16 for text in heads):
         if table.saying(column_names.WEIGHT | column_names.MAYBE_COUNT, table.kept[:1]):
             return np.array(list(map(int, heads)), np.int64)

@@ -29,7 +29,7 @@ _SCORELINE = re.compile(r"([0-9]{1,9}) ?[-:\u2013] ?([0-9]{1,9})")
 
 
 def find(table: Table, is_sure: bool) -> list[Candidate]:
-    """``is_sure`` says that the user named this layout."""
+    """The table's readings in this layout. ``is_sure`` means that the user named it."""
     options = table.options
     is_sure |= bool(options.winner_column or options.loser_column)
     losers = table.saying(
@@ -52,7 +52,11 @@ def find(table: Table, is_sure: bool) -> list[Candidate]:
         points = _named(table, words, _POINTS)
         if not points and (points := _unsided_points(table)) and sides[0] > sides[1]:
             points.reverse()
-        outcome = [at for at in table.saying(column_names.OUTCOME, table.picked) if at not in sides]
+        outcome = [
+            column
+            for column in table.saying(column_names.OUTCOME, table.picked)
+            if column not in sides
+        ]
         if options.winner_column:
             points, outcome = [], [table.column(options.winner_column)]
         if points or len(outcome) == 1:
@@ -66,7 +70,7 @@ def find(table: Table, is_sure: bool) -> list[Candidate]:
         return []
     count = table.count_column([], column_names.WEIGHT)
     labels = table.saying(column_names.BALLOT | column_names.BOOKKEEPING, table.picked)
-    sides = [at for at in table.picked if at != count and at not in labels]
+    sides = [column for column in table.picked if column != count and column not in labels]
     if len(sides) != 2 or options.winner_column:
         raise InputError(
             f"choose with {option('winner_column')} and {option('loser_column')} "
@@ -94,10 +98,10 @@ def _share_items(table: Table, first: int, second: int) -> bool:
 def _twins(table: Table, words: tuple[str, str]) -> dict[str, list[int]]:
     """Columns whose names differ only by the two words, by the rest of the name."""
     found: defaultdict[str, dict[str, int]] = defaultdict(dict)
-    for at in table.kept[:500]:
-        parts = re.findall(r"[0-9]+|[^0-9 ]+", column_names.key(table.names[at]))
+    for column in table.kept[:500]:
+        parts = re.findall(r"[0-9]+|[^0-9 ]+", column_names.key(table.names[column]))
         for word in {*words, "3", "c"}.intersection(parts):
-            found[" ".join(part for part in parts if part != word)].setdefault(word, at)
+            found[" ".join(part for part in parts if part != word)].setdefault(word, column)
     return {
         rest: [each[word] for word in words]
         for rest, each in found.items()
@@ -125,9 +129,9 @@ def _named(table: Table, words: tuple[str, str], pattern: str) -> list[int]:
 
 
 def _unsided_points(table: Table) -> list[int]:
-    """Two columns called alike, in the order of the sides."""
+    """The two columns of points whose names do not say which side they belong to."""
     named = table.saying(frozenset({*_POINTS.split("|"), "fthg", "ftag"}), table.kept)
-    found = [at for at in named if table.is_numeric(at)]
+    found = [column for column in named if table.is_numeric(column)]
     return found if len(found) == 2 else []
 
 
@@ -142,11 +146,11 @@ def _meetings(table: Table, sides: list[int]) -> tuple[list[str], NDArray[np.uin
 
 
 def _read_wins(table: Table, sides: list[int], wins: list[int]) -> Reading:
-    """Each row counts the wins of both sides."""
+    """Reads a table in which each row counts the wins of both sides."""
     items, rows = _meetings(table, sides)
     ballots = Ballots.from_rows(len(items), np.hstack([rows, rows[:, ::-1]]).reshape(-1, 2))
-    counts = np.column_stack([table.counts(at) for at in wins]).ravel()
-    found = ParsedBallots(items, ballots, counts, lambda at: table.line(at // 2))
+    counts = np.column_stack([table.counts(column) for column in wins]).ravel()
+    found = ParsedBallots(items, ballots, counts, lambda ballot: table.line(ballot // 2))
     how = f"{table.title(sides[0])} against {table.title(sides[1])}, by {table.titles(wins)}"
     return finish(table, "pairs", found, [*sides, *wins], [how])
 
@@ -188,7 +192,7 @@ def _undrawn(table: Table, column: int) -> Values:
 
 def _leads(table: Table, sides: list[int], column: int) -> Values:
     """Positive where the first side won, 0 for a draw, and NaN where there is no result."""
-    keys = [column_names.key(table.names[at]) for at in sides]
+    keys = [column_names.key(table.names[side_column]) for side_column in sides]
     words = [{key, *key.split()} for key in keys]
     words = [words[0] - words[1], words[1] - words[0]]
     if "home" in words[0]:

@@ -28,7 +28,7 @@ def place_ballots(
     is_typed: bool,
     forgives_repeats: bool,
 ) -> ParsedBallots:
-    """``cells`` has a ballot a row, best first. In typed ballots, ``=`` always ties."""
+    """Ballots from one row of cells each, best first. In typed ballots, ``=`` always ties."""
 
     def report(is_irregular: Marks, what: str) -> None:
         if is_irregular.any():
@@ -86,7 +86,7 @@ def _groups(texts: list[str], is_typed: bool, is_cast: bool) -> list[list[str] |
 def _padding(
     codes: NDArray[np.uint32], texts: list[str], groups: list[list[str] | None]
 ) -> list[int]:
-    """Texts such as ``NA`` are names, unless they only ever fill the ends of short ballots."""
+    """The codes of texts such as ``NA`` that only pad the ends of short ballots."""
     found = []
     for code in [code for code, text in enumerate(texts) if text in _PADDING]:
         is_here, is_name = codes == code, np.array([bool(group) for group in groups])[codes]
@@ -108,7 +108,7 @@ def _expanded(
 ) -> tuple[list[str], Ballots]:
     names = whole_number_names([name for group in groups for name in group or ()])
     items = sorted(set(names))
-    index = {name: at for at, name in enumerate(items)}
+    index = {name: item for item, name in enumerate(items)}
     members = np.array([index[name] for name in names] + [0], np.uint32)
     sizes = np.array([len(group or ()) for group in groups], np.int64)
     starts = np.cumsum(sizes) - sizes

@@ -22,7 +22,7 @@ from stagewise._runtime.errors import InputError, notify
 from stagewise._runtime.messages import option
 from stagewise._runtime.phrases import quoted
 
-# Slips and skipped places spoil some ballots. Ratings pass for ranks in fewer than this share.
+# More than this share of rows must be valid rankings. It allows typos, but rules out ratings.
 _PLAIN_SHARE = 0.6
 _MOST_SEARCHED_COLUMNS = 60
 _RATING = re.compile(r"\b(rate|rating|satisfied|agree|how (likely|much|often|important))\b", re.I)
@@ -40,7 +40,7 @@ _HINT = (
 
 
 def find(table: Table, is_sure: bool) -> list[Candidate]:
-    """``is_sure`` says that the user named this layout."""
+    """The table's readings in this layout. ``is_sure`` means that the user named it."""
     if not (table.has_header or is_sure or _is_worded(table, table.picked)):
         return []
     label, axis = wide.label_column(table), table.options.ballots_in
@@ -107,10 +107,10 @@ def _runs(table: Table, question: str, columns: list[int], is_sure: bool) -> lis
     if len(in_range) < 2:
         return []
     sample = ranks(in_range)
-    runs = [[in_range[at] for at in run] for run in _strict_runs(sample)]
+    runs = [[in_range[index] for index in run] for run in _strict_runs(sample)]
     is_dense = _is_plain(sample, allows_dense=True)
     if len(runs) == 1 and is_dense:
-        others = table.titles([at for at in in_range if at not in runs[0]])
+        others = table.titles([column for column in in_range if column not in runs[0]])
         doubt = f"{others} could be tied with other items, or answer another question"
         if not is_sure:
             raise InputError(
@@ -129,22 +129,22 @@ def _rates(question: str) -> bool:
 
 
 def _is_worded(table: Table, columns: list[int]) -> bool:
-    answers = [text for at in columns[:50] for text in table.answers[at]]
+    answers = [text for column in columns[:50] for text in table.answers[column]]
     return 2 * sum(map(numbers.is_ordinal, answers)) > len(answers)
 
 
 def _unnamed(table: Table, columns: list[int]) -> list[int]:
-    """Without those whose names say that they are no items."""
+    """The columns, without those whose header marks an identifier, a weight or metadata."""
     named = table.saying(
         column_names.BALLOT | column_names.WEIGHT | column_names.BOOKKEEPING, columns
     )
     items = filter(table.is_among_items, table.saying(column_names.WEIGHT, named))
     others = set(named).difference(items, table.questions)
-    return [at for at in columns if at not in others]
+    return [column for column in columns if column not in others]
 
 
 def _in_range(table: Table, columns: list[int]) -> list[int]:
-    """Without those in which most numbers cannot be ranks, or that count the rows."""
+    """The columns, without a row index and those whose numbers mostly cannot be ranks."""
     while columns:
         ranks = numbers.ranks(table.cells, table.sample(columns))
         is_given = np.isfinite(ranks)
@@ -153,7 +153,7 @@ def _in_range(table: Table, columns: list[int]) -> list[int]:
         is_out[0] |= len(table) > 2 and table.is_index(columns[0])
         if not is_out.any():
             break
-        columns = [at for at, out in zip(columns, is_out, strict=True) if not out]
+        columns = [column for column, out in zip(columns, is_out, strict=True) if not out]
     return columns
 
 
@@ -188,7 +188,7 @@ def _strict_runs(ranks: Values) -> list[list[int]]:
     width = ranks.shape[1]
     if width > _MOST_SEARCHED_COLUMNS:
         return []
-    all_but_one = ([at for at in range(width) if at != odd] for odd in range(width))
+    all_but_one = ([column for column in range(width) if column != odd] for odd in range(width))
     if run := next(filter(is_strict, all_but_one), None):
         return [run]
     runs, start = [], 0
@@ -209,17 +209,17 @@ def _ranks_down(table: Table, label: int | None) -> bool:
         if table.has_repeats(label) or 2 * np.count_nonzero(names) <= len(names):
             return False
         # Beside a column of places, several columns of the same names are lists.
-        others = [at for at in table.kept[:50] if at != label and table.is_text(at)]
+        others = [column for column in table.kept[:50] if column != label and table.is_text(column)]
         if len(columns) == 1 and np.isin(names, table.ids(others)).mean() > 0.2:
             return False
     return _is_plain(numbers.ranks(table.cells, table.ids(columns)).T.copy(), allows_dense=True)
 
 
 def _read_rows(table: Table, columns: list[int], candidates: list[int]) -> Reading:
-    if outsiders := [at for at in _unnamed(table, candidates) if at not in columns]:
+    if outsiders := [column for column in _unnamed(table, candidates) if column not in columns]:
         notify(f"left out {table.titles(outsiders)}, whose numbers do not fit the ranks")
     ballots = rank_ballots(
-        table.ranks(columns), lambda row, at: table.where(row, columns[at]), _HINT
+        table.ranks(columns), lambda row, item: table.where(row, columns[item]), _HINT
     )
     count = table.count_column(columns, column_names.WEIGHT)
     found = ParsedBallots(wide.item_names(table, columns), ballots, table.counts(count), table.line)
@@ -232,9 +232,9 @@ def _read_columns(table: Table, label: int | None) -> Reading:
     if not (columns := wide.ballot_columns(table, label)):
         raise InputError("no column holds ranks")
     ranks = table.ranks(columns).T.copy()
-    ballots = rank_ballots(ranks, lambda at, row: table.where(row, columns[at]), _HINT)
+    ballots = rank_ballots(ranks, lambda ballot, row: table.where(row, columns[ballot]), _HINT)
     weights = np.ones(len(columns), np.int64)
     found = ParsedBallots(
-        wide.row_items(table, label), ballots, weights, lambda at: table.title(columns[at])
+        wide.row_items(table, label), ballots, weights, lambda ballot: table.title(columns[ballot])
     )
     return finish(table, "ranks", found, [*columns, label], ["a ballot a column"])

@@ -17,7 +17,7 @@ from stagewise._runtime.phrases import listed, quoted
 
 
 def find(table: Table, is_sure: bool) -> list[Candidate]:
-    """Numbers do not say which end is best, so the user must name the layout or the direction."""
+    """Finds scores only if the user names the layout or the direction, which numbers lack."""
     if not (is_sure or table.options.best or table.options.reverse):
         return []
     label, axis = wide.label_column(table), table.options.ballots_in
@@ -36,7 +36,7 @@ def find(table: Table, is_sure: bool) -> list[Candidate]:
     named = table.saying(
         column_names.BALLOT | column_names.BOOKKEEPING | column_names.SUMMARY, groups.get("", [])
     )
-    groups[""] = [at for at in groups.get("", []) if at not in named]
+    groups[""] = [column for column in groups.get("", []) if column not in named]
     return [
         Candidate(
             wide.question_title(table, question, columns),
@@ -68,7 +68,7 @@ def _read_rows(table: Table, columns: list[int], label: int | None) -> Reading:
 
 
 def _flipped_rows(table: Table, label: int | None) -> NDArray[np.bool_]:
-    """Those that run the other way, by their names."""
+    """A mask of the rows whose scores run the other way, going by their names."""
     cells, parts = table.cells, [part.strip().casefold() for part in table.options.reverse]
     if not (parts or any(map(cells.mentions, [*"↑⬆↓⬇", " is better"]))):
         return np.zeros(len(table), bool)
@@ -91,13 +91,15 @@ def _read_columns(table: Table, label: int | None) -> Reading:
         raise InputError("no column holds scores")
     chosen, best = set(table.containing(table.options.reverse)), table.options.best
     flipped = [
-        at for at in columns if at in chosen or column_names.runs_against(table.names[at], best)
+        column
+        for column in columns
+        if column in chosen or column_names.runs_against(table.names[column], best)
     ]
     signs = np.where(np.isin(columns, flipped) == (table.options.best == "low"), -1.0, 1.0)
     values: Values = (table.scores(columns) * signs).T.copy()
     items, weights = wide.row_items(table, label), np.ones(len(columns), np.int64)
     found = ParsedBallots(
-        items, table_ballots(values), weights, lambda at: table.title(columns[at])
+        items, table_ballots(values), weights, lambda ballot: table.title(columns[ballot])
     )
     direction = _direction(table) + (f", except in {table.titles(flipped)}" if flipped else "")
     how = [f"the ballots are {table.titles(columns)}", direction]

@@ -46,12 +46,14 @@ class Table:
         excluded = {column for name in self.options.exclude for column in self._called(name)}
         is_used = self.cells.ids.max(axis=0, initial=0) > 0
         return [
-            at for at, name in enumerate(self.names) if (name or is_used[at]) and at not in excluded
+            column
+            for column, name in enumerate(self.names)
+            if (name or is_used[column]) and column not in excluded
         ]
 
     @cached_property
     def picked(self) -> list[int]:
-        """Those that may hold the ballots themselves."""
+        """The kept columns that the options select, without the count and item columns."""
         named = [self.options.count_column, self.options.item_column]
         taken = {self.column(name) for name in named if name is not None}
         wanted = self.containing(self.options.columns) if self.options.columns else self.kept
@@ -62,15 +64,20 @@ class Table:
         for text in texts:
             part = text.strip().casefold()
             # One question's text can be part of another's.
-            exact = [at for at, pair in self.questions.items() if pair[0].casefold() == part]
+            exact = [
+                column for column, pair in self.questions.items() if pair[0].casefold() == part
+            ]
             exact += [
-                at for at, code in enumerate(self.codes) if code.casefold().startswith(f"{part}_")
+                column
+                for column, code in enumerate(self.codes)
+                if code.casefold().startswith(f"{part}_")
             ]
             matches = exact or [
-                at
-                for at in self.kept
+                column
+                for column in self.kept
                 if any(
-                    part in name.casefold() for name in [self.names[at], *self.codes[at : at + 1]]
+                    part in name.casefold()
+                    for name in [self.names[column], *self.codes[column : column + 1]]
                 )
             ]
             if not matches:
@@ -84,7 +91,7 @@ class Table:
         return found[0]
 
     def role(self, keyword: str, given: str | None, words: column_names.Words) -> int | None:
-        """The column that the user gave for a role, or else the one whose name says it."""
+        """The column that the user gave for a role, or else the one named in ``words``."""
         if given is not None:
             return self.column(given)
         if len(found := self.saying(words, self.kept)) > 1:
@@ -92,8 +99,12 @@ class Table:
         return found[0] if found else None
 
     def saying(self, words: column_names.Words, columns: Iterable[int]) -> list[int]:
-        """A column without a name says nothing."""
-        return [at for at in columns if self.names[at] and column_names.says(self.names[at], words)]
+        """The columns whose header is one of the words. An empty header never matches."""
+        return [
+            column
+            for column in columns
+            if self.names[column] and column_names.says(self.names[column], words)
+        ]
 
     def title(self, column: int) -> str:
         return quoted(self.names[column]) if self.names[column] else f"column {column + 1}"
@@ -110,27 +121,27 @@ class Table:
 
     def locator(self, columns: Sequence[int]) -> Callable[[int], str]:
         """Describes a position in the flattened cells of these columns."""
-        return lambda at: self.where(at // len(columns), columns[at % len(columns)])
+        return lambda cell: self.where(cell // len(columns), columns[cell % len(columns)])
 
     def ids(self, columns: Sequence[int]) -> Ids:
         return self.cells.ids.take(columns, axis=1)
 
     def sample(self, columns: Sequence[int]) -> Ids:
-        """Rows from all over the table, among those that hold anything in these columns."""
+        """An evenly spaced sample of the rows that hold anything in these columns."""
         rows = np.flatnonzero(self.ids(columns).any(axis=1))
         most = min(max(_SAMPLE_CELLS // len(columns), 5), 300)
         return self.cells.ids[rows[:: len(rows) // most + 1]].take(columns, axis=1)
 
     @cached_property
     def answers(self) -> list[list[str]]:
-        """Some of each column's texts, from all over it."""
+        """An evenly spaced sample of each column's non-empty texts."""
         most = min(max(_SAMPLE_CELLS // len(self.names), 5), 200)
         filled = (column[column != 0] for column in self.cells.ids.T)
         return [self.cells.texts(ids[:: len(ids) // most + 1]) for ids in filled]
 
     @cached_property
     def numeric_shares(self) -> list[float]:
-        """Of each column's answers. NaN if it has none."""
+        """The share of each column's answers that are numbers; NaN if it has none."""
         shares = []
         for texts in self.answers:
             marks = [numbers.is_numeric(text) for text in texts if not numbers.is_missing(text)]
@@ -144,10 +155,12 @@ class Table:
         return bool(self.answers[column]) and not self.is_numeric(column)
 
     def is_among_items(self, column: int) -> bool:
-        """Counts stand at a table's edge. Between items, ``Weight`` or ``Frequency`` is one too."""
+        """Whether both neighbours are items, so that ``Weight`` here is an item, not a count."""
         return 0 < column < len(self.names) - 1 and all(
-            self.names[at] and self.is_numeric(at) and not column_names.is_known(self.names[at])
-            for at in (column - 1, column + 1)
+            self.names[neighbour]
+            and self.is_numeric(neighbour)
+            and not column_names.is_known(self.names[neighbour])
+            for neighbour in (column - 1, column + 1)
         )
 
     def has_repeats(self, column: int) -> bool:
@@ -162,8 +175,10 @@ class Table:
         ids, where = self.ids(columns), self.locator(columns)
         values, kind = numbers.scores(self.cells, ids, self.options.decimal, where)
         if not can_be_blank and (is_wrong := ~np.isfinite(values)).any():
-            at = int(is_wrong.argmax())
-            raise InputError(f"{where(at)}: {quoted(self.cells.text(ids.flat[at]))} is not {kind}")
+            cell = int(is_wrong.argmax())
+            raise InputError(
+                f"{where(cell)}: {quoted(self.cells.text(ids.flat[cell]))} is not {kind}"
+            )
         return numbers.readable(self.cells, ids, values, where, kind)
 
     def ranks(self, columns: Sequence[int]) -> NDArray[np.float64]:
@@ -180,8 +195,8 @@ class Table:
         """The column of weights, which is not among ``others``."""
         if self.options.count_column is not None:
             return self.column(self.options.count_column)
-        found = [at for at in self.saying(words, self.kept) if at not in others]
-        if len(found := [at for at in found if self.is_numeric(at)]) > 1:
+        found = [column for column in self.saying(words, self.kept) if column not in others]
+        if len(found := [column for column in found if self.is_numeric(column)]) > 1:
             raise InputError(f"choose with {option('count_column')} among {self.titles(found)}")
         return found[0] if found else None
 
@@ -197,10 +212,10 @@ class Table:
         return np.array([int(text) if text.isdecimal() else count for text, count in pairs], object)
 
     def _called(self, name: str) -> list[int]:
-        """By header, or else by number."""
+        """The columns with this header or code, or else with this number."""
         wanted = name.strip().casefold()
         for names in (self.names, self.codes, map(str, range(1, len(self.names) + 1))):
-            if found := [at for at, each in enumerate(names) if each.casefold() == wanted]:
+            if found := [column for column, each in enumerate(names) if each.casefold() == wanted]:
                 return found
         raise InputError(f"there is no column {quoted(name)}; {self._known()}")
 

@@ -42,7 +42,7 @@ def shape(data: Rankings, layout: Layout) -> tuple[int, int]:
 
 
 def loss(data: Rankings, layout: Layout, is_typed: bool = False) -> str | None:
-    """What the layout could not hold."""
+    """What writing in this layout would lose, or ``None``."""
     ballots = data._ballots
     is_listed = np.bincount(ballots.entries, minlength=ballots.n_items) > 0
     if layout in ("pairs", "matrix") and (ballots.lengths != 2).any():
@@ -86,7 +86,7 @@ def _is_weighted(data: Rankings) -> bool:
 
 
 def _counts(data: Rankings) -> tuple[list[str], Iterator[list[float]]]:
-    """The header's cell and each ballot's; none if every ballot counts once."""
+    """The count column's header and cells; both empty if every weight is 1."""
     if _is_weighted(data):
         return ["count"], ([weight] for weight in data.weights.tolist())
     return [], repeat([])

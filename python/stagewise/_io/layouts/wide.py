@@ -25,13 +25,13 @@ def number_columns(table: Table) -> dict[str, list[int]]:
             groups[table.questions.get(column, ("", ""))[0]].append(column)
     found = {}
     for question, columns in groups.items():
-        numeric = [at for at in columns if table.is_numeric(at)]
+        numeric = [column for column in columns if table.is_numeric(column)]
         if not numeric:
             continue
 
         def belongs(column: int, numeric: list[int] = numeric, question: str = question) -> bool:
             share, is_inside = table.numeric_shares[column], numeric[0] < column < numeric[-1]
-            # An item that nobody ranked is an item still, and a slip must not hide its column.
+            # An item that nobody ranked is an item still, and a typo must not hide its column.
             if np.isnan(share):
                 name = table.names[column]
                 return bool(question) or (bool(name) and not column_names.is_known(name))
@@ -50,27 +50,33 @@ def _has_slips(table: Table, column: int) -> bool:
 
 
 def item_names(table: Table, columns: Sequence[int]) -> Sequence[str]:
-    """Of items that are columns."""
+    """The items' names, where the items are columns."""
     if not table.has_header:
         return [str(number) for number in range(1, len(columns) + 1)]
-    names = [table.names[at] for at in columns]
-    if len(columns) > 1 and all(at in table.questions for at in columns):
-        names = [table.questions[at][1] for at in columns]
+    names = [table.names[column] for column in columns]
+    if len(columns) > 1 and all(column in table.questions for column in columns):
+        names = [table.questions[column][1] for column in columns]
         # The question's own text can have a dash.
         if table.codes and " - " in (shared := os.path.commonprefix(names)):  # noqa: RUF071
             names = [name[shared.rindex(" - ") + 3 :] for name in names]
-    return distinct_names(names, lambda at: f"column {columns[at] + 1}")
+    return distinct_names(names, lambda item: f"column {columns[item] + 1}")
 
 
 def label_column(table: Table) -> int | None:
     """The column that names the rows."""
     if table.options.item_column is not None:
         return table.column(table.options.item_column)
-    texts = [at for at in table.kept if table.is_text(at) and not (at and _has_slips(table, at))]
-    named = [
-        at for at in table.saying(column_names.ITEM, table.kept) if at in (table.kept[0], *texts)
+    texts = [
+        column
+        for column in table.kept
+        if table.is_text(column) and not (column and _has_slips(table, column))
     ]
-    unique = (at for at in texts if not table.has_repeats(at))
+    named = [
+        column
+        for column in table.saying(column_names.ITEM, table.kept)
+        if column in (table.kept[0], *texts)
+    ]
+    unique = (column for column in texts if not table.has_repeats(column))
     return named[0] if named else next(unique, texts[0] if texts else None)
 
 
@@ -79,7 +85,7 @@ def names_ballots(table: Table, label: int) -> bool:
 
 
 def names_items(table: Table, label: int) -> bool:
-    """A bare ``Name`` can be a voter's."""
+    """Whether the column names items. A bare ``Name`` does not count: it may name voters."""
     is_given = table.options.item_column is not None
     return is_given or bool(table.saying(column_names.ITEM - {"name"}, [label]))
 
@@ -87,15 +93,19 @@ def names_items(table: Table, label: int) -> bool:
 def ballot_columns(table: Table, label: int | None) -> list[int]:
     """Where items are rows: the columns of numbers, but for an index and the rows' summaries."""
     columns = [
-        at for at in table.picked if at != label and (table.is_numeric(at) or _has_slips(table, at))
+        column
+        for column in table.picked
+        if column != label and (table.is_numeric(column) or _has_slips(table, column))
     ]
     if table.has_header:
         columns = [
-            at for at in columns if not column_names.says(table.names[at], column_names.IDENTIFIER)
+            column
+            for column in columns
+            if not column_names.says(table.names[column], column_names.IDENTIFIER)
         ]
     words = column_names.SUMMARY | column_names.BOOKKEEPING | column_names.COUNT | {"votes"}
     extra = set(table.saying(words, columns))
-    return [at for at in columns if at not in extra] or columns
+    return [column for column in columns if column not in extra] or columns
 
 
 def row_items(table: Table, label: int | None) -> Sequence[str]:

@@ -16,7 +16,7 @@ from stagewise._runtime.messages import option
 from stagewise._runtime.phrases import listed, quoted
 
 Ids = NDArray[np.uint32]
-"""Cells as the numbers of their texts. Text 0 is the empty one."""
+"""Cells as indices into the distinct texts. Index 0 is the empty text."""
 
 # Where a cell starts: also inside a name, if a spreadsheet splits the file at another sign.
 _CELL_START = r"""((?:^|[,;|\t\r\n])[\s"]*+| "*+(?='*[=+\-@]\S))"""
@@ -49,7 +49,7 @@ class Cells:
         return mark.encode() in self._pool
 
     def distinct(self, ids: Ids) -> Ids:
-        """In the order in which the file first has them."""
+        """The distinct ids, in order of first appearance in the file."""
         if ids.size * 20 < len(self.numbers):
             return np.unique(ids)
         is_used = np.zeros(len(self.numbers), bool)
@@ -70,7 +70,7 @@ def separator_of(text: str) -> str:
     sample = "\n".join(line[:5000] for _, line in head_lines(text, strip=False))
     marks = [mark for mark in "\t;,|" if mark in re.sub('"[^"]*"', "", sample)]
     if len(marks) > 1:
-        # Imported only for a real choice, because that takes a third of a second.
+        # Imported only if several separators are possible, as it takes a third of a second.
         from clevercsv.consistency import ConsistencyDetector
         from clevercsv.dialect import SimpleDialect
 
