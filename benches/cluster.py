@@ -1,7 +1,9 @@
-"""Predict a cluster's speed-up: do each loan here, time it, and replay the times on many workers.
+"""Predict a cluster's speed-up from a run on one core.
 
-The loans and their order follow the library's own rules. A loan's round trip through Dask is
-measured on loopback. The driver's own searching is left out, and so is a slower network.
+A loan is a batch of subtrees that the driver sends to a worker. Each is searched and timed here,
+and the times are replayed on simulated workers, under the library's own rules for lending. The
+round trip through Dask is measured on loopback. Network delay and the driver's own searching are
+left out.
 """
 
 import heapq
@@ -9,12 +11,11 @@ import itertools
 import time
 from collections import deque
 from collections.abc import Iterator
-from pathlib import Path
 from statistics import median
 
 from common import print_table, run_sections, timed
 from distributed import Client, LocalCluster
-from matrices import lolib, seconds_to_prove
+from matrices import matrix, seconds_to_prove
 from numpy.typing import NDArray
 
 from stagewise import _core
@@ -32,16 +33,14 @@ def round_trip() -> float:
 
 
 def replay(wins: NDArray, workers: int, delay: float) -> tuple[float, list[float]]:
-    """The seconds to a proof, and those of each loan."""
-    search, capacity = (
-        _core.Search.begin(wins, [], 0.0, None, ONE_THREAD)[0],
-        TASKS_A_THREAD * workers,
-    )
+    """The simulated seconds to a proof, and the measured seconds of each loan."""
+    search = _core.Search.begin(wins, [], 0.0, None, ONE_THREAD)[0]
+    capacity = TASKS_A_THREAD * workers
     now, durations, numbers = 0.0, [], itertools.count()
-    free_at, out = deque([0.0] * workers), []
+    free_at, pending = deque([0.0] * workers), []
     while search.is_open():
         start = time.perf_counter()
-        if len(out) < capacity and (lent := search.lend(capacity)):
+        if len(pending) < capacity and (lent := search.lend(capacity)):
             now += time.perf_counter() - start
             seconds = loan_seconds(search, capacity)
             start = time.perf_counter()
@@ -49,9 +48,9 @@ def replay(wins: NDArray, workers: int, delay: float) -> tuple[float, list[float
             durations.append(time.perf_counter() - start)
             end = max(free_at.popleft(), now + delay / 2) + durations[-1]
             free_at = deque(sorted([*free_at, end]))
-            heapq.heappush(out, (end + delay / 2, next(numbers), lent[0], rest))
-        elif out:
-            back, _, ticket, rest = heapq.heappop(out)
+            heapq.heappush(pending, (end + delay / 2, next(numbers), lent[0], rest))
+        elif pending:
+            back, _, ticket, rest = heapq.heappop(pending)
             search.take_back(ticket, rest)
             now = max(now, back) + time.perf_counter() - start
         else:
@@ -60,9 +59,9 @@ def replay(wins: NDArray, workers: int, delay: float) -> tuple[float, list[float
     return now, durations
 
 
-def prediction(shared: Path) -> None:
+def prediction() -> None:
+    matrices = {name: matrix(f"lolib/{name}") for name in ("RandB/p44-07", "RandB/p44-09")}
     delay = round_trip()
-    matrices = {name: next(lolib(shared, name))[1] for name in ("RandB/p44-07", "RandB/p44-09")}
 
     def rows() -> Iterator[list[object]]:
         for name, wins in matrices.items():
@@ -78,4 +77,4 @@ def prediction(shared: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, {"prediction": prediction})
+    run_sections(__doc__, prediction)

@@ -1,4 +1,4 @@
-"""Time the command's start, its refusals and its answer to Ctrl-C, for docs/benchmarks.md.
+"""Time how fast the command starts, rejects bad files and exits on Ctrl-C, for docs/benchmarks.md.
 
 Run it on an installed wheel: an editable install may lack compiled bytecode.
 """
@@ -76,7 +76,10 @@ def refusals() -> Iterator[list[object]]:
     ]:
         Path(name).write_text(text)
         commands = (["consensus"], ["fit", "gmm"], ["compare"], ["report"])
-        yield [what, *(seconds(COMMAND, *at, name, status=2, preexec_fn=cap) for at in commands)]
+        yield [
+            what,
+            *(seconds(COMMAND, *words, name, status=2, preexec_fn=cap) for words in commands),
+        ]
 
 
 def write_inputs() -> None:
@@ -92,7 +95,7 @@ def write_inputs() -> None:
             print(example, row, column, int(row == column), x, y, sep=",", file=file)
     with open("queries.txt", "w") as file:
         for row, values in enumerate(rng.random((200_000, 20)).round(3)):
-            features = (f"{at}:{value}" for at, value in enumerate(values, 1))
+            features = (f"{index}:{value}" for index, value in enumerate(values, 1))
             print(int(3 * values[0]), f"qid:{row // 50}", *features, file=file)
 
 
@@ -118,7 +121,7 @@ def interrupted(words: list[str], moment: float) -> float | None:
 def interruptions() -> Iterator[list[object]]:
     write_inputs()
     for command in LONG_COMMANDS:
-        delays = list(filter(None, (interrupted(command.split(), at) for at in MOMENTS)))
+        delays = list(filter(None, (interrupted(command.split(), moment) for moment in MOMENTS)))
         yield [f"`{command}`", len(delays), max(delays)]
 
 

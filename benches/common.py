@@ -1,7 +1,6 @@
-"""What the benchmark scripts share."""
+"""Timing, memory measurement and table printing for the benchmark scripts."""
 
 import argparse
-import csv
 import multiprocessing
 import platform
 import re
@@ -14,24 +13,17 @@ from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
-Row = dict[str, str]
-
-SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 
-def rows_of(table: Path) -> list[Row]:
-    with table.open(encoding="utf-8") as file:
-        return list(csv.DictReader(file))
-
-
-def run_sections(description: str | None, sections: dict[str, Callable[[Path], None]]) -> None:
+def run_sections(description: str | None, *works: Callable[[], None]) -> None:
+    """Run each function, or those that --only names."""
+    sections = {work.__name__: work for work in works}
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--shared", type=Path, default=SHARED, help="holds data/ and peers/")
     parser.add_argument("--only", choices=sections, action="append", help="run just this section")
     arguments = parser.parse_args()
     print(machine())
     for section in arguments.only or sections:
-        sections[section](arguments.shared)
+        sections[section]()
 
 
 def timed(work: Callable[[], T], repeats: int = 5) -> tuple[float, T]:

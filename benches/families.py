@@ -1,4 +1,4 @@
-"""Time stage selection, the rival families and compare, and print docs/benchmarks.md's tables."""
+"""Time Plackett-Luce, stage selection, mixtures and `compare`, for docs/benchmarks.md."""
 
 import argparse
 import json
@@ -12,7 +12,8 @@ from typing import Any
 
 import choix
 import numpy as np
-from common import SHARED, machine, peak_megabytes, print_table, timed
+from common import machine, peak_megabytes, print_table, timed
+from manifest import find
 
 import stagewise as sw
 
@@ -45,7 +46,7 @@ def proofs() -> Iterator[list[object]]:
 
 
 def beside_choix(data: sw.Rankings) -> Iterator[list[object]]:
-    index = {item: at for at, item in enumerate(data.items)}
+    index = {item: number for number, item in enumerate(data.items)}
     n, ballots = len(index), [[index[item] for item in ballot] for ballot in data.expand()]
     ours, model = timed(lambda: sw.PlackettLuce().fit(ballots), 50)
     yield ["stagewise, from the same lists", f"{model.log_likelihood_:.4f}", ours, ""]
@@ -57,32 +58,31 @@ def beside_choix(data: sw.Rankings) -> Iterator[list[object]]:
         yield [f"choix `{method.__name__}`", f"{fit:.4f}", seconds, f"{seconds / ours:.0f}"]
 
 
-def commands(studies: Path) -> Iterator[list[object]]:
+def commands(apa: Path, sushi: Path) -> Iterator[list[object]]:
     def run(*arguments: object) -> Any:
         command = [sys.executable, "-m", "stagewise", *map(str, arguments), "--json"]
         return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
 
     for count in (2, 3):
-        fit = partial(run, "fit", "mallows", studies / "apa.soc", "--components", count)
+        fit = partial(run, "fit", "mallows", apa, "--components", count)
         runs = [timed(partial(fit, "--seed", seed), 1) for seed in range(10)]
         worst = min(result["log_likelihood"] for _, result in runs)
         title = f"`fit mallows apa.soc --components {count}`, worst of ten seeds"
         yield [title, f"log-likelihood {worst:.3f}", max(seconds for seconds, _ in runs)]
-    for name in ("apa.soc", "sushi.soc"):
-        seconds, result = timed(partial(run, "compare", studies / name), 1)
+    for file in (apa, sushi):
+        seconds, result = timed(partial(run, "compare", file), 1)
         rows = result["models"]
         cut = sum(any("time limit" in note for note in row["notes"]) for row in rows)
         outcome = f"{len(rows) - 1} models and the baseline, {cut} cut short"
-        yield [f"`compare {name}`", f"{outcome}; `{rows[0]['model']}` wins", seconds]
+        yield [f"`compare {file.name}`", f"{outcome}; `{rows[0]['model']}` wins", seconds]
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--shared", type=Path, default=SHARED, help="holds data/")
-    studies = parser.parse_args().shared / "data/studies"
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    apa, sushi = find("studies/apa.soc"), find("studies/sushi.soc")
     print(machine())
     header = ["Method", "Log-likelihood", "Seconds", "Times ours"]
-    print_table("Plackett-Luce on sushi", header, beside_choix(sw.read(studies / "sushi.soc")))
-    header = ["Model", "Items", "Ballots", "Worst seconds", "OptimizeResult MB"]
+    print_table("Plackett-Luce on sushi", header, beside_choix(sw.read(sushi)))
+    header = ["Model", "Items", "Ballots", "Worst seconds", "Peak MB"]
     print_table("Stage selection", header, proofs())
-    print_table("Mixtures and comparisons", ["Command", "Result", "Seconds"], commands(studies))
+    print_table("Mixtures and comparisons", ["Command", "Result", "Seconds"], commands(apa, sushi))

@@ -8,12 +8,14 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from common import SHARED, machine, peak_megabytes, print_table, timed
+from common import machine, peak_megabytes, print_table, timed
+from manifest import find
 
 import stagewise as sw
 
 
 def falling(n: int, first: float, last: float, seed: int = 0) -> sw.GeneralizedMallows:
+    """A model with a shuffled centre, whose theta falls linearly from `first` to `last`."""
     center = np.random.default_rng(seed).permutation(n).tolist()
     return sw.GeneralizedMallows.from_parameters(center, np.linspace(first, last, n - 1))
 
@@ -50,16 +52,15 @@ def speeds() -> Iterator[list[object]]:
     ]
 
 
-def gaps(shared: Path) -> Iterator[list[object]]:
+def gaps(files: list[Path]) -> Iterator[list[object]]:
     cases = {
         f"theta from {first} to {last}, {n} items": falling(n, first, last).sample(1000, 0)
         for first, last in [(0.6, 0.3), (0.2, 0.1), (0.04, 0.02)]
         for n in (30, 50, 100)
     }
-    for name in ("00049-00000077", "00043-00000128", "00045-00000020", "00051-00000004"):
-        if (file := shared / f"data/preflib/{name}.soc").exists():
-            data = sw.read(file)
-            cases[f"PrefLib {name}, {len(data.items)} items"] = data
+    for file in files:
+        data = sw.read(file)
+        cases[f"PrefLib {file.stem}, {len(data.items)} items"] = data
     for name, data in cases.items():
         seconds, model = timed(partial(sw.GeneralizedMallows(time_limit=10).fit, data), 1)
         gap = 1 - model.log_likelihood_bound_ / model.log_likelihood_
@@ -68,11 +69,11 @@ def gaps(shared: Path) -> Iterator[list[object]]:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--shared", type=Path, default=SHARED, help="holds data/")
-    arguments = parser.parse_args()
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    names = ("00049-00000077", "00043-00000128", "00045-00000020", "00051-00000004")
+    files = [find(f"preflib/{name}.soc") for name in names]
     warnings.simplefilter("ignore", sw.Notice)
     print(machine())
     print_table("Fitting and sampling", ["Work", "Seconds"], speeds())
     header = ["Data", "Log-likelihood a ballot", "Gap to the bound", "Seconds"]
-    print_table("`gmm` on weaker data, 10 s limit", header, gaps(arguments.shared))
+    print_table("`gmm` on weaker data, 10 s limit", header, gaps(files))

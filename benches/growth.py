@@ -1,4 +1,4 @@
-"""Time and memory at ten times the ballots, for each reader and model, for docs/benchmarks.md."""
+"""Measure how time and memory grow with ten times the input, for each reader and model."""
 
 import multiprocessing
 import re
@@ -24,30 +24,35 @@ FILES = {
     "Typed text": ("a.txt", "orderings"),
     "xlsx": ("a.xlsx", "ranks"),
     "TREC": ("a.txt", "trec"),
-    **{f"CSV, {at}": ("a.csv", at) for at in ("orderings", "ranks", "scores", "long", "pairs")},
+    **{
+        f"CSV, {layout}": ("a.csv", layout)
+        for layout in ("orderings", "ranks", "scores", "long", "pairs")
+    },
     "LETOR": ("a.txt", None),
     "Edges": ("a.csv", None),
 }
 
 
 def ballots(size: int, n: int = 10) -> sw.Rankings:
-    return sw.Mallows.from_parameters([f"item{at}" for at in range(n)], 0.2).sample(size, 0)
+    return sw.Mallows.from_parameters([f"item{number}" for number in range(n)], 0.2).sample(size, 0)
 
 
 def write(kind: str, size: int) -> None:
     (name, layout), rng = FILES[kind], np.random.default_rng(0)
     if kind == "LETOR":
         rows = enumerate(rng.random((size, 10)).tolist())
-        features = " ".join(f"{at}:{{:.4f}}" for at in range(1, 11))
+        features = " ".join(f"{index}:{{:.4f}}" for index in range(1, 11))
         Path(name).write_text(
-            "".join(f"1 qid:{at // 20} {features.format(*x)}\n" for at, x in rows)
+            "".join(f"1 qid:{line // 20} {features.format(*x)}\n" for line, x in rows)
         )
     elif kind == "Edges":
         edges = np.ndindex(size // 25, 5, 5)
-        lines = (f"{at},{a},{b},{int(a == b)},{rng.random():.4f}\n" for at, a, b in edges)
+        lines = (f"{example},{a},{b},{int(a == b)},{rng.random():.4f}\n" for example, a, b in edges)
         Path(name).write_text("example,row,column,match,x\n" + "".join(lines))
     elif layout == "pairs":
-        sw.write(sw.Rankings.from_pairs([at[:2] for at in ballots(size)]), name, layout=layout)
+        sw.write(
+            sw.Rankings.from_pairs([ballot[:2] for ballot in ballots(size)]), name, layout=layout
+        )
     else:
         sw.write(ballots(size), name, layout=layout)
 
@@ -73,7 +78,7 @@ def fitting(name: str, size: int) -> Work:
 
 
 def measured(prepare: Callable[[str, int], Work], name: str, size: int) -> tuple[float, float]:
-    """The seconds, and the megabytes at the peak beyond those held before the work."""
+    """The seconds that the work takes, and the megabytes that it adds to the peak memory."""
 
     def megabytes(key: str) -> float:
         return int(re.search(rf"{key}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024

@@ -1,6 +1,6 @@
-"""Compare the speed of two commits, and exit with 1 if the newer one loses on any workload.
+"""Compare the speed of two commits, and exit with 1 if the newer is slower on any workload.
 
-Each commit is built apart, in release mode. They then take turns, and each keeps its best time.
+Each commit is built separately, in release mode. Their runs alternate, and the best times count.
 """
 
 import argparse
@@ -20,7 +20,7 @@ BUILDS = ROOT / "target" / "guard"
 
 
 def workloads() -> dict[str, Callable[[], object]]:
-    """Each search is of several matrices, because any change can make one of them lucky."""
+    """A search workload has several matrices, since a change can speed up one by chance."""
     import stagewise as sw
 
     rng = np.random.default_rng(0)

@@ -1,4 +1,4 @@
-"""The consensus where it is hardest: random matrices, no proof in reach, and great size."""
+"""Time the consensus on hard input: random matrices, unproved instances and thousands of items."""
 
 import tempfile
 from collections.abc import Iterator
@@ -8,18 +8,20 @@ from statistics import geometric_mean, median
 
 import numpy as np
 from common import peak_megabytes, print_table, run_sections, timed
-from matrices import lolib, mallows, preflib_file, seconds_to_prove, within
+from manifest import problems
+from matrices import mallows, matrix, seconds_to_prove, timed_search, with_matrices
 from numpy.typing import NDArray
 
 import stagewise as sw
 
 
-def families(shared: Path) -> None:
+def families() -> None:
+    names = ("IO", "MB", "SGB", "RandA2", "RandB/p40", "RandB/p44")
+    lolib = {name: with_matrices(problems(f"lolib/{name}")) for name in names}
+
     def rows() -> Iterator[list[object]]:
-        for family in ("IO", "MB", "SGB", "RandA2", "RandB/p40", "RandB/p44"):
-            times = [
-                seconds_to_prove(wins, int(row["cost"])) for row, wins in lolib(shared, family)
-            ]
+        for family, members in lolib.items():
+            times = [seconds_to_prove(wins, int(entry.cost)) for entry, wins in members]
             yield [f"LOLIB {family}", len(times), median(times), max(times)]
         for theta in (1, 0.1, 0.02, 0.01, 0.005, 0.001):
             times = list(map(seconds_to_prove, mallows(theta)))
@@ -29,28 +31,32 @@ def families(shared: Path) -> None:
     print_table("Other families", ["Family", "Proved", "Median (s)", "Worst (s)"], rows())
 
 
-def anytime(shared: Path) -> None:
+def anytime() -> None:
+    lolib = with_matrices(problems("lolib/xLOLIB"))
+
     def rows() -> Iterator[list[object]]:
-        for row, wins in lolib(shared, "xLOLIB"):
-            exact, local = (within(wins, 10, method=method)[1] for method in ("exact", "local"))
+        for entry, wins in lolib:
+            exact, local = (
+                timed_search(wins, 10, method=method)[1] for method in ("exact", "local")
+            )
             figures = exact.cost, local.cost, exact.lower_bound
-            known = int(row["cost"])
-            yield [row["file"].partition("/")[2], *(f"{at / known - 1:+.3%}" for at in figures)]
+            known = int(entry.cost)
+            yield [entry.name.partition("/")[2], *(f"{cost / known - 1:+.3%}" for cost in figures)]
 
     header = ["File", "`exact`", "`local`", "Lower bound of `exact`"]
     print_table("xLOLIB in 10 s, against the best known cost", header, rows())
 
 
-def second_core(shared: Path) -> None:
-    """On all the searches of these benchmarks that take one thread over a second."""
+def second_core() -> None:
+    """Compare one thread with two, on each search that takes one thread over a second."""
     names = ("00011-00000012.soi", "00011-00000047.soi", "00043-00000085.soi", "00043-00000189.soc")
-    matrices = {name: preflib_file(shared, name) for name in names}
-    matrices |= {row["file"]: wins for row, wins in lolib(shared, "Rand")}
-    matrices |= {f"Mallows 0.001, seed {at}": wins for at, wins in enumerate(mallows(0.001))}
+    matrices = {name: matrix(f"preflib/{name}") for name in names}
+    matrices |= {entry.name: wins for entry, wins in with_matrices(problems("lolib/Rand"))}
+    matrices |= {f"Mallows 0.001, seed {seed}": wins for seed, wins in enumerate(mallows(0.001))}
     rows = []
     for name, wins in matrices.items():
         if seconds_to_prove(wins, n_jobs=1) > 1:
-            # Taking turns spreads the machine's changes of pace over both.
+            # Alternating the two keeps a drift in the machine's speed out of the ratio.
             turns = [[seconds_to_prove(wins, n_jobs=jobs) for jobs in (1, 2)] for _ in range(3)]
             alone, both = np.median(turns, axis=0).tolist()
             rows.append([name, alone, both, alone / both])
@@ -58,24 +64,24 @@ def second_core(shared: Path) -> None:
     print_table("The second core", ["Search", "One thread (s)", "Two (s)", "Ratio"], rows)
 
 
-def large_matrices(shared: Path) -> dict[str, NDArray]:
+def large_matrices() -> dict[str, NDArray]:
     names = ("00011-00000047.soi", "00046-00000003.soi")
-    return {name: preflib_file(shared, name) for name in names} | {
+    return {name: matrix(f"preflib/{name}") for name in names} | {
         "A random matrix": np.random.default_rng(0).integers(0, 100, (1000, 1000)),
         "A small random matrix": np.random.default_rng(0).integers(0, 100, (60, 60)),
     }
 
 
-def limits(shared: Path) -> None:
+def limits() -> None:
     def overrun(wins: NDArray, limit: float, saves: bool) -> float:
         with tempfile.TemporaryDirectory() as folder:
             checkpoint = Path(folder, "search") if saves else None
-            return within(wins, limit, repeats=1, checkpoint=checkpoint)[0] - limit
+            return timed_search(wins, limit, repeats=1, checkpoint=checkpoint)[0] - limit
 
     def rows() -> Iterator[list[object]]:
-        for name, wins in large_matrices(shared).items():
+        for name, wins in large_matrices().items():
             late = [
-                max(overrun(wins, at, saves) for at in (0, 0.3, 1, 3, 10))
+                max(overrun(wins, limit, saves) for limit in (0, 0.3, 1, 3, 10))
                 for saves in (False, True)
             ]
             search = partial(sw.linear_ordering, wins)
@@ -87,18 +93,17 @@ def limits(shared: Path) -> None:
         "Items",
         "Worst overrun (s)",
         "With a checkpoint",
-        "OptimizeResult MB in 10 s",
+        "Peak MB in 10 s",
         "In 60 s",
     ]
     print_table("Time limits of 0, 0.3, 1, 3 and 10 s, and memory", header, rows())
 
 
-def counting(_: Path) -> None:
+def counting() -> None:
     ballots = np.random.default_rng(0).permuted(np.tile(np.arange(20), (10**6, 1)), axis=1)
     seconds, _ = timed(lambda: sw.Rankings.from_orderings(ballots).pairwise())
     print(f"\nChecking and counting an array of a million ballots of 20 items: {seconds:.2f} s")
 
 
 if __name__ == "__main__":
-    sections = families, anytime, second_core, limits, counting
-    run_sections(__doc__, {work.__name__: work for work in sections})
+    run_sections(__doc__, families, anytime, second_core, limits, counting)

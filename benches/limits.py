@@ -1,4 +1,4 @@
-"""How far large problems overrun their time limits, and how soon one past a size is refused."""
+"""Measure how far large problems overrun their time limits, and how fast oversized ones fail."""
 
 import tempfile
 import time

@@ -1,32 +1,27 @@
-"""The matrices of the consensus's benchmarks, and the timing of one search."""
+"""Load or generate the matrices of the consensus benchmarks, and time a search of one."""
 
 import sys
 import warnings
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-from common import Row, rows_of, timed
+from common import timed
+from manifest import Entry, find
 from numpy.typing import NDArray
 
 import stagewise as sw
 
 
-def preflib_file(shared: Path, name: str) -> NDArray:
-    return sw.read(shared / "data/preflib" / name, unranked="ignore").pairwise()
+def matrix(path: str) -> NDArray:
+    return sw.read(find(path), unranked="ignore").pairwise()
 
 
-def preflib(shared: Path, proved_by: str) -> Iterator[tuple[Row, NDArray]]:
-    for row in rows_of(shared / "data/preflib/optima.csv"):
-        if row["proved_by"] == proved_by:
-            yield row, preflib_file(shared, row["file"])
-
-
-def lolib(shared: Path, prefix: str) -> Iterator[tuple[Row, NDArray]]:
-    for row in rows_of(shared / "data/lolib/best_known.csv"):
-        if row["file"].startswith(prefix):
-            yield row, sw.read(shared / "data/lolib" / row["file"]).pairwise()
+def with_matrices(entries: list[Entry]) -> Iterator[tuple[Entry, NDArray]]:
+    """Each entry and its matrix. A missing file ends the run now, not after minutes of timing."""
+    for entry in entries:
+        find(entry.path)
+    return ((entry, matrix(entry.path)) for entry in entries)
 
 
 def mallows(theta: float) -> Iterator[NDArray]:
@@ -35,7 +30,7 @@ def mallows(theta: float) -> Iterator[NDArray]:
     return (model.sample(100, seed).pairwise() for seed in range(10))
 
 
-def within(
+def timed_search(
     wins: NDArray, limit: float, repeats: int = 5, **options: Any
 ) -> tuple[float, sw.Consensus]:
     with warnings.catch_warnings(action="ignore", category=sw.NotProvedWarning):

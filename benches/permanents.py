@@ -26,7 +26,7 @@ def permanents() -> Iterator[list[object]]:
 
 
 def rate(log_weights: NDArray, size: int, method: str, seconds: float) -> float:
-    """Samples a second on one thread, setting up included; 0 if the time does not suffice."""
+    """Samples a second on one thread, including set-up; 0 if the time limit is reached."""
     draw = partial(matching.sample, log_weights, size, method, 0, n_jobs=1, time_limit=seconds)
     try:
         return size / timed(draw, 1)[0]

@@ -3,44 +3,36 @@
 Every solver is timed from the matrix on. A wrong cost ends the run.
 """
 
-import importlib
 import math
 import multiprocessing
-import os
 import sys
-import tempfile
 from collections.abc import Iterator
 from functools import partial
 from multiprocessing.connection import Connection
-from pathlib import Path
 from statistics import geometric_mean
 
+import highs_baseline
 import igraph
 import numpy as np
 from common import print_table, run_sections, timed
-from matrices import lolib, preflib, seconds_to_prove, within
+from manifest import problems
+from matrices import seconds_to_prove, timed_search, with_matrices
 from numpy.typing import NDArray
 
 HIGHS_LIMIT = 120
 SHORT_LIMIT = 10
-"""For igraph, and for HiGHS on LOLIB."""
+"""The seconds allowed to igraph, and to HiGHS on LOLIB."""
 
 
-def highs_seconds(shared: Path, wins: NDArray, cost: int, limit: float) -> float:
-    if "highs_baseline" not in sys.modules:
-        # Nothing may be written beside the peer, not even caches.
-        sys.dont_write_bytecode = True
-        os.environ.setdefault("NUMBA_CACHE_DIR", tempfile.mkdtemp())
-        sys.path.append(str(shared / "peers"))
-        importlib.import_module("highs_baseline").warm()
-    seconds, found = timed(partial(sys.modules["highs_baseline"].solve, wins, limit))
-    if found["proved"] and found["cost"] != cost:
-        sys.exit(f"HiGHS proved {found['cost']}, not {cost}")
-    return seconds if found["proved"] else math.inf
+def highs_seconds(wins: NDArray, cost: int, limit: float) -> float:
+    seconds, found = timed(partial(highs_baseline.solve, wins, limit))
+    if found.proved and found.cost != cost:
+        sys.exit(f"HiGHS proved {found.cost}, not {cost}")
+    return seconds if found.proved else math.inf
 
 
 def igraph_seconds(wins: NDArray, cost: int) -> float:
-    """It has no time limit of its own, so it runs in a process that can be ended."""
+    """igraph has no time limit of its own, so it runs in a process that can be ended."""
     context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
     (process := context.Process(target=_time_igraph, args=(wins, sender))).start()
@@ -63,11 +55,15 @@ def _time_igraph(wins: NDArray, sender: Connection) -> None:
     sender.send(timed(solve))
 
 
-def against_peers(shared: Path) -> None:
+def against_peers() -> None:
+    preflib = with_matrices(problems("preflib/", "highs"))
+    families = ("IO", "MB", "SGB", "RandA2", "RandB/p40")
+    lolib = with_matrices([problems(f"lolib/{family}")[0] for family in families])
+    highs_baseline.warm_up()
     groups: dict[str, list[list[float]]] = {"over 75 items": [], "up to 75": []}
 
     def race(name: str, wins: NDArray, cost: int, limit: float) -> tuple[list[object], list[float]]:
-        peers = [highs_seconds(shared, wins, cost, limit), igraph_seconds(wins, cost)]
+        peers = [highs_seconds(wins, cost, limit), igraph_seconds(wins, cost)]
         ours, alone = (seconds_to_prove(wins, cost, n_jobs) for n_jobs in (None, 1))
         cells = [f"over {SHORT_LIMIT}" if peer == math.inf else peer for peer in peers]
         lead = min(peers) / ours
@@ -76,17 +72,16 @@ def against_peers(shared: Path) -> None:
 
     def rows() -> Iterator[list[object]]:
         lost = []
-        for row, wins in preflib(shared, "highs"):
-            cells, times = race(row["file"], wins, int(row["cost"]), HIGHS_LIMIT)
-            is_large = int(row["largest_component"]) > 75
+        for entry, wins in preflib:
+            cells, times = race(entry.name, wins, int(entry.cost), HIGHS_LIMIT)
+            is_large = int(entry.largest_component) > 75
             groups["over 75 items" if is_large else "up to 75"].append(times)
             if is_large:
                 yield cells
             elif min(times[:2]) < times[2]:
                 lost.append(cells)
-        for family in ("IO", "MB", "SGB", "RandA2", "RandB/p40"):
-            row, wins = next(lolib(shared, family))
-            yield race(row["file"], wins, int(row["cost"]), SHORT_LIMIT)[0]
+        for entry, wins in lolib:
+            yield race(entry.name, wins, int(entry.cost), SHORT_LIMIT)[0]
         yield from lost
 
     def summary(name: str, times: NDArray) -> list[object]:
@@ -111,16 +106,18 @@ def against_peers(shared: Path) -> None:
     )
 
 
-def beyond_highs(shared: Path) -> None:
+def beyond_highs() -> None:
+    preflib = with_matrices(problems("preflib/", "stagewise", "none"))
+
     def rows() -> Iterator[list[object]]:
-        for row, wins in [*preflib(shared, "prototype"), *preflib(shared, "open")]:
-            seconds, best = within(wins, 60)
-            known = row["cost"] or "none"
-            yield [row["file"], len(wins), known, best.cost, best.lower_bound, seconds]
+        for entry, wins in preflib:
+            seconds, best = timed_search(wins, 60)
+            known = entry.cost or "none"
+            yield [entry.name, len(wins), known, best.cost, best.lower_bound, seconds]
 
     header = ["File", "Items", "Best known before", "Cost", "Lower bound", "Seconds"]
     print_table("PrefLib files that HiGHS does not prove, 60 s limit", header, rows())
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, {work.__name__: work for work in (against_peers, beyond_highs)})
+    run_sections(__doc__, against_peers, beyond_highs)

@@ -18,17 +18,21 @@ def lines(layout: str, size: int) -> Iterator[str]:
     rows = enumerate(rng.permuted(np.tile(np.arange(10), (size, 1)), axis=1).tolist())
     if layout == "orderings":
         yield ",".join(["voter", *(f"rank{place}" for place in range(1, 11))])
-        yield from (",".join([f"v{at}", *(NAMES[item] for item in row)]) for at, row in rows)
+        yield from (",".join([f"v{voter}", *(NAMES[item] for item in row)]) for voter, row in rows)
     elif layout == "ranks":
         yield ",".join(["voter", *NAMES])
-        yield from (",".join([f"v{at}", *(str(rank + 1) for rank in row)]) for at, row in rows)
+        yield from (
+            ",".join([f"v{voter}", *(str(rank + 1) for rank in row)]) for voter, row in rows
+        )
     elif layout == "scores":
         yield ",".join(["voter", *NAMES])
-        yield from (",".join([f"v{at}", *map("{:.6f}".format, rng.random(10))]) for at, _ in rows)
+        yield from (
+            ",".join([f"v{voter}", *map("{:.6f}".format, rng.random(10))]) for voter, _ in rows
+        )
     else:
         yield "voter,item,rank"
-        for at, row in rows:
-            yield from (f"v{at},{NAMES[item]},{place}" for place, item in enumerate(row, 1))
+        for voter, row in rows:
+            yield from (f"v{voter},{NAMES[item]},{place}" for place, item in enumerate(row, 1))
 
 
 def measured(layout: str, file: Path) -> list[object]:
@@ -49,7 +53,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         print_table(
             "A CSV of ballots of 10 items",
-            ["Layout", "File (MB)", "100,000 (s)", "A million (s)", "Ratio", "OptimizeResult (MB)"],
+            ["Layout", "File (MB)", "100,000 (s)", "A million (s)", "Ratio", "Peak (MB)"],
             (
                 measured(layout, Path(folder, "ballots.csv"))
                 for layout in ("orderings", "ranks", "scores", "long")

@@ -12,22 +12,26 @@ from functools import cache, partial
 from pathlib import Path
 from statistics import geometric_mean, median
 
-from common import peak_megabytes, print_table, rows_of, run_sections, timed
+from common import peak_megabytes, print_table, run_sections, timed
+from manifest import find, problems
 
 import stagewise as sw
 
-LOLIB_FAMILIES = {"IO/": "LOLIB IO", "MB/": "LOLIB MB", "RandB/p40": "LOLIB RandB/p40"}
+FAMILIES = {
+    "PrefLib": "preflib/",
+    "LOLIB IO": "lolib/IO/",
+    "LOLIB MB": "lolib/MB/",
+    "LOLIB RandB/p40": "lolib/RandB/p40",
+}
 
 
 @cache
-def proved_files(shared: Path) -> list[tuple[str, Path, sw.Rankings]]:
-    files = [
-        ("PrefLib", f"preflib/{row['file']}") for row in rows_of(shared / "data/preflib/optima.csv")
+def proved_files() -> list[tuple[str, Path, sw.Rankings]]:
+    paths = [
+        (family, find(entry.path))
+        for family, prefix in FAMILIES.items()
+        for entry in problems(prefix)
     ]
-    for row in rows_of(shared / "data/lolib/best_known.csv"):
-        families = [name for start, name in LOLIB_FAMILIES.items() if row["file"].startswith(start)]
-        files += [(family, f"lolib/{row['file']}") for family in families]
-    paths = [(family, shared / "data" / name) for family, name in files]
     read = [(family, path, sw.read(path, unranked="ignore")) for family, path in paths]
     return [entry for entry in read if sw.consensus(entry[2]).optimal]
 
@@ -49,9 +53,9 @@ def measure(file: Path, data: sw.Rankings) -> list[float]:
         return [branches, recording / plain, checking, memory, proof.stat().st_size / 1e6]
 
 
-def certificates(shared: Path) -> None:
+def certificates() -> None:
     groups: dict[str, list[list[float]]] = {}
-    for family, file, data in proved_files(shared):
+    for family, file, data in proved_files():
         groups.setdefault(family, []).append(measure(file, data))
     groups["All"] = [figures for group in groups.values() for figures in group]
     rows = []
@@ -63,7 +67,7 @@ def certificates(shared: Path) -> None:
     print_table("Certificates", [*header, "Checker's peak (MB)", "Largest file (MB)"], rows)
 
 
-def questions(shared: Path) -> None:
+def questions() -> None:
     asked = {
         "Up to 100 optima": lambda data: sw.all_optima(data).orders,
         "Rank ranges": lambda data: sw.rank_ranges(data).complete,
@@ -71,21 +75,21 @@ def questions(shared: Path) -> None:
         "The margin of the top half": lambda data: sw.margin(data, len(data.items) // 2).proved,
     }
     outcomes: dict[str, list[tuple[bool, float]]] = {name: [] for name in asked}
-    for family, _, data in proved_files(shared):
+    for family, _, data in proved_files():
         for name, ask in asked.items() if family == "PrefLib" else ():
             start = time.perf_counter()
             outcomes[name].append((bool(ask(data)), time.perf_counter() - start))
-    rows = (
-        [name, f"{sum(done for done, _ in found)} of {len(found)}", median(at for _, at in found)]
-        for name, found in outcomes.items()
-    )
+    rows = []
+    for name, found in outcomes.items():
+        answered, times = zip(*found, strict=True)
+        rows.append([name, f"{sum(answered)} of {len(found)}", median(times)])
     print_table("Ties and margins on PrefLib", ["Question", "Answered in 60 s", "Median (s)"], rows)
 
 
-def uncertainty(shared: Path) -> None:
+def uncertainty() -> None:
     rows = []
     for name in ("apa.soc", "sushi.soc", "potato.soc"):
-        data = sw.read(shared / "data/studies" / name)
+        data = sw.read(find(f"studies/{name}"))
         resampling, found = timed(partial(sw.bootstrap, data))
         inferring, posterior = timed(partial(sw.posterior, data))
         share = f"{found.order_probability:.1%}"
@@ -94,8 +98,6 @@ def uncertainty(shared: Path) -> None:
     print_table("Uncertainty", header, rows)
 
 
-SECTIONS = {work.__name__: work for work in (certificates, questions, uncertainty)}
-
 if __name__ == "__main__":
     warnings.simplefilter("ignore", sw.NotProvedWarning)
-    run_sections(__doc__, SECTIONS)
+    run_sections(__doc__, certificates, questions, uncertainty)

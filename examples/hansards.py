@@ -1,8 +1,8 @@
-"""Align English and French words as a matching in which any word may stay single.
+"""Align English and French words as a matching in which any word may stay unmatched.
 
-The folder holds the NAACL 2003 shared task's Hansards: test.e, test.f and their links
-(test.wa.nonullalign, by Och and Ney), and 25,000 sentence pairs for counting co-occurrences.
-Of the 447 linked pairs, the first 100 train, the next 47 validate and the last 300 test.
+The folder holds the NAACL 2003 shared task's Hansards. combination25000.e and .f are the sentence
+pairs on which co-occurrences are counted. test.wa.nonullalign has Och and Ney's links for the first
+447 of them, of which 100 are for training, 47 for validation and 300 for testing.
 """
 
 import argparse
@@ -11,6 +11,7 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
+from data_files import FOLDER_HELP, data_files
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 from sklearn.feature_extraction.text import CountVectorizer
@@ -18,6 +19,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 import stagewise as sw
 
 Links = set[tuple[int, int]]
+LINKED_PAIRS = 447
 TRAIN, VALIDATION, TEST = slice(100), slice(100, 147), slice(147, None)
 
 
@@ -35,7 +37,7 @@ def gold_links(file: Path, count: int) -> tuple[list[Links], list[Links]]:
 
 
 def edge_features(english: list[list[str]], french: list[list[str]], count: int) -> list[NDArray]:
-    """For the first ``count`` pairs. Feature 0 is the Dice score."""
+    """Features of each word pair in the first ``count`` sentences. The first is the Dice score."""
     counters = [CountVectorizer(analyzer=list, binary=True) for _ in range(2)]
     in_english, in_french = map(CountVectorizer.fit_transform, counters, (english, french))
     together = (in_english.T @ in_french).tocsr()
@@ -62,7 +64,7 @@ def edge_features(english: list[list[str]], french: list[list[str]], count: int)
 
 
 def as_match(features: NDArray, sure: Links, possible: Links) -> NDArray:
-    """Gold links are many-to-many. This keeps the most sure ones, then adds possible ones."""
+    """Reduce many-to-many gold links to a matching, preferring sure links to possible ones."""
     worth = np.zeros(features.shape[:2])
     for link in possible:
         worth[link] = 10 * (link in sure) + features[link][0] + 1e-3
@@ -87,13 +89,14 @@ def error_rate(matches: list[NDArray], sure: list[Links], possible: list[Links])
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("folder", type=Path, nargs="?", help=FOLDER_HELP)
     parser.add_argument("--plot", type=Path, default=Path("hansards.png"))
     arguments = parser.parse_args()
-    english, french = (sentences(arguments.folder / f"combination25000.{side}") for side in "ef")
-    count = len(sentences(arguments.folder / "test.e"))
-    sure, possible = gold_links(arguments.folder / "test.wa.nonullalign", count)
-    features = edge_features(english, french, count)
+    names = ("combination25000.e", "combination25000.f", "test.wa.nonullalign")
+    *texts, links = data_files(arguments.folder, "hansards", names)
+    english, french = map(sentences, texts)
+    sure, possible = gold_links(links, LINKED_PAIRS)
+    features = edge_features(english, french, LINKED_PAIRS)
     matches = list(map(as_match, features, sure, possible))
 
     trained = [

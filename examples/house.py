@@ -1,7 +1,7 @@
 """Match landmarks between frames of the CMU house sequence, with and without learning.
 
 The folder holds house001.scf to house111.scf: 60 shape-context counts for each of 30 landmarks.
-Of the pairs of frames at one gap, every third trains, the next validates and the next tests.
+Pairs of frames at one gap are dealt in turn to the training, validation and test sets.
 """
 
 import argparse
@@ -12,6 +12,7 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
+from data_files import FOLDER_HELP, data_files
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
@@ -26,7 +27,7 @@ def squared_differences(here: NDArray, there: NDArray) -> NDArray:
 
 
 def pooled_differences(here: NDArray, there: NDArray) -> NDArray:
-    """Differences of root counts: of the 5 rings by 12 sectors, and of coarser bins."""
+    """Compare square roots of the counts, in the 5 by 12 bins and in sums of adjacent bins."""
 
     def pooled(counts: NDArray) -> NDArray:
         rings = counts.reshape(*counts.shape[:2], 5, 12)
@@ -53,7 +54,7 @@ def unlearned(test: Split) -> float:
 
 
 def learned(train: Split, validation: Split, test: Split, times: list[float]) -> float:
-    """The test error of the model that does best on validation; among equals, the most cautious."""
+    """The test error of the best model on validation. Ties go to the strongest penalty."""
     models = []
     for alpha in (1, 0.1, 0.01):
         start = time.perf_counter()
@@ -64,12 +65,13 @@ def learned(train: Split, validation: Split, test: Split, times: list[float]) ->
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("folder", type=Path, nargs="?", help=FOLDER_HELP)
     parser.add_argument("--gaps", type=int, nargs="+", default=[30, 50, 70, 90])
     parser.add_argument("--plot", type=Path, default=Path("house.png"))
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", sw.Notice)
-    frames = [np.loadtxt(file) for file in sorted(arguments.folder.glob("house*.scf"))]
+    files = data_files(arguments.folder, "house", (f"house{n:03}.scf" for n in range(1, 112)))
+    frames = [np.loadtxt(file) for file in files]
     names = ["Equal weights", "Learned, 60 squared differences", "Learned, 180 pooled differences"]
     print("| Gap |", " | ".join(names), "| Slowest fit (s) |\n|---|---|---|---|---|")
     errors = []

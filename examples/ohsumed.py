@@ -13,6 +13,7 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
+from data_files import FOLDER_HELP, data_files
 from lightgbm import LGBMRanker
 from numpy.typing import NDArray
 from sklearn.datasets import load_svmlight_file
@@ -62,10 +63,10 @@ def curve(model: Any, part: Part) -> list[float]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("folder", type=Path, nargs="?", help=FOLDER_HELP)
     parser.add_argument("--plot", type=Path, default=Path("ohsumed.png"))
     arguments = parser.parse_args()
-    files = (arguments.folder / f"S{part}.txt" for part in range(1, 6))
+    files = data_files(arguments.folder, "ohsumed", (f"S{part}.txt" for part in range(1, 6)))
     parts = [
         (X.toarray(), y, qid) for X, y, qid in (load_svmlight_file(f, query_id=True) for f in files)
     ]

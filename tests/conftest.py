@@ -1,12 +1,29 @@
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import forked
 import pytest
+from paths import ROOT
 
-SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+sys.path.append(str(ROOT / "benches"))
+import manifest
+
+
+class DataFolder:
+    """Joins like a Path, but only to files in the manifest, and skips the test if one is absent."""
+
+    def __init__(self, prefix=""):
+        self.prefix = prefix
+
+    def __truediv__(self, name):
+        path = self.prefix + name
+        if any(listed.startswith(f"{path}/") for listed in manifest.ENTRIES):
+            return DataFolder(f"{path}/")
+        try:
+            return manifest.find(path)
+        except manifest.MissingData as missing:
+            pytest.skip(str(missing))
 
 
 def pytest_configure():
@@ -16,9 +33,7 @@ def pytest_configure():
 
 @pytest.fixture
 def real_data():
-    if not SHARED_DATA.is_dir():
-        pytest.skip("the third-party data in ../shared/data is absent")
-    return SHARED_DATA
+    return DataFolder()
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import csv
 
 import numpy as np
 import pytest
+from manifest import ENTRIES, problems
 from marks import with_gaps
 from oracles import cost_of
 
@@ -17,64 +18,58 @@ def rows_of(table):
 
 @with_gaps
 def test_preflib_optima_are_proved(real_data):
-    known = [row for row in rows_of(real_data / "preflib/optima.csv") if row["proved_by"] != "open"]
+    known = problems("preflib/", "highs", "stagewise")
     assert len(known) == 118
-    for row in known:
-        best = sw.consensus(sw.read(real_data / "preflib" / row["file"], unranked="ignore"))
-        assert (best.cost, best.optimal) == (int(row["cost"]), True), row["file"]
+    for entry in known:
+        best = sw.consensus(sw.read(real_data / entry.path, unranked="ignore"))
+        assert (best.cost, best.optimal) == (int(entry.cost), True), entry.path
 
 
 @pytest.mark.filterwarnings("ignore::stagewise.NotProvedWarning")
 def test_the_hardest_preflib_files_get_a_valid_ordering_and_bound(real_data):
-    hardest = [
-        row for row in rows_of(real_data / "preflib/optima.csv") if row["proved_by"] == "open"
-    ]
+    hardest = problems("preflib/", "none")
     assert len(hardest) == 4
-    for row in hardest:
-        data = sw.read(real_data / "preflib" / row["file"], unranked="ignore")
+    for entry in hardest:
+        data = sw.read(real_data / entry.path, unranked="ignore")
         best = sw.consensus(data, time_limit=1)
-        index = {item: at for at, item in enumerate(data.items)}
+        index = {item: number for number, item in enumerate(data.items)}
         order = [index.pop(item) for item in best.order]
         assert not index
         assert best.cost == np.tril(data.pairwise()[np.ix_(order, order)], -1).sum()
-        assert best.lower_bound <= min(best.cost, int(row["cost"] or best.cost))
+        assert best.lower_bound <= min(best.cost, int(entry.cost or best.cost))
 
 
 @with_gaps
 def test_lolib_optima_are_proved(real_data):
-    families = ("IO/", "MB/", "SGB/")
-    known = [
-        row
-        for row in rows_of(real_data / "lolib/best_known.csv")
-        if row["file"].startswith(families)
-    ]
+    known = [entry for family in ("IO", "MB", "SGB") for entry in problems(f"lolib/{family}/")]
     assert len(known) == 43
-    for row in known:
-        data = sw.read(real_data / "lolib" / row["file"])
+    for entry in known:
+        data = sw.read(real_data / entry.path)
         best = sw.consensus(data)
-        assert (best.cost, best.optimal) == (int(row["cost"]), True), row["file"]
+        assert (best.cost, best.optimal) == (int(entry.cost), True), entry.path
         above_diagonal = cost_of(data.pairwise().T, [int(item) - 1 for item in best.order])
-        assert above_diagonal == int(row["published_value"])
+        assert above_diagonal == int(entry.published_value)
 
 
 @with_gaps
 def test_legacy_files_cost_what_their_current_twins_do(real_data):
-    costs = {row["file"]: row["cost"] for row in rows_of(real_data / "preflib/optima.csv")}
-    twins = [file for file in (real_data / "preflib/legacy").iterdir() if file.name in costs]
-    assert len(twins) == 5
-    for file in twins:
-        assert sw.consensus(sw.read(file, unranked="ignore")).cost == int(costs[file.name])
+    legacy = [path for path in ENTRIES if path.startswith("preflib/legacy/")]
+    assert len(legacy) == 5
+    for path in legacy:
+        best = sw.consensus(sw.read(real_data / path, unranked="ignore"))
+        assert best.cost == int(ENTRIES[path.replace("legacy/", "")].cost), path
 
 
 def test_the_apa_election_has_its_published_consensus(real_data):
     best = sw.consensus(sw.read(real_data / "studies/apa.soc"))
-    assert (best.order, best.cost) == (list("ACEDB"), 26967)
+    assert (best.order, best.cost) == (list("ACEDB"), int(ENTRIES["studies/apa.soc"].cost))
 
 
 @pytest.mark.parametrize("twin", ["apa-all.soi", "sushi.soc", "prostate.soi"])
 def test_tables_cost_what_their_preflib_twins_do(real_data, twin):
     file = real_data / "studies" / twin
-    table, preflib = (sw.read(each, unranked="last") for each in (file.with_suffix(".csv"), file))
+    as_table = real_data / "studies" / f"{file.stem}.csv"
+    table, preflib = (sw.read(each, unranked="last") for each in (as_table, file))
     assert set(table.items) == set(preflib.items)
     assert sw.consensus(table).cost == sw.consensus(preflib).cost
 
