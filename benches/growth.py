@@ -15,7 +15,7 @@ from common import machine, print_table, timed
 import stagewise as sw
 from stagewise._matching.edge_files import read_edges
 from stagewise._matching.letor import read_documents
-from stagewise._registry import SAVED, saved_class
+from stagewise._registry import estimators, saved_class
 
 Work = Callable[[], object]
 
@@ -110,5 +110,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         readers = (row(reading, kind, 20_000) for kind in FILES)
         print_table("Readers, from 20,000 ballots or lines", ["Reader", *header], readers)
-        models = (row(fitting, name, 2000) for name in SAVED)
+        models = (row(fitting, name, 2000) for name in estimators())
         print_table("Models, from 2,000 ballots or examples", ["Model", *header], models)

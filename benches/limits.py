@@ -11,7 +11,7 @@ import numpy as np
 from common import machine, print_table
 
 import stagewise as sw
-from stagewise._registry import MODELS, model_class
+from stagewise._registry import model_class, model_names
 
 Case = tuple[str, float, Callable[..., object]]
 
@@ -54,7 +54,7 @@ def cases(folder: Path) -> Iterator[Case]:
         "4 ballots of a million items": million,
     }
     for shape, data in shapes.items():
-        for name in [*MODELS, "mallows x2", "gmm x2", "plackett-luce x2"]:
+        for name in [*model_names(), "mallows x2", "gmm x2", "plackett-luce x2"]:
             yield f"{name}, {shape}", 0.5, partial(fit, name, data)
 
 

@@ -1,4 +1,4 @@
-//! Tables as the fields of `stagewise._readers.cells.Cells`.
+//! Tables as the fields of `stagewise._io.sources.cells.Cells`.
 
 use numpy::{IntoPyArray, PyArrayMethods};
 use pyo3::prelude::*;

@@ -3,11 +3,8 @@ import subprocess
 import sys
 
 import forked
-import pytest
-from paths import ROOT
-
-sys.path.append(str(ROOT / "benches"))
 import manifest
+import pytest
 
 
 class DataFolder:

@@ -66,6 +66,8 @@ def members(kind):
         return {}
     names = {name for name in dir(kind) if not re.match("_|set_.*_request", name)}
     names -= {*dir(BaseEstimator), *dir(Exception), *fields(kind)}
+    # An estimator's options have defaults on the class, for subclasses that do not take them.
+    names -= {"time_limit", "n_jobs", "random_state", "progress"}
     return {name: getattr(kind, name) for name in sorted(names) if not name.endswith("_")}
 
 

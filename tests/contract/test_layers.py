@@ -86,7 +86,8 @@ def test_no_module_tests_a_models_class_or_name():
 
 def test_the_registry_reads_from_the_source_what_the_classes_declare():
     public = (getattr(sw, name) for name in sw.__all__)
-    assert {each._name for each in public if hasattr(each, "_name")} == estimators().keys()
+    names = {each._name for each in public if hasattr(each, "_name")}
+    assert names == {*estimators(), "RankingModel"}
     for name, listing in estimators().items():
         kind = saved_class(name)
         assert (kind._name, getattr(kind, "_read_as", {})) == (name, listing.read_as)

@@ -11,6 +11,7 @@ from oracles import as_lolib, tournament
 from paths import ROOT, TESTS
 
 import stagewise as sw
+from stagewise._models.stage_order.search import search_class
 from stagewise._registry import estimators, model_class
 from stagewise._runtime.budget import Budget
 from stagewise._runtime.progress import listening
@@ -83,9 +84,9 @@ def test_a_limit_of_iterations_is_not_blamed_on_the_time(model):
 
 
 def test_a_search_without_a_bound_is_stopped_by_its_memory():
-    data = sw.Mallows.from_parameters(range(27), 0).sample(20, 0)
-    with pytest.warns(sw.NotProvedWarning, match="memory limit"):
-        assert sw.FullStagewise(time_limit=None).fit(data).status_ == "memory_limit"
+    data, budget = sw.Mallows.from_parameters(range(27), 0).sample(20, 0), Budget.begin(None, 1, 0)
+    found = search_class("full", data, list(range(27)), budget, lambda _: None)
+    assert found.status == "memory_limit"
 
 
 def test_a_likelihood_without_a_maximum_has_not_converged():

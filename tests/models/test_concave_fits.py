@@ -57,7 +57,7 @@ def test_babington_smith_fits_the_pairwise_shares():
 @pytest.mark.parametrize("kind", BY_ITEM)
 def test_items_without_a_finite_value_are_named_and_a_prior_cures_them(kind):
     ballots = [["top", *rest, "end"] for rest in ("abc", "bca", "cab", "bac")]
-    message = "'end' never beat any of 3 other items; 'top' never lost to any.*--alpha"
+    message = "'end' never beat any of 3 other items; 'top' never lost to any.*alpha="
     with pytest.warns(sw.Notice, match=message):
         model = kind().fit(ballots)
     assert (model.unbounded_items_, model.converged_) == (["end", "top"], False)

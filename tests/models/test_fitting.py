@@ -1,6 +1,5 @@
 import pickle
 import signal
-from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -10,8 +9,8 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import stagewise as sw
-from stagewise._models.mallows import base
 from stagewise._registry import model_class
+from stagewise._runtime.progress import listening
 
 quietly = pytest.mark.filterwarnings("ignore::stagewise.Notice")
 
@@ -140,7 +139,7 @@ def test_a_time_limit_gives_the_best_so_far_and_says_so(name, limit):
 
 
 @pytest.mark.parametrize("name", MALLOWS_FAMILY)
-def test_ctrl_c_keeps_the_best_fit_so_far(name, monkeypatch):
+def test_ctrl_c_keeps_the_best_fit_so_far(name):
     shown = []
 
     def show(status):
@@ -148,9 +147,8 @@ def test_ctrl_c_keeps_the_best_fit_so_far(name, monkeypatch):
         if len(shown) == 3:
             signal.raise_signal(signal.SIGINT)
 
-    monkeypatch.setattr(base, "status_line", contextmanager(lambda _: (yield show)))
     data = sw.Mallows.from_parameters(range(400), 0).sample(51, 0)
-    with pytest.raises(sw.Interrupted) as caught:
+    with listening(show), pytest.raises(sw.Interrupted) as caught:
         model_class(name)().fit(data)
     model = caught.value.result
     assert not model.optimal_

@@ -73,7 +73,7 @@ def test_each_m_step_alone_fits_its_weights_better(kind):
         if kind != "plackett-luce":
             data = sw.Rankings.from_orderings(list(component.data), shares)
             with collected_notices():
-                exact = type(component.model())().fit(data).log_likelihood_
+                exact = MIXABLE[kind]().fit(data).log_likelihood_
             assert shares @ component.scores() == pytest.approx(exact, abs=1e-6)
 
 

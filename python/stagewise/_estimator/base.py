@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self, cast
 
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
@@ -39,12 +39,19 @@ class Outcome:
     """Gives the fit's other notices. It is not called after Ctrl-C."""
     cause: str | None = None
     """Why it stopped, where more is known than the status says."""
+    warning: str | None = "{cause}, so the fit is the best that was found"
+    """If it stopped short of its goal. ``{cause}`` is filled in, and ``None`` is no warning."""
+
+
+class _ClassName:
+    def __get__(self, _: object, owner: type) -> str:
+        return owner.__name__
 
 
 class Estimator(BaseEstimator):
     """A subclass describes itself in these class attributes."""
 
-    _name: ClassVar[str]
+    _name: ClassVar[str] = cast("str", _ClassName())
     """In commands, messages and files. :mod:`stagewise._registry` needs it to be a literal."""
     _parameters: ClassVar[tuple[Field, ...]] = ()
     """What defines the model."""
@@ -62,11 +69,6 @@ class Estimator(BaseEstimator):
     progress: bool = True
 
     status_: Status | None = None
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)  # type: ignore[no-untyped-call]
-        if not (hasattr(cls, "_name") or cls.__module__.startswith("stagewise.")):
-            cls._name = cls.__name__
 
     def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
         """Write the model as JSON, for :func:`stagewise.load`.
@@ -99,16 +101,11 @@ class Estimator(BaseEstimator):
             setattr(self, f"{field.name}_", flags[field])
         deliver(self, status)
         outcome.explain()
-        if status not in (self._goal, Status.OPTIMAL, Status.CONVERGED):
+        if outcome.warning and status not in (self._goal, Status.OPTIMAL, Status.CONVERGED):
             is_late = status is Status.TIME_LIMIT
             cause = budget.time_is_up() if is_late else outcome.cause or _CAUSES[status]
-            if shortfall := self._shortfall(cause):
-                notify(shortfall, NotProvedWarning)
+            notify(outcome.warning.replace("{cause}", cause), NotProvedWarning)
         return self
-
-    def _shortfall(self, cause: str) -> str | None:
-        """The warning of a fit that stopped short of its goal."""
-        return f"{cause}, so the fit is the best that was found"
 
     def _training_data_held(self) -> str | None:
         """What a saved model would show of its training data."""

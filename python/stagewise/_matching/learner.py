@@ -138,13 +138,13 @@ class Learner(Estimator):
             self.landmarks_, self.scale_ = landmarks, None if landmarks is None else scale
             self.inference_, self.n_iter_ = trainer.inference, trainer.iterations
             self.n_features_in_ = rows.shape[1]
-            return Outcome(status, cause="its iterations ran out or stopped gaining")
+            ending = f"training did not converge in {counted(self.n_iter_, 'step')}"
+            warning = f"{ending}: {{cause}}; the model is the best so far"
+            return Outcome(
+                status, cause="its iterations ran out or stopped gaining", warning=warning
+            )
 
         return self._run(fit, budget)
-
-    def _shortfall(self, cause: str) -> str:
-        steps = counted(self.n_iter_, "step")
-        return f"training did not converge in {steps}: {cause}; the model is the best so far"
 
     def _kernel_options(self, width: int) -> dict[str, Any]:
         kernel, gamma = self._fitted_kernel

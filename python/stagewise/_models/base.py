@@ -59,8 +59,15 @@ class RankingModel(Estimator, ABC):
 
     Example:
         >>> import stagewise as sw
-        >>> issubclass(sw.Mallows, sw.RankingModel)
-        True
+        >>> class Coin(sw.RankingModel):
+        ...     def _fit(self, data, budget, show):
+        ...         self.n_parameters_ = 0
+        ...         return sw.Status.OPTIMAL
+        ...
+        ...     def score_samples(self, data):
+        ...         return [-0.693] * len(data)
+        >>> Coin().fit([["a", "b"], ["b", "a"]]).log_likelihood_
+        -1.386
     """
 
     _findings: ClassVar[tuple[Field, ...]] = OF_EVERY_FIT

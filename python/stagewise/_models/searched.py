@@ -2,11 +2,13 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
 
 from stagewise._data.theta import as_theta
+from stagewise._estimator.base import Outcome
 from stagewise._estimator.fields import NUMBER, Codec, Field
 from stagewise._estimator.serialization import null_as_unbounded
 from stagewise._models.base import Columns, RankingModel, Section
@@ -43,12 +45,12 @@ class SearchedModel(RankingModel):
     optimal_: bool
     nodes_: int
 
-    def _shortfall(self, cause: str) -> str:
+    def _outcome(self, status: Status, explain: Callable[[], None]) -> Outcome:
         bound = self.log_likelihood_bound_
         limit = "" if bound is None else f", and none is above {bound:.3f}"
-        return (
-            f"{cause}, so the fit is not proved optimal: "
-            f"its log-likelihood is {self.log_likelihood_:.3f}{limit}"
+        figures = f"its log-likelihood is {self.log_likelihood_:.3f}{limit}"
+        return Outcome(
+            status, explain, warning=f"{{cause}}, so the fit is not proved optimal: {figures}"
         )
 
     def _likelihood_text(self) -> str:

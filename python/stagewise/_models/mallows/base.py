@@ -95,7 +95,7 @@ class StagewiseModel(ThetaModel):
         found = self._fit_stages(data, center, budget, show)
         self.log_likelihood_bound_ = found.bound_above(self.log_likelihood_)
         self.nodes_ = found.nodes
-        return Outcome(found.status, partial(self._explain, data, center, found, budget))
+        return self._outcome(found.status, partial(self._explain, data, center, found, budget))
 
     def _explain(
         self, data: Rankings, center: Items | None, found: CenterResult, budget: Budget

@@ -152,7 +152,8 @@ def posterior(
     if validation.has_subsets(data):
         raise InputError(
             "the posterior takes no ballots over subsets; use the bootstrap, "
-            f"or read them with {option('unranked', 'last')} if a missing item is worse than the rest"
+            f"or read them with {option('unranked', 'last')} "
+            "if a missing item is worse than the rest"
         )
     validation.require_a_preference(data)
     is_exact = method == "exact" or (method == "auto" and n <= exact_posterior.MAX_ITEMS)

@@ -208,7 +208,7 @@ class SignedMallows(ThetaModel):
         self.log_likelihood_ = geometric.log_likelihood(choices, self.theta_, reach, means * total)
         self.log_likelihood_bound_ = found.bound_above(self.log_likelihood_)
         self.nodes_ = found.nodes
-        return Outcome(found.status, self._explain)
+        return self._outcome(found.status, self._explain)
 
     def _explain(self) -> None:
         self.unique_ = None if self.theta_.all() else False

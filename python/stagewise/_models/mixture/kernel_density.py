@@ -142,17 +142,14 @@ class KernelDensity(RankingModel):
         self._set_kernels(data)
         grid = np.geomspace(_LEAST_SPREAD / len(data.items), _LARGEST_THETA, _GRID_POINTS)
         thetas = np.concatenate([[0, np.inf], grid]) if held is None else np.array([held])
-        left_out, inside, stopped = self._try(data, own, thetas, budget, show)
+        left_out, inside, share, stopped = self._try(data, own, thetas, budget, show)
         best = int(np.round(left_out, 9).argmax())
         self.theta_ = float(thetas[best])
         self.leave_one_out_ = float(left_out[best]) if has_others else None
         self.log_likelihood_ = float(inside[best]) * data.total_weight
-        return Outcome(stopped or Status.HEURISTIC)
-
-    def _shortfall(self, cause: str) -> str:
-        return (
-            f"{cause}, so theta and the likelihoods are estimated from a random part of the ballots"
-        )
+        basis = f"a random {share:.1%} of the different ballots"
+        warning = f"{{cause}}, so theta and the likelihoods are estimated from {basis}"
+        return Outcome(stopped or Status.HEURISTIC, warning=warning)
 
     def score_samples(self, data: Data) -> Floats:
         """Score each ballot.
@@ -216,8 +213,8 @@ class KernelDensity(RankingModel):
 
     def _try(
         self, data: Rankings, own: Floats, thetas: Floats, budget: Budget, show: Show
-    ) -> tuple[Floats, Floats, Status | None]:
-        """Each theta's mean score without and with the voter, over the ballots tried in time."""
+    ) -> tuple[Floats, Floats, float, Status | None]:
+        """Each theta's mean score without and with the voter, and the share of ballots tried."""
         weights, total = data.weights.astype(np.float64), data.total_weight
         rest, heaviest = total - own, own.argmax()
         # One ballot can outweigh the others by more than a subtraction resolves.
@@ -243,7 +240,7 @@ class KernelDensity(RankingModel):
         if not tried:
             raise_if_cut_short(stop.status)
         means = sums / weights[order[:tried]].sum()
-        return means[0], means[1], stop.status
+        return means[0], means[1], tried / len(data), stop.status
 
     def _sums(
         self, rows: NDArray[np.uint32], left_out: Floats, weights: Floats, thetas: Floats

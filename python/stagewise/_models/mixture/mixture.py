@@ -381,7 +381,11 @@ class Mixture(RankingModel):
                 self.unbounded_items_, self.converged_ = unbounded.items, False
                 existence.explain(unbounded, voters)
 
-        return Outcome(status, explain, cause)
+        warning = (
+            f"EM did not converge everywhere, so the log-likelihood of {self.log_likelihood_:.3f} "
+            "may be below a local optimum: {cause}"
+        )
+        return Outcome(status, explain, cause, warning)
 
     def _is_at_rest(self, data: Rankings) -> bool:
         weights = self.predict_proba(data).T * data.weights
@@ -391,12 +395,6 @@ class Mixture(RankingModel):
             )
             for each, own in zip(self.components_, weights, strict=True)
             if own.any()
-        )
-
-    def _shortfall(self, cause: str) -> str:
-        return (
-            f"EM did not converge everywhere, so the log-likelihood of {self.log_likelihood_:.3f} "
-            f"may be below a local optimum: {cause}"
         )
 
     def _set_parts(self, components: list[Mixable], weights: Floats) -> None:

@@ -92,7 +92,7 @@ class StageOrderModel(SearchedModel):
         status = search_status(
             selection.found.optimal, untested or selection.found.status, selection.found.status
         )
-        return Outcome(status, partial(self._explain, merged, untested, budget))
+        return self._outcome(status, partial(self._explain, merged, untested, budget))
 
     def _explain(self, data: Rankings, untested: Status | None, budget: Budget) -> None:
         if self.stage_order is None and has_twin_center(self, data, budget):

@@ -125,21 +125,14 @@ class ConcaveModel(RankingModel):
                 existence.explain(unbounded, voters)
 
         if unbounded and best.status not in CUT_SHORT:
-            return Outcome(Status.ITERATION_LIMIT, explain)
+            return Outcome(Status.ITERATION_LIMIT, explain, warning=None)
         is_spent = best.iterations >= max_iter
-        cause = (
-            f"it reached max_iter, {max_iter}" if is_spent else "rounding hides the rest of the way"
+        cause = f"it reached max_iter, {max_iter}" if is_spent else "rounding hides the rest"
+        warning = (
+            "the optimiser did not converge: {cause}, so the likelihood may be below its maximum; "
+            f"{existence.advised_prior(voters)}, makes the fit easier"
         )
-        return Outcome(
-            best.status, explain, f"{cause}; it is easier with {existence.advised_prior(voters)}"
-        )
-
-    def _shortfall(self, cause: str) -> str | None:
-        if self.unbounded_items_ and self.status_ is not Status.TIME_LIMIT:
-            return None
-        return (
-            f"the optimiser did not converge, so the likelihood may be below its maximum: {cause}"
-        )
+        return Outcome(best.status, explain, cause, warning)
 
     def _stands_if_cut_short(self) -> bool:
         return False
