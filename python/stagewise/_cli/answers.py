@@ -103,5 +103,5 @@ def _sentences(answers: Answers) -> list[str]:
 def _orders(optima: "Optima | None") -> list[str]:
     if optima is None or not optima.orders or optima.best.unique:
         return []
-    rows = ([at, " > ".join(texts(order))] for at, order in enumerate(optima.orders, 1))
+    rows = ([number, " > ".join(texts(order))] for number, order in enumerate(optima.orders, 1))
     return ["", *table(["", "Ordering"], rows)]

@@ -154,7 +154,7 @@ def _name_and_count(title: str, components: str | None) -> tuple[str, str]:
 
 
 def _estimator(name: str, count: str, given: dict[str, Any], shared: dict[str, Any]) -> Any:
-    """It must take each option that is given. It takes those of the shared ones that it has."""
+    """Build the model. It must accept all ``given`` options; ``shared`` ones apply if known."""
     from stagewise._models.mixture.mixture import mixture_of
 
     estimator: Any = model_class(name)() if count == "1" else mixture_of(name, count)

@@ -43,7 +43,7 @@ def command(
     listings = np.zeros(len(names), weights.dtype)
     np.add.at(listings, ballots.entries, weights.repeat(ballots.lengths))
     items = list(zip(listings.tolist(), data.mean_ranks().tolist(), names, strict=True))
-    firsts = [(weights[at].item(), ballots.groups(at)) for at in range(min(limit, len(data)))]
+    firsts = [(weights[row].item(), ballots.groups(row)) for row in range(min(limit, len(data)))]
     if json:
         print_json(
             {
@@ -58,7 +58,10 @@ def command(
                 "listed_on": listings.tolist(),
                 "mean_rank": [finite_or_null(mean) for _, mean, _ in items],
                 "first_ballots": [
-                    {"count": count, "groups": [[names[at] for at in group] for group in groups]}
+                    {
+                        "count": count,
+                        "groups": [[names[item] for item in group] for group in groups],
+                    }
                     for count, groups in firsts
                 ],
             }

@@ -29,7 +29,7 @@ Inference = Annotated[
 def print_model(
     model: "Learner", names: Sequence[str], json: bool, tried: Mapping[float, float] | None = None
 ) -> None:
-    """``tried`` has the NDCG@10 of each alpha on validation data."""
+    """Print a trained model. ``tried`` has the NDCG@10 of each alpha on validation data."""
     weights = (
         dict(zip(names, model.coef_.tolist(), strict=True)) if model.kernel == "linear" else None
     )

@@ -130,9 +130,11 @@ def predict(
             for pair in pairs
         )
         print_lines(table(["Example", "Row", "Probability", "Column"], rows))
-    at = 0 if example is None else labels.index(example)
-    names = edges.features.names[at]
-    save_plot(plot, "matching", chances[at], matches[at], rows=names.rows, columns=names.columns)
+    index = 0 if example is None else labels.index(example)
+    names = edges.features.names[index]
+    save_plot(
+        plot, "matching", chances[index], matches[index], rows=names.rows, columns=names.columns
+    )
 
 
 @options.listed_whole(app)

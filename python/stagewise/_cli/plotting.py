@@ -12,7 +12,7 @@ _FORMATS = ("png", "svg", "pdf")
 
 
 def check_plot(path: Path | None) -> None:
-    """Before the work, so that none is wasted."""
+    """Check the plot's format and that matplotlib is installed, before any work is done."""
     if path and _format(path) not in _FORMATS:
         raise InputError(f"{path}: a plot's name must end in .png, .svg or .pdf")
     if path and importlib.util.find_spec("matplotlib") is None:

@@ -85,7 +85,7 @@ def train(
     model, tried = _best_model(files, [validation] if validation else [], alpha, settings)
     with ExitStack() as afterwards:
         afterwards.callback(model.save, save, force=force)
-        names = [str(at + 1) for at in range(model.n_features_in_)]
+        names = [str(column + 1) for column in range(model.n_features_in_)]
         learning.print_model(model, names, json, tried)
     if len(tried) > 1 and model.alpha in (min(tried), max(tried)):
         notify(
@@ -184,7 +184,7 @@ def _best_model(
     settings: dict[str, Any],
     show: Any = None,
 ) -> "tuple[MatchRanker, dict[float, float]]":
-    """With each alpha's NDCG@10 on the validation data, if there is any."""
+    """Train the best ranker. Also return each alpha's NDCG@10 on the validation data, if any."""
     from stagewise._matching.letor import read_documents
 
     documents = read_documents(*training)

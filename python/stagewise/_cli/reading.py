@@ -72,5 +72,5 @@ def read_aloud(file: Path, read_options: ReadOptions) -> Reading:
 
 
 def announce(reading: Reading) -> None:
-    """A wrong reading still gives a confident answer, so every run says what it read."""
+    """Say how the file was read, since a wrong reading still gives a confident answer."""
     complain("read", reading.summary)

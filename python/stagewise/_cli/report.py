@@ -79,7 +79,7 @@ def command(
 
 
 def default_name(file: Path, read_options: ReadOptions) -> Path:
-    """Each question of a file has a name of its own."""
+    """The report's default file name, which differs for each question in the input file."""
     words: list[str] = []
     for flag in (*_PLAIN, *_LABELLED):
         if value := getattr(read_options, flag):

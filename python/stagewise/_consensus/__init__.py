@@ -1,1 +1,1 @@
-"""The consensus, its proof and the questions that can be put to it."""
+"""The consensus ranking, its proof and its sensitivity analysis."""

@@ -41,7 +41,7 @@ from stagewise._runtime.typing import RandomState
 
 _NEGLIGIBLE_LOSS = 1e-6
 
-_SECONDS_A_BATCH = 0.25
+_SECONDS_PER_BATCH = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,7 +136,7 @@ def bootstrap(
 def consensus_order(
     wins: Weights, budget: Budget, progress: bool, long_run: LongRun | None = None
 ) -> list[int]:
-    """The ordering that uncertainty is reported around, in at most half of the time."""
+    """Find the consensus that uncertainty is reported around, using at most half of the time."""
     first = budget.share(0.5)
     search = partial(solve, wins, "exact", first, long_run=long_run)
     best = with_progress(search, wins, "exact", first, progress)
@@ -166,7 +166,7 @@ def resample(
         raise OutOfTime(f"{budget.time_is_up()} before any resample was solved")
     ballots = Ballots.from_rows(len(order), draws)
     result = Bootstrap(
-        [data.items[at] for at in order],
+        [data.items[item] for item in order],
         *shares(draws, order),
         len(draws),
         trusted_rankings(data.items, ballots, np.ones(len(draws), np.int64), "last"),
@@ -184,7 +184,7 @@ def _resample_on_cluster(
     budget: Budget,
     report: Callable[[int], object],
 ) -> tuple[NDArray[np.uint16], Status | None]:
-    """As ``_core.resample``, in batches that grow until they are worth sending."""
+    """Run ``_core.resample`` on a cluster, in batches that grow until they are worth sending."""
     batches, done, length = [np.empty(0, np.uint16)], 0, 1
 
     def ranges(start: int, end: int) -> Iterator[tuple[int, int]]:
@@ -198,14 +198,14 @@ def _resample_on_cluster(
             done += (solved := len(flat) // population.ballots.n_items)
             if solved < asked:
                 raise OutOfTime
-            length = max(min(4 * asked, int(asked * _SECONDS_A_BATCH / seconds)), 1)
+            length = max(min(4 * asked, int(asked * _SECONDS_PER_BATCH / seconds)), 1)
     return np.concatenate(batches), stop.status
 
 
 def _batch(
     population: Population, numbers: tuple[int, int], budget: Budget, tick: Tick
 ) -> tuple[NDArray[np.uint16], int, float]:
-    """The orderings, how many were asked for, and the seconds taken."""
+    """Solve a range of resamples. Return the orderings, the number requested and the seconds."""
     start = budget.elapsed
     flat, stopped = _core.resample(population, numbers, budget, lambda _: tick())
     raise_if_interrupted(stopped)

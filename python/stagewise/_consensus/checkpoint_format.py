@@ -24,7 +24,7 @@ _DAMAGED = kept("the checkpoint is damaged or cut short")
 
 
 def fingerprint(wins: NDArray[Any], tolerance: float = 0.0) -> str:
-    """The same for the same problem on any machine."""
+    """Hash of the problem, identical on every machine."""
     digest = hashlib.sha256(f"{wins.dtype.kind} {tolerance!r} ".encode())
     digest.update(np.ascontiguousarray(wins, wins.dtype.newbyteorder("<")).data)
     return digest.hexdigest()
@@ -32,7 +32,7 @@ def fingerprint(wins: NDArray[Any], tolerance: float = 0.0) -> str:
 
 @contextmanager
 def opened(path: str | os.PathLike[str], wins: NDArray[Any], force: bool) -> Iterator["Checkpoint"]:
-    """The checkpoint, which no other run can open until the block ends."""
+    """Open the checkpoint, and lock it against other runs until the block ends."""
     if not os.path.exists(path):
         check_writable(path)
     with locked(file := Path(path)) as is_ours:

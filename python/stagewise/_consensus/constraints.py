@@ -21,8 +21,8 @@ Relation = NDArray[np.bool_]
 def required_pairs(
     items: Items, before: Chains, first: Sequence[Hashable], last: Sequence[Hashable]
 ) -> Relation | None:
-    """What the constraints require and all that follows from it, or ``None`` if there is none."""
-    index = {item: at for at, item in enumerate(items)}
+    """Transitive closure of the constraints, or ``None`` if there are no constraints."""
+    index = {item: position for position, item in enumerate(items)}
 
     def find(item: Any) -> int:
         if not isinstance(item, Hashable) or item not in index:
@@ -31,9 +31,9 @@ def required_pairs(
 
     reasons: dict[tuple[int, int], str] = {}
     for item in map(find, first):
-        reasons |= {(item, at): "first" for at in index.values() if at != item}
+        reasons |= {(item, other): "first" for other in index.values() if other != item}
     for item in map(find, last):
-        reasons |= {(at, item): "last" for at in index.values() if at != item}
+        reasons |= {(other, item): "last" for other in index.values() if other != item}
     if len(items) > 1 and (both := [item for item in first if item in last]):
         name = quoted(both[0])
         raise InputError(
@@ -52,7 +52,7 @@ def required_pairs(
     for earlier, later in reasons:
         sorter.add(later, earlier)
     try:
-        place = {item: at for at, item in enumerate(sorter.static_order())}
+        place = {item: position for position, item in enumerate(sorter.static_order())}
     except graphlib.CycleError as error:
         raise _contradiction(error.args[1], reasons, items) from None
     required = np.zeros((len(items), len(items)), bool)
@@ -72,7 +72,7 @@ def _contradiction(
         for pair in itertools.pairwise(cycle)
         if reasons[pair]
     }
-    path = " before ".join(quoted(items[at]) for at in cycle)
+    path = " before ".join(quoted(items[item]) for item in cycle)
     since = f", since {' and '.join(ends)}" if ends else ""
     return InputError(f"the constraints form a cycle: {path}{since}")
 

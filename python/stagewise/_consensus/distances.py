@@ -76,11 +76,13 @@ def voter_distances(data: Data, order: Iterable[Hashable]) -> VoterDistances:
 
 def indices_of(data: Rankings, order: Iterable[Hashable]) -> list[int]:
     order = distinct_items(order, "the ordering")
-    index = {item: at for at, item in enumerate(data.items)}
+    index = {item: position for position, item in enumerate(data.items)}
     if unknown := [item for item in order if item not in index]:
         raise InputError(f"the ordering has {listed(unknown)}, which the ballots do not")
     if missing := index.keys() - set(order):
-        raise InputError(f"the ordering lacks {listed([at for at in index if at in missing])}")
+        raise InputError(
+            f"the ordering lacks {listed([item for item in index if item in missing])}"
+        )
     return [index[item] for item in order]
 
 

@@ -32,7 +32,10 @@ from stagewise._runtime.typing import Floats
 
 
 def on_grid(weights: Weights, least_unit: float) -> tuple[NDArray[np.int64], Fraction, Floats]:
-    """Real weights as whole numbers of a unit, and what each loses by that, beyond noise."""
+    """Round real weights down to integer multiples of a unit.
+
+    Returns the multiples, the unit and each weight's rounding loss, ignoring floating-point noise.
+    """
     unit, are_multiples = integer_unit(cast("Floats", weights), least_unit)
     values, places = np.unique(weights, return_inverse=True)
     counts, rests = zip(*(divmod(Fraction(value), unit) for value in values.tolist()), strict=True)
@@ -41,7 +44,7 @@ def on_grid(weights: Weights, least_unit: float) -> tuple[NDArray[np.int64], Fra
 
 
 class IntegerProblem:
-    """``wins`` counts the ballots with their weights rounded down to whole numbers of ``unit``.
+    """The ballots' pairwise wins, with weights rounded down to integer multiples of ``unit``.
 
     Real weights leave room for this many ``required`` pairs.
     """
@@ -65,7 +68,7 @@ class IntegerProblem:
             self.wins = cast("NDArray[np.int64]", whole.pairwise(n_jobs=budget.threads or None))
 
     def keeps_ties(self, cost: float) -> bool:
-        """Whether orderings that tie at this cost in ``wins`` are within the tolerance in truth."""
+        """Whether orderings tied at this integer cost have real costs within the tolerance."""
         if (self._losses <= TOLERANCE * self.data._weights).all():
             return True
         return bool(self._losses @ self.data._ballots.lengths * len(self.wins) <= TOLERANCE * cost)
@@ -122,7 +125,7 @@ class IntegerProblem:
 
         if not self.is_real:
             return with_progress(in_integers, self.wins, method, self.budget, progress, subject)
-        # A weight that is rounded to nothing still compares its items.
+        # A ballot whose weight rounds to zero still counts as comparing its items.
         compared = np.maximum(self.wins, self.real_wins)
         return with_progress(in_reals, compared, method, self.budget, progress, subject)
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 TOLERANCE = 1e-9
 """With real weights, ``optimal`` means a gap of at most this share of the cost."""
 
-# Sums of floats stray from their exact multiple by about this share.
+# Relative error by which a sum of floats may miss its exact multiple.
 _MULTIPLE_ERROR = 1e-11
 _LARGEST_DENOMINATOR = 10**7
 
@@ -76,7 +76,10 @@ def _multiples_of_one_unit(wins: NDArray[np.float64]) -> Grid | None:
 
 
 def _common_denominator(values: NDArray[np.float64]) -> int | None:
-    """Of the sorted positive values, as fractions of the largest."""
+    """Common denominator of sorted positive values, taken as fractions of the largest.
+
+    Returns ``None`` if there is none up to ``_LARGEST_DENOMINATOR``.
+    """
     if values[0] < values[-1] / _LARGEST_DENOMINATOR:
         return None
     denominator = 1

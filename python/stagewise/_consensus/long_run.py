@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class LongRun:
-    """At least one of the two is there."""
+    """A search's checkpoint and cluster. At least one of them is set."""
 
     checkpoint: "Checkpoint | None"
     cluster: "Cluster | None"

@@ -46,7 +46,7 @@ def with_progress(
 
 
 def why_unproved(status: Status, budget: Budget) -> str:
-    """An exact search that is given its time fails only where integers cannot hold the weights."""
+    """Why an exact search has no proof: time ran out, or integers cannot hold the weights."""
     return budget.time_is_up() if status is Status.TIME_LIMIT else TOO_WIDE
 
 
@@ -56,7 +56,10 @@ def labelled(found: Consensus, items: Sequence[Any] | Mapping[int, Any]) -> Cons
 
 
 def _uncompared_last(order: list[int], wins: Weights) -> list[int]:
-    """An item in no comparison costs the same anywhere, and must not look like a winner."""
+    """Move items that are in no comparison to the end.
+
+    They cost the same anywhere, and must not look like winners.
+    """
     items = np.array(order)
     # Most items beat the next, which spares a pass over the matrix.
     doubtful = items[wins[items, np.append(items[1:], items[0])] == 0]

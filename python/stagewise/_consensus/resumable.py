@@ -26,12 +26,12 @@ _IDLE_SECONDS = 0.005
 # With nothing else to do, this process takes back a loan that has been out for this long.
 _OVERDUE_SECONDS = 5.0
 
-# A save comes after as long again as the search has run, within these limits.
+# The wait between saves equals the time the search has run, clamped to these limits.
 _SECONDS_BETWEEN_SAVES = (1.0, 60.0)
 
 # For guessing how long a save will take.
-_BYTES_SAVED_A_SECOND = 200e6
-_BYTES_A_PAIR, _MOST_GUESSED_BYTES = 50, 50e6
+_BYTES_SAVED_PER_SECOND = 200e6
+_BYTES_PER_PAIR, _MOST_GUESSED_BYTES = 50, 50e6
 
 
 def solve_in_stretches(
@@ -42,7 +42,7 @@ def solve_in_stretches(
     tolerance: float,
     report: Callable[[int, int, int], None],
 ) -> "tuple[_core.Solved, Status | None]":
-    """As ``_core.solve``, with a checkpoint, a cluster or both."""
+    """Run the search of ``_core.solve`` with a checkpoint, a cluster or both."""
     saver = _Saver(long_run.checkpoint, wins, tolerance)
     search, stopped = saver.begin(favoured, budget)
     with ExitStack() as stack:
@@ -89,7 +89,10 @@ def _advance(
 
 
 def loan_seconds(search: _core.Search, capacity: int) -> float:
-    """Short while there are too few nodes to go round, so that their children come back soon."""
+    """How long a worker keeps a subtree.
+
+    Loans are short while open nodes are scarce, so that their children come back soon.
+    """
     return 2.0 if search.open_nodes() >= capacity else 0.2
 
 
@@ -114,11 +117,11 @@ class _Saver:
         self._key = fingerprint(wins, tolerance) if checkpoint else ""
         self._stored = checkpoint.searches.get(self._key) if checkpoint else None
         self._start = time.monotonic()
-        # A new search is saved at once, to find a place that cannot be written to.
+        # A new search is saved at once, so that an unwritable path fails early.
         self.is_stale = self._is_first = self._stored is None
         wait = 0.0 if self._is_first else _SECONDS_BETWEEN_SAVES[0]
         self._due = self._start + wait if checkpoint else math.inf
-        self._seconds_taken = len(self._stored or b"") / _BYTES_SAVED_A_SECOND
+        self._seconds_taken = len(self._stored or b"") / _BYTES_SAVED_PER_SECOND
 
     @property
     def seconds_left(self) -> float:
@@ -126,8 +129,10 @@ class _Saver:
 
     @property
     def seconds_needed(self) -> float:
-        """For the next save. A large search can outgrow its last one many times over."""
-        guess = min(_BYTES_A_PAIR * self._wins.size, _MOST_GUESSED_BYTES) / _BYTES_SAVED_A_SECOND
+        """Time to reserve for the next save, which can be many times larger than the last."""
+        guess = (
+            min(_BYTES_PER_PAIR * self._wins.size, _MOST_GUESSED_BYTES) / _BYTES_SAVED_PER_SECOND
+        )
         return max(2 * self._seconds_taken, guess) if self._checkpoint else 0.0
 
     def begin(self, favoured: list[int], budget: Budget) -> tuple[_core.Search, Status | None]:
@@ -145,7 +150,7 @@ class _Saver:
             try:
                 self._checkpoint.save(self._key, search.save())
             except OSError as error:
-                # After the first, there is work to lose.
+                # Only the first save may raise: after it, raising would lose work.
                 if self._is_first:
                     raise
                 notify(f"cannot write {error.filename}, so it is out of date: {error.strerror}")

@@ -176,7 +176,7 @@ class SensitivityAnalysis:
 
     @property
     def best(self) -> Consensus:
-        """Its status is ``interrupted`` after Ctrl-C in any step."""
+        """The consensus, with labels. Its status is ``interrupted`` after Ctrl-C in any step."""
         return labelled(self._found, self._items)
 
     def note_stop(self, stopped: Status | None) -> None:
@@ -184,7 +184,7 @@ class SensitivityAnalysis:
             self._found = replace(self._found, status=stopped)
 
     def explain(self) -> None:
-        """Gives the notices that :func:`consensus` does. The winner is that of a free optimum."""
+        """Give the same notices as :func:`consensus`. Those on the winner need a free optimum."""
         problem = self._problem
         if self._is_free:
             with status_line(self._progress) as show:
@@ -283,7 +283,7 @@ class SensitivityAnalysis:
             self._found = replace(self._found, unique=not is_tied)
 
     def _obstacle_to_ties(self) -> Status | None:
-        """Why no question can be answered, if none can."""
+        """The status that prevents questions about ties and margins, or ``None``."""
         if not self._found.optimal:
             return self._found.status
         if self._problem.keeps_ties(self._found.cost):
@@ -292,7 +292,7 @@ class SensitivityAnalysis:
         return self._status(False, stopped, "ties and margins cannot be told")
 
     def _status(self, is_proved: bool, stopped: Status | None, doubt: str) -> Status:
-        """Also warns, once, of the doubt that an unproved answer leaves."""
+        """Status of an answer. If time or precision left it unproved, warn of ``doubt`` once."""
         status = search_status(is_proved, stopped, Status.HEURISTIC)
         if status in (Status.TIME_LIMIT, Status.HEURISTIC) and doubt not in self._warned:
             self._warned.add(doubt)

@@ -90,7 +90,7 @@ def solve(
 
 
 def by_evidence(wins: Weights) -> list[int]:
-    """The order by shrunk share of wins, towards which equally good orderings are settled."""
+    """Items ordered by shrunk share of wins. Ties between optima are broken towards this order."""
     return _core.by_share_of_wins(cast("Weights", np.ascontiguousarray(wins)))[0]
 
 
@@ -136,7 +136,7 @@ def solve_integer(
 
 
 def with_proof(best: Consensus, is_proved: bool) -> Consensus:
-    """With ``optimal`` and ``status`` set anew, as when its cost is counted in other weights."""
+    """Copy ``best`` with ``optimal`` and ``status`` reset, as after recounting in other weights."""
     status = search_status(is_proved, best.status, Status.HEURISTIC)
     return replace(best, optimal=is_proved, status=status)
 
@@ -151,7 +151,10 @@ def in_real_weights(
     wins: Weights,
     report: Report,
 ) -> Consensus:
-    """A search on an integer grid, whose costs ``real`` turns into bounds on those in ``wins``."""
+    """Run a search on an integer grid, and express its result in the real weights ``wins``.
+
+    ``real`` turns a cost on the grid into a bound on the real cost.
+    """
     found = search(lambda cost, bound, nodes: report(real(cost), real(bound), nodes))
     return replace(
         found,

@@ -21,14 +21,15 @@ from stagewise._runtime.phrases import listed, quoted
 from stagewise._runtime.progress import Show
 from stagewise._runtime.status import Status, search_status
 
-# Nobody asked for this second search, so it may take thrice as long as the first, or this long.
+# The user did not ask for this second search, so it gets three times as long as the first, or this
+# many seconds if that is more.
 _LEAST_SECONDS = 2.0
 
 # Enough for a small problem whose own search needed no time, as when it comes from a checkpoint.
 _GRACE_SECONDS = 0.2
 
-# A larger matrix is a problem in linear ordering, and no league table with a winner. It gets only
-# the tests that take no time.
+# A larger matrix is taken as a linear ordering problem, not a league table with a winner. It gets
+# only the instant tests.
 _MOST_TEAMS = 30
 
 
@@ -68,7 +69,7 @@ def _is_plain_matrix(data: Rankings) -> bool:
 
 
 def explain_winner(best: Consensus, data: Rankings) -> None:
-    """``best`` has its items' labels."""
+    """Give a notice if the winner is tied or may be. ``best`` must hold labels, not indices."""
     if best.tied_winners:
         explain_tie(best.order[0], best.tied_winners)
     elif best.optimal and best.tied_winners is None and not _is_plain_matrix(data):

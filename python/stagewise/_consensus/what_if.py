@@ -1,4 +1,4 @@
-"""Is it the only best ordering, and what would another cost?"""
+"""Whether the optimal ordering is unique, and what alternatives cost."""
 
 from collections.abc import Hashable
 

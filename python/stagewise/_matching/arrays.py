@@ -20,7 +20,7 @@ def as_regular(values: Any, what: str) -> NDArray[Any]:
 
 
 def as_floats(values: Any, what: str, dimensions: int, shape: str, may_forbid: bool) -> Floats:
-    """Finite numbers; with ``may_forbid``, also -inf, which a masked entry stands for."""
+    """Convert to finite floats. ``may_forbid`` allows -inf, and reads masked entries as -inf."""
     if np.ma.is_masked(values):
         values = np.ma.filled(values.astype(np.float64), -np.inf if may_forbid else np.nan)
     try:

@@ -53,12 +53,15 @@ class Names(NamedTuple):
 
 @dataclass
 class Batch:
-    """The core wants no more rows than columns, so a taller matrix is stored transposed."""
+    """Matching problems laid end to end.
+
+    The core needs no more rows than columns, so a taller matrix is stored transposed.
+    """
 
     user_shapes: Integers
     unmatched: bool
     budget: Budget
-    names: Callable[[int], Names] = lambda at: Names(f"example {at}")
+    names: Callable[[int], Names] = lambda example: Names(f"example {example}")
     tick: Callable[[], None] = lambda: None
 
     def __post_init__(self) -> None:
@@ -68,31 +71,33 @@ class Batch:
     def __len__(self) -> int:
         return len(self.shapes)
 
-    def is_tall(self, at: int) -> bool:
-        return bool(self.user_shapes[at, 0] > self.user_shapes[at, 1])
+    def is_tall(self, example: int) -> bool:
+        return bool(self.user_shapes[example, 0] > self.user_shapes[example, 1])
 
-    def matrix(self, flat: NDArray[Any], at: int) -> NDArray[Any]:
-        """One problem's part of an array over all edges, the way round that the user gave it."""
-        stored = flat[self.offsets[at] : self.offsets[at + 1]].reshape(self.shapes[at])
-        return stored.T if self.is_tall(at) else stored
+    def matrix(self, flat: NDArray[Any], example: int) -> NDArray[Any]:
+        """One example's part of an array over all edges, in the user's orientation."""
+        stored = flat[self.offsets[example] : self.offsets[example + 1]].reshape(
+            self.shapes[example]
+        )
+        return stored.T if self.is_tall(example) else stored
 
-    def columns_of_rows(self, partners: NDArray[np.int32], at: int) -> Integers:
-        """Draws as each of the user's rows' columns."""
-        if not self.is_tall(at):
+    def columns_of_rows(self, partners: NDArray[np.int32], example: int) -> Integers:
+        """For each draw, the column matched to each row, in the user's orientation."""
+        if not self.is_tall(example):
             return partners.astype(np.int64)
-        columns = np.full((len(partners), self.user_shapes[at, 0]), -1)
+        columns = np.full((len(partners), self.user_shapes[example, 0]), -1)
         draw, column = np.nonzero(partners >= 0)
         columns[draw, partners[draw, column]] = column
         return columns
 
-    def edges_of(self, partners: NDArray[np.int32], at: int) -> Integers:
-        """Draws as positions among all edges; an unmatched node gets the position past the last."""
-        rows, columns = self.shapes[at]
-        edges: Integers = self.offsets[at] + np.arange(rows) * columns + partners
+    def edges_of(self, partners: NDArray[np.int32], example: int) -> Integers:
+        """Each draw's edges as flat indices. An unmatched node gets the index past the end."""
+        rows, columns = self.shapes[example]
+        edges: Integers = self.offsets[example] + np.arange(rows) * columns + partners
         return np.where(partners >= 0, edges, self.offsets[-1])
 
     def exact_steps(self) -> Floats:
-        """About the nanoseconds that each problem's exact marginals take."""
+        """Approximate nanoseconds that each problem's exact marginals take."""
         few, many = self.shapes.T
         is_perfect = (few == many) & (not self.unmatched)
         steps: Floats = 2.0 ** np.minimum(few, 100) * few * np.where(is_perfect, 1.5, many)
@@ -118,7 +123,11 @@ class Batch:
     def sample(
         self, log_weights: Floats, size: int, method: str, steps: float | None = None
     ) -> list[Draws]:
-        """``steps`` is each problem's budget, in about nanoseconds; by default, the time left."""
+        """Draw matchings for each problem.
+
+        ``steps`` is the budget per problem, roughly in nanoseconds. By default it comes from the
+        time limit.
+        """
         if size * int(self.shapes.max(axis=1).sum()) > MAX_SAMPLED_ENTRIES:
             raise LimitError(
                 f"{size:,} samples are past the limit of {MAX_SAMPLED_ENTRIES:,} entries"
@@ -143,15 +152,15 @@ class Batch:
         try:
             yield
         except _core.MatchingFailure as failure:
-            at, kind, details = failure.args
-            names = self.names(at)
+            example, kind, details = failure.args
+            names = self.names(example)
             where = f"{names.example}: " if names.example else ""
             if kind == "no matching":
                 raise NoMatchingError(
-                    where + _no_matching(details, self.is_tall(at), names)
+                    where + _no_matching(details, self.is_tall(example), names)
                 ) from None
             if kind == "too large":
-                is_padded = self.unmatched or np.ptp(self.shapes[at]) > 0
+                is_padded = self.unmatched or np.ptp(self.shapes[example]) > 0
                 size = f"size {details}" + ", once padded to a square," * bool(is_padded)
                 cause = f"{size} is past the limit of {limit:,} for {method}; {alternatives}"
             elif kind == "budget":
@@ -165,7 +174,9 @@ def _no_matching(stuck: list[int], is_tall: bool, names: Names) -> str:
     side, other, labels = (
         ("column", "row", names.columns) if is_tall else ("row", "column", names.rows)
     )
-    listed = ", ".join(str(at if labels is None else labels[at]) for at in stuck[:_MOST_NAMED])
+    listed = ", ".join(
+        str(node if labels is None else labels[node]) for node in stuck[:_MOST_NAMED]
+    )
     if len(stuck) == 1:
         return f"no perfect matching exists: {side} {listed} has no allowed {other}"
     more = f" and {len(stuck) - _MOST_NAMED} more" if len(stuck) > _MOST_NAMED else ""

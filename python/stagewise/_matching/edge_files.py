@@ -74,7 +74,7 @@ class _Example:
 def read_edges(
     file: Path, needs_matches: bool, feature_names: Sequence[str] | None = None
 ) -> Edges:
-    """The columns are ``example``, ``row``, ``column``, ``match``, and a number for each feature.
+    """Read a table with the columns ``example``, ``row``, ``column``, ``match`` and the features.
 
     ``feature_names`` picks the features by name, as a model was trained on them.
     """

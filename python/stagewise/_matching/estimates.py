@@ -41,7 +41,7 @@ def estimate_edges(
 def best_in_reach(
     by: Callable[[str, Batch, float | None], Result], method: str, batch: Batch, steps: float
 ) -> Result:
-    """For ``auto``, each method in turn, which must leave the next some of the time."""
+    """Run ``method``. ``auto`` tries each method in turn, and keeps some time for the next."""
     for attempt in ("exact", "deep-rejection") if method == "auto" else ():
         with suppress(LimitError):
             return by(attempt, replace(batch, budget=batch.budget.share(0.6)), steps)
@@ -51,6 +51,6 @@ def best_in_reach(
 def frequencies(batch: Batch, drawn: list[Draws]) -> Floats:
     """The share of the draws that hold each edge."""
     edges = np.concatenate(
-        [batch.edges_of(draws.partners, at).ravel() for at, draws in enumerate(drawn)]
+        [batch.edges_of(draws.partners, example).ravel() for example, draws in enumerate(drawn)]
     )
     return np.bincount(edges, minlength=batch.offsets[-1] + 1)[:-1] / len(drawn[0].partners)

@@ -151,7 +151,7 @@ class Learner(Estimator):
         gamma = 0.5 if gamma is None else gamma
         if kernel == "poly":
             return {"gamma": gamma, "degree": 2, "coef0": 1}
-        # The L1 distance of rows of unit variance grows with the root of their width.
+        # The L1 distance between unit-variance rows grows with the square root of their width.
         return {"gamma": gamma / np.sqrt(width) if kernel == "laplacian" else gamma}
 
     def _score(self, rows: Floats, where: str) -> Floats:

@@ -133,10 +133,10 @@ class Matcher(Learner):
         batch = self._batch([example for example, _ in pairs], budget)
         is_allowed, truth = np.zeros(batch.offsets[-1], bool), np.zeros(batch.offsets[-1])
         parts = []
-        for at, (example, target) in enumerate(pairs):
-            batch.matrix(is_allowed, at)[:] = example.allowed
-            batch.matrix(truth, at)[np.flatnonzero(target >= 0), target[target >= 0]] = 1
-            axes = (1, 0) if batch.is_tall(at) else (0, 1)
+        for index, (example, target) in enumerate(pairs):
+            batch.matrix(is_allowed, index)[:] = example.allowed
+            batch.matrix(truth, index)[np.flatnonzero(target >= 0), target[target >= 0]] = 1
+            axes = (1, 0) if batch.is_tall(index) else (0, 1)
             parts.append(example.features.transpose(*axes, 2)[example.allowed.transpose(axes)])
         rows = np.concatenate(parts)
         del parts
@@ -266,7 +266,7 @@ class Matcher(Learner):
 
     def _batch(self, examples: list[Example], budget: Budget) -> Batch:
         shapes = np.array([example.allowed.shape for example in examples], np.int64)
-        return Batch(shapes, self.unmatched_, budget, lambda at: examples[at].names)
+        return Batch(shapes, self.unmatched_, budget, lambda index: examples[index].names)
 
     def _log_weights(self, example: Example) -> Floats:
         check_is_fitted(self, "coef_")
@@ -292,7 +292,10 @@ class Matcher(Learner):
 
 
 def _remove_node_means(rows: Floats, batch: Batch, is_allowed: NDArray[np.bool_]) -> None:
-    """Each node of the smaller side has exactly one edge, and in a square so has every node."""
+    """Centre the edge features in place, per node that always has exactly one edge.
+
+    Those are the nodes of the smaller side, and in a square problem all nodes.
+    """
     first = 0
     for mask, (few, many) in zip(
         np.split(is_allowed, batch.offsets[1:-1]), batch.shapes, strict=True

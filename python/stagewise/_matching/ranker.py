@@ -17,14 +17,15 @@ from stagewise._runtime.phrases import listed
 from stagewise._runtime.typing import Floats, RandomState
 from stagewise.metrics import ndcg
 
-_USUAL_LISTS_A_QUERY = (5, 500)
+_USUAL_LISTS_PER_QUERY = (5, 500)
 _USUAL_LISTS_IN_ALL = 100_000
 _MOST_EDGES = 10**8
 
-# A list's gains span at most this, as those of grades 0 to 2 do, or high grades would swamp all.
+# A list's gains span at most this, the span of grades 0 to 2. Otherwise high grades would dominate.
 _WIDEST_GAINS = 3
 
-# In usual ranges from its query's median. One value far beyond could reverse its feature's weight.
+# Furthest a value may lie from its query's median, in usual ranges. One extreme value could reverse
+# the sign of its feature's weight.
 _FURTHEST = 10
 
 
@@ -209,9 +210,12 @@ class MatchRanker(Learner):
         return float(np.average(each, weights=[weights[rows].mean() for rows in queries]))
 
     def _draw_lists(self, queries: list[Any], grades: Floats, seed: int) -> Integers:
-        """One list a row, of places in the joined queries. Each has at least two grades."""
+        """Draw lists of documents, one per row, as indices into the concatenated queries.
+
+        Each list has at least two different grades.
+        """
         size = check_count("list_size", self.list_size, 2)
-        usual = int(np.clip(_USUAL_LISTS_IN_ALL // len(queries), *_USUAL_LISTS_A_QUERY))
+        usual = int(np.clip(_USUAL_LISTS_IN_ALL // len(queries), *_USUAL_LISTS_PER_QUERY))
         count = usual if self.n_lists is None else check_count("n_lists", self.n_lists)
         if count * len(queries) * size**2 > _MOST_EDGES:
             raise InputError(
@@ -221,7 +225,8 @@ class MatchRanker(Learner):
         rng, lists, first = np.random.Generator(np.random.PCG64(seed)), [], 0
         for query in queries:
             _, level, sizes = np.unique(grades[query], return_inverse=True, return_counts=True)
-            # Halfway between drawing documents evenly, which seldom meets a rare grade, and grades.
+            # A compromise between sampling documents uniformly, which seldom draws a rare grade,
+            # and sampling grades uniformly.
             odds = sizes[level] ** -0.5
             drawn = np.empty((0, size), np.int64)
             while len(drawn) < count:
@@ -233,7 +238,7 @@ class MatchRanker(Learner):
 
 
 def _position_weights(grades: Floats) -> Floats:
-    """Each list's gains, less their mean, which no matching's probability depends on."""
+    """Each list's gains, centred. No matching's probability depends on their mean."""
     top = grades.max(axis=1, keepdims=True)
     relative = np.expm1(np.log(2) * (grades - top))
     spread = -relative.min(axis=1, keepdims=True)

@@ -52,7 +52,7 @@ class Task:
 
 
 def second_moments(rows: Floats) -> Floats:
-    """The mean outer product, or its diagonal where the whole would cost more than it saves."""
+    """Mean outer product of the rows, or only its diagonal if the full matrix is too costly."""
     is_wide = rows.shape[1] > _MOST_CORRELATED
     sums: Floats = np.einsum("ij,ij->j", rows, rows) if is_wide else rows.T @ rows
     return sums / len(rows)
@@ -66,7 +66,7 @@ def remove_means(rows: Floats, groups: Integers) -> None:
     members = csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
     means = (members @ rows / np.maximum(np.bincount(groups), 1)[:, np.newaxis])[groups]
     rows -= means
-    # What rounding leaves of a constant must not become a feature.
+    # The rounding residue of a constant must not become a feature.
     rows[np.abs(rows) < 1e-14 * np.abs(means, out=means)] = 0
 
 
@@ -88,7 +88,7 @@ class Reweighted:
         self, batch: Batch, scores: Floats, size: int, method: str, steps: float | None
     ) -> None:
         drawn = batch.sample(scores, size, method, steps)
-        edges = [batch.edges_of(draws.partners, at) for at, draws in enumerate(drawn)]
+        edges = [batch.edges_of(draws.partners, example) for example, draws in enumerate(drawn)]
         ends = np.cumsum([0, *np.repeat(batch.shapes[:, 0], size)])
         held = np.concatenate([each.ravel() for each in edges])
         self._holds = csr_array((np.ones(len(held)), held, ends), (len(ends) - 1, len(scores) + 1))[
@@ -108,7 +108,7 @@ class Reweighted:
         return log_z, self._holds.T @ softmax(log_weights, axis=1).ravel()
 
     def still_holds(self, scores: Floats) -> bool:
-        """Whether the effective sample size lasts, and no edge that was never drawn can matter."""
+        """Whether the effective sample size is still enough, and no undrawn edge can matter."""
         weights = softmax(self._log_weights(scores), axis=1)
         effective = 1 / (weights**2).sum(axis=1) / weights.shape[1]
         moved = np.abs(scores[self._allowed] - self._scores)
@@ -127,7 +127,7 @@ class Reweighted:
 
 @dataclass
 class Trainer:
-    """Its fields hold the best state so far, whenever and however training ends."""
+    """Minimises the objective. Its fields hold the best state so far, however training ends."""
 
     task: Task
     alpha: float
@@ -193,7 +193,8 @@ class Trainer:
             held = self._minimise(samples, 1e-7, self.max_iter, samples)
             if held and size >= final_size:
                 return
-            # Few samples do for the approach. Near the optimum, their noise would keep it moving.
+            # Few samples suffice far from the optimum. Near it, their noise would prevent
+            # convergence.
             if held or draw >= _ROUGH_DRAWS:
                 size = final_size
             visited.append(self.coef)
@@ -211,7 +212,7 @@ class Trainer:
         most_steps: int,
         samples: Reweighted | None = None,
     ) -> bool:
-        """L-BFGS from the current coefficients. Says whether any samples held throughout."""
+        """Run L-BFGS from the current coefficients. Return whether any samples stayed valid."""
         trusted = True
 
         def whitened(point: Floats) -> tuple[float, Floats]:
@@ -249,7 +250,7 @@ class Trainer:
         return trusted
 
     def _divided(self, vector: Floats, transpose: Literal["N", "T"] = "N") -> Floats:
-        """By the curvature's root, which makes the problem nearly round."""
+        """Divide by the square root of the curvature, which makes the problem well conditioned."""
         if self._root.ndim == 1:
             return vector / self._root
         return solve_triangular(self._root, vector, trans=transpose)

@@ -32,7 +32,7 @@ class Component(ABC):
     @classmethod
     @abstractmethod
     def uniform(cls, data: Rankings, threads: int) -> Self:
-        """The one under which every ordering is equally likely."""
+        """The component under which every ordering is equally likely."""
 
     @abstractmethod
     def scores(self) -> Floats:
@@ -40,7 +40,7 @@ class Component(ABC):
 
     @abstractmethod
     def gradient(self, shares: Floats) -> Floats:
-        """Of the weighted log-likelihood, in the continuous parameters."""
+        """Gradient of the weighted log-likelihood in the continuous parameters."""
 
     @abstractmethod
     def curvature(self) -> Floats:
@@ -61,7 +61,7 @@ class Mixable(RankingModel):
     @classmethod
     @abstractmethod
     def _from_component(cls, component: Any) -> Self:
-        """From an instance of ``_component``."""
+        """Build a fitted model from an instance of ``_component``."""
 
     @classmethod
     def _usable_in_mixture(cls, data: Rankings) -> Rankings:
@@ -76,7 +76,7 @@ class Mixable(RankingModel):
         return None
 
     def _is_at_maximum(self, data: Rankings, alpha: float) -> bool:
-        """Whether an M step on these weighted ballots would leave it where it is."""
+        """Whether an M step on these weighted ballots would leave the model unchanged."""
         return True
 
     def _component_section(self, heading: str, appearances: list[float] | None) -> Section:

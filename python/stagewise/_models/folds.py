@@ -16,20 +16,21 @@ from stagewise._runtime.typing import Floats
 
 MAX_FOLDS = 100
 
-# numpy draws without replacement from fewer voters than this. Among more, it makes no difference.
+# numpy samples without replacement only from fewer voters than this. With more voters, replacement
+# makes no difference.
 _MOST_DEALT = 10**9
 
 
 @dataclass(frozen=True)
 class Mean:
-    """A mean a ballot."""
+    """A mean per ballot, and its standard error."""
 
     value: float
     standard_error: float
 
     @property
     def is_clearly_positive(self) -> bool:
-        """By more than two standard errors, and more than rounding."""
+        """Whether the mean exceeds 0 by more than two standard errors, plus rounding error."""
         return self.value > 2 * self.standard_error + 1e-9
 
 
@@ -74,7 +75,7 @@ class Folds:
             raise InputError("one ballot leaves none to hold out")
 
     def mean(self, values: Floats) -> Mean:
-        """Of values by ``[fold, ballot]``, over those that are held out."""
+        """Weighted mean of ``values[fold, ballot]`` over the held-out ballots."""
         is_held = self.held > 0
         shares, values = self.held[is_held] / self.data.total_weight, values[is_held]
         mean = float(shares @ values)

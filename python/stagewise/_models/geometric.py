@@ -52,14 +52,14 @@ def variance(k: Floats, theta: Floats) -> Floats:
 
 
 def probabilities(k: float, theta: float, count: int) -> Floats:
-    """Of the values 0 to ``count - 1``."""
+    """Probabilities of the values 0 to ``count - 1``."""
     values, thetas = np.arange(count), np.full(count, theta)
     with np.errstate(under="ignore"):
         return np.exp(-weighted(thetas, values) - ln_z(np.full(count, k), thetas)) * (values < k)
 
 
 def log_likelihood(k: Floats, theta: Floats, reach: Floats, sums: Floats) -> float:
-    """Of stages that ``reach`` ballots pass, whose codes add up to ``sums``."""
+    """Log-likelihood of stages, given the ballot weight that reaches each and its sum of codes."""
     return 0.0 - float(weighted(theta, sums).sum() + reach @ ln_z(k, theta))
 
 
@@ -109,6 +109,6 @@ def fit_shared(k: Floats, reach: Floats, total: float) -> float:
 
 
 def shared_log_likelihood(k: Floats, reach: Floats, theta: float | None, total: float) -> float:
-    """Of stages that share this theta, or else the best one."""
+    """Log-likelihood of stages that share a theta. If ``theta`` is ``None``, it is fitted."""
     theta = fit_shared(k, reach, total) if theta is None else theta
     return log_likelihood(k, np.full(len(k), theta), reach, total * np.eye(1, len(k))[0])

@@ -1,4 +1,4 @@
-"""What the models share whose centre or stage order comes from an exact search."""
+"""Base classes for models whose centre or stage order comes from an exact search."""
 
 import math
 from abc import abstractmethod
@@ -69,13 +69,13 @@ class SearchedModel(RankingModel):
 
     def _check_restored(self) -> None:
         super()._check_restored()
-        # Beside an impossible ballot, a null bound is -inf and not an unknown one.
+        # If the log-likelihood is -inf, a null bound means -inf and not unknown.
         if getattr(self, "log_likelihood_", 0) == -math.inf and self.log_likelihood_bound_ is None:
             self.log_likelihood_bound_ = -math.inf
 
 
 class ThetaModel(SearchedModel):
-    """Its stages each have a theta, or share one."""
+    """A model whose stages each have a theta, or share one."""
 
     _plot = "theta"
 
@@ -96,7 +96,7 @@ class ThetaModel(SearchedModel):
         return names if np.ndim(self.theta_) else ["Every stage"], theta, errors
 
     def _columns(self) -> Columns:
-        """A theta stands beside its stage's item, or its position. A shared one is in every row."""
+        """Add theta to the row of its stage's item or position. A shared theta is in every row."""
         n, (_, theta, errors) = len(self.center_), self._theta_by_stage()
         rows, columns = self._stage_rows() or list(range(n)), super()._columns()
         for name, values in [("theta", theta), ("theta_standard_error", errors)]:

@@ -35,7 +35,7 @@ class TopLists:
 
     @property
     def is_known(self) -> NDArray[np.bool_]:
-        """For each entry."""
+        """Whether each entry is a known item."""
         return self.ballots.entries < (self.n_known or len(self.items))
 
     @property
@@ -55,7 +55,7 @@ class TopLists:
         return len(self.ballots.entries) == len(self.ballots) * len(self.reach)
 
     def counting(self) -> "TopLists":
-        """Only the ballots that have weight and list something."""
+        """Keep only the ballots that have positive weight and list some item."""
         counts = (self.weights > 0) & (self.ballots.lengths > 0)
         if not counts.any():
             raise InputError("no ballot puts one item above another")
@@ -67,20 +67,20 @@ class TopLists:
         )
 
     def listed_only(self) -> "TopLists":
-        """Without the items that no ballot lists."""
+        """Drop the items that no ballot lists."""
         is_listed = np.zeros(len(self.items), bool)
         is_listed[self.ballots.entries] = True
         return self if is_listed.all() else self.reordered(np.flatnonzero(is_listed).tolist())
 
     def reordered(self, order: list[int]) -> "TopLists":
-        """With the items numbered by their place in ``order``, which holds all the listed ones."""
+        """Renumber the items by their place in ``order``, which must hold all the listed ones."""
         place = np.zeros(len(self.items), np.uint32)
         place[order] = np.arange(len(order))
-        items = tuple(self.items[at] for at in order)
+        items = tuple(self.items[item] for item in order)
         return TopLists(items, self.ballots.renumbered(len(order), place), self.weights)
 
     def completed(self, model: str) -> "TopLists":
-        """With every item on every ballot. A ballot may leave out only its last."""
+        """Put every item on every ballot. A ballot may have left out only its last item."""
         n, ballots = len(self.items), self.ballots
         if (is_short := ballots.lengths < n - 1).any():
             raise InputError(
@@ -117,7 +117,7 @@ class TopLists:
         return np.bincount(self._positions, codes * entry_weights).astype(np.float64, copy=False)
 
     def per_entry(self, by_position: Floats) -> Floats:
-        """One value for each position, laid out as the entries are."""
+        """Expand one value per position to one value per entry."""
         return by_position[self._positions]
 
     def ballot_sums(self, per_entry: Floats) -> Floats:

@@ -12,15 +12,15 @@ from stagewise._runtime.errors import collected_notices
 if TYPE_CHECKING:
     from stagewise._models.base import RankingModel
 
-# Each takes a pass over the ballots.
+# Most swaps to try. Each takes a pass over the ballots.
 _MOST_TRIED = 4
 
 
 def has_twin_center(model: "RankingModel", data: Rankings, budget: Budget) -> bool:
-    """Whether two neighbours in the centre can swap at no loss. It explains a tied winner."""
+    """Whether two neighbours in the centre can swap at no loss. Gives a notice of a tied winner."""
     if budget.expired:
         return False
-    index = {item: at for at, item in enumerate(data.items)}
+    index = {item: position for position, item in enumerate(data.items)}
     order = np.array([index[item] for item in model.center_])
     wins, above, below = data.pairwise(n_jobs=model.n_jobs), order[:-1], order[1:]
     is_level = np.isclose(wins[above, below], wins[below, above], 1e-12, 0)

@@ -24,7 +24,7 @@ class Takes(Enum):
     COMPLETE = auto()
 
     def usable(self, data: Rankings, model: str) -> Rankings:
-        """The same ballots, completed if they must be; or an error."""
+        """Return the ballots, completed if the model needs that. Raise if it cannot take them."""
         if self is Takes.COMPLETE:
             return completed(data, model)
         if self is Takes.TOP_LISTS and data.unranked == "ignore":
@@ -54,11 +54,11 @@ def checked_center(center: Iterable[Hashable], what: str = "the centre") -> Item
 
 
 def over_items(data: Rankings, known: Iterable[Hashable] | None, model: str) -> Rankings:
-    """The data with a model's items, if it has any yet, in their order."""
+    """Renumber the data by a model's items, if it has any yet."""
     items = data.items if known is None else tuple(known)
     if items == data.items:
         return data
-    place = {item: at for at, item in enumerate(items)}
+    place = {item: index for index, item in enumerate(items)}
     if unknown := [item for item in data.items if item not in place]:
         raise InputError(
             f"the item {quoted(unknown[0])} is not in the centre, so {model} does not "
@@ -99,7 +99,7 @@ def rows_of(complete: Rankings) -> NDArray[np.uint32]:
 
 
 def inverted(rows: NDArray[np.integer]) -> NDArray[np.uint32]:
-    """From orderings to each item's place in them, or back."""
+    """Invert permutations: orderings become each item's place, and the reverse."""
     places = np.empty(rows.shape, np.uint32)
     np.put_along_axis(places, rows, np.arange(rows.shape[-1], dtype=np.uint32), axis=-1)
     return places

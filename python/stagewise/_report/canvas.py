@@ -57,13 +57,13 @@ def inches_for(count: int) -> float:
 
 
 def name_room(names: Sequence[Any]) -> float:
-    """About the inches that the longest name takes."""
+    """Approximate width of the longest name, in inches."""
     longest = max(map(len, shortened(names)), default=0)
     return longest * _font_size(72 * inches_for(len(names)) / max(len(names), 1)) / 120
 
 
 def shortened(names: Sequence[Any]) -> list[str]:
-    """Long names lose their middle, but less of it if that is where they differ."""
+    """Cut the middle out of long names, keeping more where that is needed to tell them apart."""
     texts = [_printable(str(name)) for name in names]
     for most in _NAME_LENGTHS:
         half = most // 2
@@ -111,7 +111,10 @@ def count_along_x(ax: Axes, most: int, label: str) -> None:
 
 @contextmanager
 def _file_settings() -> Iterator[None]:
-    """Unlike ``rc_context``, this puts back no setting that another thread changes meanwhile."""
+    """Apply the settings for saving. Unlike ``rc_context``, this restores only what it changed.
+
+    Another thread may change other settings meanwhile.
+    """
     params: Any = matplotlib.rcParams
     before = {name: params[name] for name in _SETTINGS}
     params.update(_SETTINGS)

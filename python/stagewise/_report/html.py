@@ -54,7 +54,7 @@ def folded(summary: str, content: str) -> str:
 
 
 def table(columns: Mapping[str, Iterable[object]], names: str) -> str:
-    """``names`` is the column of text; the others are figures."""
+    """An HTML table. ``names`` is the title of the text column; the other columns hold numbers."""
 
     def row(tag: str, cells: Iterable[object]) -> str:
         styles = (' class="name"' * (title == names) for title in columns)

@@ -168,7 +168,7 @@ class _Findings:
             notify("Ctrl-C stopped the work, so the page is not whole")
 
     def _attempt(self, name: str, work: Any, *arguments: Any, **keywords: Any) -> Any:
-        """The rest of the page stands without this step."""
+        """Run an optional step. If its input is refused or it is interrupted, the page goes on."""
         try:
             return None if self.stopped else work(self.data, *arguments, **keywords)
         except KeyboardInterrupt as interruption:

@@ -1,4 +1,4 @@
-"""What the command and the report both say of results."""
+"""Wording of results that the command and the report share."""
 
 from typing import TYPE_CHECKING
 
@@ -20,7 +20,7 @@ def span(places: tuple[int, int]) -> str:
 
 
 def percent(share: float) -> str:
-    """Only a certainty rounds to 0% or 100%."""
+    """Format a share as a percentage. Only a certainty is shown as 0% or 100%."""
     text = f"{share:.1%}"
     return {"0.0%": "<0.1%", "100.0%": ">99.9%"}.get(text, text) if 0 < share < 1 - 1e-12 else text
 
@@ -47,7 +47,7 @@ def margin_sentence(margin: "Margin", top: int, ordered: bool) -> str:
     price = f"costs {'' if margin.proved else 'at most '}{shown(margin.extra_cost)} more"
     old, new = margin.best.order[:top], margin.rival[:top]
     if ordered:
-        place = next(at for at in range(top) if old[at] != new[at])
+        place = next(index for index in range(top) if old[index] != new[index])
         return f"Changing {what} {price}: {new[place]} takes place {place + 1}"
     joining = listed([item for item in new if item not in old], 4, str)
     leaving = listed([item for item in old if item not in new], 4, str)

@@ -14,7 +14,7 @@ from stagewise._runtime.phrases import quoted
 from stagewise._runtime.status import OutOfTime
 from stagewise._runtime.typing import RandomState
 
-# More threads than cores gain nothing, and thousands would exhaust the system's.
+# More threads than cores gain nothing, and thousands would exhaust the system's limit.
 _MOST_SPARE_THREADS = 64
 
 
@@ -68,16 +68,16 @@ class Budget:
         return cls(limit, thread_count(n_jobs), seed_from(random_state), time.perf_counter(), limit)
 
     def with_limit(self, seconds: float | None) -> Self:
-        """For one step that starts now, whatever time is left."""
+        """A budget for one step that starts now, regardless of the time left."""
         return replace(self, time_limit=seconds, start=time.perf_counter())
 
     def share(self, fraction: float) -> Self:
-        """For one step that starts now, with a fraction of the time left."""
+        """A budget for one step that starts now, with a fraction of the time left."""
         left = self.seconds_left
         return self.with_limit(None if left is None else left * fraction)
 
     def less(self, seconds: float) -> Self:
-        """With a limit that comes this much sooner."""
+        """A copy whose time limit comes this many seconds sooner."""
         return (
             self if self.time_limit is None else replace(self, time_limit=self.time_limit - seconds)
         )

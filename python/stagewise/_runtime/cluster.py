@@ -38,7 +38,7 @@ _LOST = "the scheduler is gone, or has cancelled the tasks"
 
 
 class Cluster:
-    """A connection. While it has no threads, as after a failure, the work is done here."""
+    """A connection to Dask. While it has no threads, as after a failure, work runs locally."""
 
     def __init__(self, client: Any) -> None:
         self.client, self.has_failed = client, False
@@ -87,7 +87,7 @@ class Cluster:
 
 @contextmanager
 def connected(cluster: object) -> Iterator[Cluster | None]:
-    """From a client, which stays open, or from a Dask cluster or a scheduler's address."""
+    """Connect to a Dask client, cluster or scheduler address. A given client stays open."""
     if cluster is None or isinstance(cluster, Cluster):
         yield cluster
         return
@@ -115,7 +115,10 @@ def connected(cluster: object) -> Iterator[Cluster | None]:
 
 
 def _unless_silent(connect: Callable[[], Result]) -> Result:
-    """Dask's own time-out does not cover a port that accepts the connection and says nothing."""
+    """Call ``connect`` with a time-out.
+
+    Dask's own does not cover a port that accepts the connection and says nothing.
+    """
     answer = Future[Result]()
 
     def attempt() -> None:
@@ -141,7 +144,10 @@ def _without_client_log() -> Iterator[None]:
 
 
 def _without_size_warning() -> AbstractContextManager[object]:
-    """The advice in Dask's warning is to scatter, but scattered data dies with its worker."""
+    """Silence Dask's large-graph warning.
+
+    It advises scattering, but scattered data is lost with its worker.
+    """
     import dask
 
     return dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"})
@@ -152,13 +158,13 @@ _ANY_SIZE = SharedSetting(_without_size_warning)
 
 
 def _close(client: Any) -> None:
-    """A scheduler that is gone must not hold back the result, or bury it in Dask's traceback."""
+    """Close the client quietly, so a lost scheduler neither holds back nor buries the result."""
     with _QUIET_CLIENT, suppress(TimeoutError):
         client.close(timeout=_COUNT_SECONDS)
 
 
 class Tasks(Generic[Key, Piece, Result]):
-    """Calls of one function on the workers, a thread each."""
+    """Calls of one function on the workers, one thread per call."""
 
     def __init__(self, cluster: Cluster, work: Work[Piece, Result], shared: object) -> None:
         from distributed import as_completed
@@ -180,7 +186,7 @@ class Tasks(Generic[Key, Piece, Result]):
         return len(self._keys) < self.capacity
 
     def submit(self, key: Key, piece: Piece, budget: Budget) -> None:
-        """The key comes back once, from :meth:`finished` or :meth:`overdue`."""
+        """Submit a task. Its key is returned once, by :meth:`finished` or :meth:`overdue`."""
         self._sent_at[key] = time.monotonic()
         try:
             # A task that returns its argument keeps that on the cluster for the others.
@@ -194,7 +200,7 @@ class Tasks(Generic[Key, Piece, Result]):
             self._cluster.fail(error)
 
     def finished(self) -> list[tuple[Key, Result | None]]:
-        """Those that have ended since the last call, with ``None`` for any that was not done."""
+        """The tasks ended since the last call, with ``None`` for any that gave no result."""
         ended: list[tuple[Key, Result | None]] = []
         for future, result in self._completed.next_batch(block=False):
             if future in self._keys and future.status in ("error", "cancelled"):
@@ -210,7 +216,10 @@ class Tasks(Generic[Key, Piece, Result]):
         return ended
 
     def overdue(self, seconds: float) -> Key | None:
-        """The oldest task, if it is this old. It stays out, so that a stuck worker gets no more."""
+        """Key of the oldest task, if it has been pending this long.
+
+        The task stays submitted, so that a stuck worker gets no more.
+        """
         key = next(iter(self._sent_at), None)
         if key is None or time.monotonic() < self._sent_at[key] + seconds:
             return None
@@ -218,7 +227,7 @@ class Tasks(Generic[Key, Piece, Result]):
         return key
 
     def close(self) -> None:
-        """Gives up the tasks that are out. Those that have begun stop at their next tick."""
+        """Abandon the pending tasks. Those that have begun stop at their next tick."""
         for future in filter(None, [*self._keys, self._sent_common]):
             future.release()
         self._keys, self._sent_at, self._sent_common = {}, {}, None
@@ -249,7 +258,7 @@ def in_order(
     results: dict[int, Result | None] = {}
 
     def exchange() -> None:
-        results.update(at for at in tasks.finished() if waiting and at[0] >= waiting[0][0])
+        results.update(ended for ended in tasks.finished() if waiting and ended[0] >= waiting[0][0])
         while tasks.has_room() and not budget.expired and (drawn := next(numbered, None)):
             waiting.append(drawn)
             tasks.submit(*drawn, budget)

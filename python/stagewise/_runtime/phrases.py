@@ -21,7 +21,7 @@ def counted(count: float, noun: str) -> str:
 
 
 def shown(number: float) -> str:
-    """A whole number in full, or a real one without its rounding noise."""
+    """An integer in full, or a float without its rounding noise."""
     return str(number) if isinstance(number, int) else f"{number:.12g}"
 
 
@@ -56,13 +56,13 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
 
 
 def appearance_column(appearances: list[float]) -> dict[str, list[str]]:
-    """Nothing if they are all the same."""
+    """A table column of appearance counts, or no column if they are all equal."""
     cells = list(map(shown, appearances))
     return {"Appearances": cells} if len(set(cells)) > 1 else {}
 
 
 def short_repr(result: Any) -> str:
-    """A dataclass's usual repr, but with the start alone of a long list."""
+    """A dataclass's usual repr, with long lists truncated."""
     names = (each.name for each in fields(result) if each.repr)
     values = ", ".join(f"{name}={_SHORT.repr(getattr(result, name))}" for name in names)
     return f"{type(result).__name__}({values})"

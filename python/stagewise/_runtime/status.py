@@ -84,7 +84,7 @@ def raise_if_cut_short(status: Status | None) -> None:
 
 
 def search_status(is_proved: bool, stopped: Status | None, otherwise: Status) -> Status:
-    """A proof stands whenever it came, but Ctrl-C is always passed on."""
+    """Final status of a search. Ctrl-C takes precedence, then a proof, then the time limit."""
     if stopped is Status.INTERRUPTED:
         return stopped
     if is_proved:
@@ -93,7 +93,7 @@ def search_status(is_proved: bool, stopped: Status | None, otherwise: Status) ->
 
 
 def deliver(result: Result, status: Status | None) -> Result:
-    """How a public function ends: after Ctrl-C, its result travels in the exception."""
+    """Return a public function's result. After Ctrl-C, raise it inside ``Interrupted`` instead."""
     if status is Status.INTERRUPTED:
         raise Interrupted(result)
     return result

@@ -1,4 +1,4 @@
-"""Writing a certificate, and putting one before the checker."""
+"""Writing a certificate, and passing one to the checker."""
 
 import itertools
 import json
@@ -62,7 +62,7 @@ def certify(
     path: FilePath,
     for_ties: bool = False,
 ) -> tuple[Consensus, NotSaved | None]:
-    """:meth:`IntegerProblem.search`, and what kept its proof from the file, if anything did."""
+    """Run :meth:`IntegerProblem.search` and write its proof. Also return any error in writing."""
     if method not in ("exact", "local"):
         raise InputError(f"a certificate needs the method exact or local, not {method}")
     names, best = _names(problem.data), None
@@ -91,7 +91,7 @@ def _claim_of(problem: IntegerProblem, best: Consensus, names: list[str]) -> dic
         "unranked": problem.data.unranked,
         "weight": checker.plain(problem.unit * odd),
         "units_in_weight": odd,
-        "order": [names[at] for at in best.order],
+        "order": [names[item] for item in best.order],
         "items": names,
     }
 
@@ -125,7 +125,7 @@ def verify(data: Data, certificate: FilePath, *, progress: bool = True) -> Verif
 
 
 def verify_reading(read: Callable[[], Rankings], path: Path, progress: bool) -> Verification:
-    """``read`` gives the ballots, once the file is known to be a certificate."""
+    """Verify a certificate, calling ``read`` for the ballots only once its claim has been read."""
     lines = _Lines(path)
     with closing(lines):
         with _blaming(path, lines):
@@ -170,13 +170,13 @@ def _names(data: Rankings) -> list[str]:
 
 
 def _ballots(data: Rankings, show: Show) -> Iterator[checker.Ballot]:
-    for at, weight in enumerate(data._weights.tolist()):
-        show(f"recounting ballot {at + 1} of {len(data)}")
-        yield weight, data._ballots.groups(at)
+    for ballot, weight in enumerate(data._weights.tolist()):
+        show(f"recounting ballot {ballot + 1} of {len(data)}")
+        yield weight, data._ballots.groups(ballot)
 
 
 class _Lines:
-    """A file's JSON objects, which must not run out before they are all that is asked for."""
+    """Iterator over a file's JSON objects. Reading past the last one is an error."""
 
     def __init__(self, path: Path) -> None:
         self._texts = self._read(path)
@@ -216,7 +216,7 @@ class _Lines:
 
 @contextmanager
 def _blaming(path: Path, lines: _Lines) -> Iterator[None]:
-    """Gives the checker's complaints the file's name and the line."""
+    """Add the file name and line number to the checker's errors."""
     with naming(path):
         try:
             yield

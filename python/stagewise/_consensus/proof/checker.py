@@ -1,4 +1,4 @@
-"""The certificate checker, whole. It imports nothing else from stagewise.
+"""The complete certificate checker. It imports nothing else from stagewise.
 
 An ordering goes against at least one step of any cycle a > b > c > a. So take a cycle's multiplier
 off the price of going against each of its steps, and add it once to the total: no ordering costs
@@ -28,7 +28,7 @@ class Malformed(Exception):
 
 
 class Refuted(Exception):
-    """It is one, but it does not prove its claim about these ballots."""
+    """The file is a certificate, but it does not prove its claim about these ballots."""
 
 
 def check(
@@ -41,7 +41,7 @@ def check(
         raise Refuted("it is about other items")
     if sorted(map(json.dumps, order)) != sorted(map(json.dumps, items)):
         raise Refuted("its ordering does not list each item once")
-    place = {name: at for at, name in enumerate(order)}
+    place = {name: index for index, name in enumerate(order)}
     unit = Fraction(entry(claim, "weight", int, float)) / whole(claim, "units_in_weight", 1)
     if unit <= 0:
         raise Malformed("'weight' must be positive")
@@ -54,7 +54,7 @@ def check(
     smaller = np.minimum(wins, wins.T)
     margins, bound, used = wins - smaller, int(smaller.sum()) // 2, set[int]()
     while entry(line := next(lines), "step", str) == "part":
-        groups = [[place[names[at]]] for at in table(line, "items", 1, 1, len(names))[0]]
+        groups = [[place[names[item]]] for item in table(line, "items", 1, 1, len(names))[0]]
         for twin, group in table({"twins": "", **line}, "twins", 2, 1, len(names)).T:
             if group >= len(groups):
                 raise Refuted("a twin belongs to no item of its part")
@@ -81,11 +81,15 @@ def check(
 def recount(
     places: list[int], ballots: Iterable[Ballot], unranked: str, unit: Fraction
 ) -> tuple[Matrix, Fraction, bool]:
-    """The wins among the ordering's places, in units; its cost; and if the weights are whole."""
+    """Recount the ballots, with items numbered by their place in the claimed ordering.
+
+    Returns the wins in units, the ordering's cost, and whether every weight is a multiple of the
+    unit.
+    """
     wins = np.zeros((len(places), len(places)), np.int64)
     cost, total, are_whole = Fraction(0), 0, True
     for weight, groups in ballots:
-        rank = {places[item]: at for at, group in enumerate(groups) for item in group}
+        rank = {places[item]: level for level, group in enumerate(groups) for item in group}
         winners = np.array(list(rank))
         losers = np.arange(len(places)) if unranked == "last" else winners
         ranks = np.full(len(places), len(groups))
@@ -101,7 +105,7 @@ def recount(
 
 
 def merged(margins: Matrix, groups: list[list[int]]) -> Matrix:
-    """The prices among groups of items: their least margin, for each of their pairs.
+    """Prices between groups of items: the least margin times the number of item pairs.
 
     Draw one item from each group of any ordering. On average the draw pays no more at these prices
     than the ordering does, so a bound for the groups is one for the items.
@@ -170,7 +174,7 @@ def check_part(prices: Matrix, bound: int, lines: Iterator[Line]) -> None:
         np.subtract.at(left.reshape(-1), steps, by_ladder[owners])
         certain = multipliers.sum() + (by_ladder * least.astype(kind)).sum()
         paid = np.where(before, left.T, np.where(before.T, left, np.minimum(left, left.T)))
-        # Costs are whole, so a sum above bound - 1 is enough. ``paid`` holds each pair twice.
+        # Costs are integers, so a sum above bound - 1 is enough. ``paid`` holds each pair twice.
         lead = certain + paid.sum() // 2 - scale * (bound - 1)
         is_empty = before.diagonal().any()
         if step == "close":
@@ -184,7 +188,7 @@ def check_part(prices: Matrix, bound: int, lines: Iterator[Line]) -> None:
 
 
 def implied(before: Matrix, more: list[Matrix]) -> Matrix:
-    """The pairs with all that follows from them. An item before itself is a contradiction."""
+    """Transitive closure of the pairs. An item before itself marks a contradiction."""
     before = before.copy()
     for first, second in more:
         before[first, second] = True
@@ -209,7 +213,7 @@ def whole(line: Line, key: str, least: int) -> int:
 
 
 def table(line: Line, key: str, width: int, item_columns: int, n: int) -> Matrix:
-    """The columns of a text of whole numbers, whose rows start with different items below n."""
+    """Parse a text of integers into columns. Each row must start with distinct items below n."""
     text = entry(line, key, str).strip()
     try:
         numbers = np.loadtxt([text], np.int64, comments=None) if text else np.empty(0, np.int64)

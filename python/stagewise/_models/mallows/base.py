@@ -205,19 +205,19 @@ class StagewiseModel(ThetaModel):
         """The data, checked, with items numbered by their place in ``center`` if given."""
 
     def _candidates(self, lists: TopLists) -> TopLists:
-        """The lists over just the items that a fitted centre holds."""
+        """Restrict the lists to the items that a fitted centre holds."""
         return lists
 
     @abstractmethod
     def _stage_count(self, n: int, length: int) -> int:
-        """The stages with a choice, on a ballot of this length."""
+        """Number of stages that have a choice, on a ballot of this length."""
 
     @abstractmethod
     def _choices(self, n: int, stages: int) -> Floats: ...
 
     @abstractmethod
     def _checked_theta(self, theta: ArrayLike, n: int, stages: int | None) -> Floats:
-        """The user's theta, for data (if any) that reaches ``stages``. Shared, it is 0-d."""
+        """Check the user's theta against the data's ``stages``, if any. A shared theta is 0-d."""
 
     @abstractmethod
     def _by_stage(self, theta: Any, stages: int) -> Floats:

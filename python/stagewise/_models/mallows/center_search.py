@@ -54,7 +54,7 @@ class CenterResult:
         return self.status is Status.OPTIMAL
 
     def bound_above(self, log_likelihood: float) -> float | None:
-        """The bound, which rounding must not put below what was reached."""
+        """Upper bound on the log-likelihood, kept from rounding below the value reached."""
         if self.bound is None:
             return log_likelihood if self.optimal else None
         is_rounding = self.bound < log_likelihood and math.isclose(
@@ -77,7 +77,10 @@ def over_stages(
     show: Show,
     unproved: Status = Status.MEMORY_LIMIT,
 ) -> CenterResult:
-    """Runs a search on ballots of this total weight. ``unproved`` is how it can end by itself."""
+    """Run a search on ballots of weight ``total``.
+
+    ``unproved`` is the status if it ends by itself without a proof.
+    """
 
     def report(cost: float, bound: float, nodes: int) -> None:
         show(_standing(-cost * total, -bound * total, nodes))
@@ -92,7 +95,10 @@ def _standing(log_likelihood: float, bound: float, nodes: int) -> str:
 
 
 def with_shared_theta(problem: Problem) -> CenterResult:
-    """The likelihood falls as the total distance grows, so the centre is the consensus."""
+    """Find the centre under a shared theta.
+
+    The likelihood falls as the total distance grows, so the centre is the consensus.
+    """
     theta = None if problem.theta is None else float(problem.theta[0])
     lists = problem.lists
     return by_consensus(
@@ -120,7 +126,7 @@ def with_theta_by_item(problem: Problem, is_reversed: bool = False) -> CenterRes
 
 
 def with_theta_by_position(problem: Problem, starts: int) -> CenterResult:
-    """Exact if theta is fixed or there is one stage; otherwise a local optimum."""
+    """Find the centre: exactly if theta is fixed or there is one stage, else a local optimum."""
     choices, reach, theta = problem.choices, problem.reach, problem.theta
     if len(choices) == 1:
         return with_shared_theta(problem)
@@ -132,7 +138,7 @@ def with_theta_by_position(problem: Problem, starts: int) -> CenterResult:
 
 
 def proved_if_few(problem: Problem, local: CenterResult) -> CenterResult:
-    """Go on from a finite model's local optimum to all centres, if they are in reach."""
+    """Search all centres from a finite model's local optimum, if there are few enough items."""
     lists, reach, budget = problem.lists, problem.reach, problem.budget
     if (
         local.bound is not None
@@ -181,9 +187,9 @@ def by_consensus(
 
 
 def _alternate(problem: Problem, starts: int) -> CenterResult:
-    """The exact centre for theta, then the best theta for the centre, until neither gains."""
+    """Alternate between the exact centre for theta and the best theta, until neither improves."""
     lists, choices, reach, budget = problem.lists, problem.choices, problem.reach, problem.budget
-    # The theta of half a ballot's disagreement stands in for an unbounded one.
+    # An unbounded theta is capped at the value that half a ballot of disagreement would give.
     ceiling = np.logaddexp(0, np.log(2.0 * reach) - np.log(lists.weights.min()))
     scores: dict[tuple[int, ...], float] = {}
     nodes = 0

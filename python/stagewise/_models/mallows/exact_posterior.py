@@ -62,7 +62,7 @@ def sum_over_centers(
         for item, sets, grown in steps(place):
             to_go[sets] = np.minimum(to_go[sets], step_costs[sets, item] + to_go[grown])
 
-    # Measured from the cheapest way on, every sum lies between 1 and n!.
+    # Costs are relative to the cheapest completion, so every sum lies between 1 and n!.
     def weight(item: int, sets: NDArray[np.intp], grown: NDArray[np.intp]) -> Floats:
         detour = step_costs[sets, item] + to_go[grown] - to_go[sets]
         return np.asarray(np.exp(-np.outer(detour, thetas).clip(max=700)))

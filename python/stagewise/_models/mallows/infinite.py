@@ -64,7 +64,10 @@ class _InfiniteModel(StagewiseModel):
         return TopLists(items, numbered, data._weights, len(center) if extra else None)
 
     def _estimate(self, choices: Floats, reach: Floats, sums: Floats) -> tuple[Floats, Floats]:
-        """A stage of unseen items alone would ask for a theta of 0, which no such model has."""
+        """Theta and its standard error, with theta kept positive.
+
+        A stage with only unseen items would give a theta of 0, which an infinite model cannot have.
+        """
         if self._shares_theta:
             reach, sums = np.array(reach.sum()), np.array(sums.sum())
         with np.errstate(divide="ignore", invalid="ignore"):

@@ -43,7 +43,7 @@ class StageCodes:
 
     @cached_property
     def table(self) -> Floats:
-        """``[ballot, stage]``, for ballots of one length."""
+        """The codes as ``[ballot, stage]``. All ballots must have the same length."""
         return self.codes.reshape(len(self.lists.ballots), -1).astype(np.float64)
 
     def scores(self, choices: Floats, theta: Floats) -> Floats:
@@ -70,7 +70,7 @@ class _AroundCenter(Component):
         return [self.data.items[item] for item in self.center]
 
     def neighbours(self, shares: Floats) -> list[Self]:
-        """With the closest pairs of the centre swapped, one at a time."""
+        """Copies that each swap one adjacent pair of the centre, smallest margins first."""
         wins, center = self._wins(shares), self.center
         margins = (wins - wins.T)[center[:-1], center[1:]]
         return [
@@ -84,7 +84,7 @@ class _AroundCenter(Component):
 
 @dataclass(frozen=True)
 class SharedThetaLikelihood(_AroundCenter):
-    """The Mallows model's, on ballots with any ties."""
+    """The Mallows likelihood, on ballots with any ties."""
 
     orders: WeakOrders
     distances: Floats
@@ -118,7 +118,7 @@ class SharedThetaLikelihood(_AroundCenter):
 
 @dataclass(frozen=True)
 class GeneralizedLikelihood(_AroundCenter):
-    """The generalized Mallows model's, on complete ballots."""
+    """The generalized Mallows likelihood, on complete ballots."""
 
     codes: StageCodes
 

@@ -6,7 +6,7 @@ from stagewise._runtime.typing import Floats
 
 
 def diagnose(chains: Floats) -> tuple[float, float]:
-    """Split R-hat and the effective number of draws of one quantity, with a chain a row."""
+    """Split R-hat and effective sample size of one quantity, given one chain per row."""
     half = chains.shape[1] // 2
     halves = np.concatenate([chains[:, :half], chains[:, -half:]])
     if (halves == halves[:, :1]).all():

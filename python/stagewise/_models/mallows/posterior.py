@@ -39,7 +39,7 @@ _FEWEST_DRAWS = 8
 _PRIOR_MEANS = (1e-6, 1000)
 
 # Counting and testing the draws must fit within the time limit too.
-_SAMPLING_SHARE, _SECONDS_A_PAIR = 0.92, 5e-8
+_SAMPLING_SHARE, _SECONDS_PER_PAIR = 0.92, 5e-8
 
 
 @dataclass(frozen=True, eq=False)
@@ -187,7 +187,7 @@ class _Model:
         self.wins = wins[np.ix_(order, order)].astype(np.float64)
         orders = WeakOrders(data)
         self.choices, self.reach = orders.choices, orders.reach(data._weights)
-        # The prior acts on theta as that much more cost does.
+        # The prior on theta is equivalent to adding its rate to the cost.
         self.total = float(np.tril(self.wins).sum()) + rate
         self.mode = geometric.fit_shared(self.choices, self.reach, self.total)
 
@@ -211,7 +211,7 @@ class _Model:
                 self.reach.tolist(),
                 (self.rate, theta, min(deviation / theta, 1)),
                 (chains, warm_up, draws),
-                budget.less(_SECONDS_A_PAIR * n * n).share(_SAMPLING_SHARE),
+                budget.less(_SECONDS_PER_PAIR * n * n).share(_SAMPLING_SHARE),
                 lambda done: show(f"{done} of {warm_up + draws} sweeps"),
             )
         kept = min(len(chain[1]) for chain in found)

@@ -90,7 +90,7 @@ class _SignedBallots:
         return np.maximum(shares, 0)
 
     def codes(self, order: NDArray[np.intp], threads: int) -> NDArray[np.int64]:
-        """``[ballot, stage]``, against a centre whose items are all positive."""
+        """Codes as ``[ballot, stage]``, against a centre whose items are all positive."""
         n = len(order)
         ballots = Ballots.from_rows(n, validation.inverted(order)[self.rows])
         places = _core.encode(ballots, "v", threads).reshape(-1, n).astype(np.int64)
@@ -102,7 +102,10 @@ def _choices(n: int) -> Floats:
 
 
 def _mirrored(codes: NDArray[Any], where: NDArray[np.bool_]) -> NDArray[Any]:
-    """In ``x1 .. xk, -xk .. -x1``, an item and its negative lie equally far from the two ends."""
+    """Turn codes into those of the negated items, where ``where`` is true.
+
+    In ``x1 .. xk, -xk .. -x1``, an item and its negative lie equally far from the two ends.
+    """
     return np.where(where, _choices(codes.shape[-1]).astype(np.int64) - 1 - codes, codes)
 
 
@@ -182,7 +185,7 @@ class SignedMallows(ThetaModel):
         return model
 
     def _size_of(self, data: Rankings) -> int:
-        """Each ballot lists each item once, under either of its two labels."""
+        """Number of items: each ballot lists each item once, under either of its two labels."""
         return int(data._ballots.lengths.max())
 
     def _appearances(self, data: Rankings) -> list[float]:

@@ -25,26 +25,26 @@ from stagewise._runtime.typing import Floats
 # Up to this many items, every ordering counts as a neighbour of the centre.
 _MOST_ENUMERATED = 6
 
-# The steps that scoring one round of neighbours may take: about a second's.
-_STEPS_A_ROUND = 1e8
+# Steps allowed for scoring the neighbours in one iteration: about a second of work.
+_STEPS_PER_ITERATION = 1e8
 
-# The steps of a ballot's bookkeeping, and the ballots that one call scores.
+# Bookkeeping steps per ballot, and ballots scored per call.
 _OVERHEAD = 20
-_SCORES_A_CALL = 1 << 18
+_SCORES_PER_CALL = 1 << 18
 
 # Without one pass over the ballots there is no answer, so that may overrun the time limit.
 _FIRST_PASS_SECONDS = 0.5
 
 # An estimated score takes at least this long for each listed item and each unranked one between
 # the ballot's extremes. With few such pairs it may be exact and remembered, and so take far less.
-_SECONDS_A_PAIR, _FEW_PAIRS = 2e-6, 10_000
+_SECONDS_PER_PAIR, _FEW_PAIRS = 2e-6, 10_000
 
 _TOO_SLOW = (
     "the time limit is too short to score these ballots over subsets even once; "
     "raise it, or fit plackett-luce, which is quick on them"
 )
 
-# Beyond this range, n * theta is as good as 0 and theta as good as infinite.
+# Beyond these limits, n * theta is effectively 0 and theta is effectively infinite.
 _LEAST_SPREAD, _LARGEST_THETA = 1e-3, 20.0
 
 
@@ -60,7 +60,10 @@ class Candidate:
 
 
 def marginals(data: Rankings, centers: NDArray[np.intp], theta: float, budget: Budget) -> Floats:
-    """``[centre, ballot]`` gives a score, its variance and its steps; or ``OutOfTime``."""
+    """Each ballot's score, its variance and its steps, as ``[centre, ballot, 3]``.
+
+    Raises ``OutOfTime`` at the time limit.
+    """
     flat = _core.mallows_marginals(data._ballots, inverted(centers), theta, budget)
     return flat.reshape(len(centers), len(data), 3)
 
@@ -105,7 +108,7 @@ class SubsetSearch:
         return self.best, stop.status
 
     def theta_standard_error(self, best: Candidate) -> float:
-        """From the likelihood's curvature, over a step that is wide if it is estimated."""
+        """Standard error by finite differences, with a wider step if scores are estimated."""
         if not 0 < best.theta < math.inf:
             return math.inf
         step = best.theta * (0.2 if best.standard_error else 1e-3)
@@ -114,12 +117,12 @@ class SubsetSearch:
         return step / math.sqrt(fall) if fall > 0 else math.inf
 
     def _check_affordable(self, center: NDArray[np.intp]) -> None:
-        """Refuses at once what would only be refused when the time is up."""
+        """Fail at once if one pass over the ballots cannot finish within the time limit."""
         ballots, left = self._data._ballots, self._budget.seconds_left
         places, starts = inverted(center)[ballots.entries].astype(np.int64), ballots.offsets[:-1]
         spans = np.maximum.reduceat(places, starts) - np.minimum.reduceat(places, starts) + 1
         pairs = ballots.lengths * (spans - ballots.lengths) * (ballots.lengths > 2)
-        seconds = pairs[pairs > _FEW_PAIRS].sum() * _SECONDS_A_PAIR / self._budget.cores
+        seconds = pairs[pairs > _FEW_PAIRS].sum() * _SECONDS_PER_PAIR / self._budget.cores
         if left is not None and seconds > max(left, _FIRST_PASS_SECONDS):
             raise LimitError(_TOO_SLOW)
 
@@ -162,19 +165,19 @@ class SubsetSearch:
             options={"xatol": precision},
         )
         loss(0.0)
-        # The ends of the range come first among equals.
+        # In a tie, prefer a theta of 0 or infinity.
         ranked = sorted(tried, key=lambda each: 0 < each.theta < math.inf)
         return max(
             ranked, key=lambda each: round(each.log_likelihood / self._data.total_weight, 12)
         )
 
     def _better_neighbour(self, best: Candidate) -> NDArray[np.intp] | None:
-        """Takes the best move, and with it the other gainful ones that lie apart, if they add."""
+        """Apply the best move, and other improving moves disjoint from it if that gains more."""
         n, theta = self._n, min(best.theta or 1 / self._n, _LARGEST_THETA)
         if n <= _MOST_ENUMERATED:
             moves = np.array(list(itertools.permutations(range(n))))
         else:
-            reach = int(min(_STEPS_A_ROUND / best.steps, _SCORES_A_CALL * 64 / n) / (2 * n))
+            reach = int(min(_STEPS_PER_ITERATION / best.steps, _SCORES_PER_CALL * 64 / n) / (2 * n))
             moves = _moves(n, max(reach, 1))
         totals = self._totals(best.center[moves], theta)
         gains = totals - self._scored(best.center, theta).log_likelihood
@@ -198,7 +201,7 @@ class SubsetSearch:
     def _totals(self, centers: NDArray[np.intp], theta: float) -> Floats:
         """Each centre's exact log-likelihood; ``-inf`` if it has none."""
         totals = np.full(len(centers), -np.inf)
-        batch = max(min(_SCORES_A_CALL // len(self._data), 256), 1)
+        batch = max(min(_SCORES_PER_CALL // len(self._data), 256), 1)
         for first in range(0, len(centers), batch):
             self._budget.check()
             scored = marginals(self._data, centers[first : first + batch], theta, self._budget)

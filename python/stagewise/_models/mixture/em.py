@@ -30,7 +30,10 @@ _M_STEP_SHARE = 0.1
 
 
 def memberships(joint: Floats) -> tuple[Floats, Floats]:
-    """From ``ln(weight * probability)`` along the first axis, its log total and each one's part."""
+    """Log mixture probabilities and each component's responsibilities.
+
+    ``joint`` holds ``ln(weight * probability)``, with components along the first axis.
+    """
     peak = joint.max(axis=0)
     parts = np.exp(joint - peak)
     totals = parts.sum(axis=0)
@@ -81,7 +84,7 @@ class Search:
         self.ran_out_of_time = False
 
     def run(self, count: int, starts: int, cluster: Cluster | None = None) -> None:
-        """The first half of the starts are fresh. The rest each change one of the best's parts."""
+        """Run EM. The first half of the starts are fresh; the rest vary a component of ``best``."""
         starts = starts if count > 1 else 1
         done = self._run_on(cluster, count, starts) if cluster and starts > 1 else 0
         for number in range(done, starts):
@@ -91,7 +94,7 @@ class Search:
 
     @property
     def status(self) -> Status:
-        """Of the work that gave ``best``, unless Ctrl-C ended it."""
+        """Status of the search that gave ``best``, if Ctrl-C did not end it."""
         if self.ran_out_of_time:
             return Status.TIME_LIMIT
         is_at_rest = self.best is not None and self.best.converged
@@ -110,7 +113,7 @@ class Search:
         )
 
     def _run_on(self, cluster: Cluster, count: int, starts: int) -> int:
-        """Takes the workers' runs in turn, to the same effect as its own, and gives their number.
+        """Run starts on the cluster, with the same effect as locally. Return how many were done.
 
         A start that varies a best that has since been beaten is run again.
         """
@@ -148,7 +151,7 @@ class Search:
         return done
 
     def _varied(self, turn: int, rng: np.random.Generator) -> list[Component]:
-        """The best's parts but one. Every other time, another of them splits in two."""
+        """The best state's components less one. On even turns, another is split in two."""
         assert self.best is not None
         parts, own = list(self.best.components), memberships(self.best.joint())[1] * self._shares
         if turn % 2:
@@ -160,7 +163,7 @@ class Search:
         return [*parts, twins[rng.integers(len(twins))]] if twins else parts
 
     def _add_seeds(self, parts: list[Component], count: int, rng: np.random.Generator) -> None:
-        """Components around single ballots, which are likelier if the others fit them badly."""
+        """Add components seeded at single ballots, favouring ballots that the others fit badly."""
         nearest = np.max([each.scores() for each in parts], axis=0) if parts else None
         while len(parts) < count:
             chances = self._shares
@@ -198,7 +201,7 @@ class Search:
                 return
 
     def _is_known(self, mark: float, history: tuple[float, ...], earlier: set[float]) -> bool:
-        """Whether an earlier run has gone on from this very point."""
+        """Whether an earlier run has already continued from this point."""
         return mark in earlier and (self.best is None or self.best.history != history)
 
     def _take(self, mark: float, state: State, status: str) -> None:
@@ -209,8 +212,9 @@ class Search:
         self._show(f"{status}, log-likelihood {best.history[-1] * self._total:.3f}")
 
     def _best_neighbour(self, state: State, value: float) -> tuple[State, float]:
-        """A centre draws the ballots that agree with it, which then hold it in place in the M step.
+        """Try nearby centres, and return the first state that improves, or else this one.
 
+        A centre attracts the ballots that agree with it, which then hold it in place in the M step.
         So nearby centres are judged by the likelihood itself, and the most promising get L-BFGS.
         """
         joint, options = state.joint(), []
@@ -240,7 +244,7 @@ class Search:
         return State(refitted, log_weights)
 
     def _optimize(self, state: State) -> tuple[State, float]:
-        """Over the weights and all the continuous parameters, with the centres held."""
+        """Run L-BFGS over the weights and all continuous parameters, with the centres fixed."""
         count = len(state.components)
 
         def state_at(point: Floats) -> State:
@@ -286,7 +290,7 @@ class Search:
 def _run_apart(
     shared: tuple[Component, float, int], start: Start, budget: Budget, tick: Tick
 ) -> tuple[list[Iterate], bool]:
-    """The iterates of one run, and whether time cut any of its work short."""
+    """Run one start on a worker. Return its iterates, and whether time cut any of it short."""
     (uniform, alpha, max_iter), best, threads = shared, start.best, budget.threads
 
     def show(_: str) -> None:

@@ -29,8 +29,8 @@ MAX_ITEMS = 1000
 MAX_PAIR_BITS = 8 * 10**9
 """Different ballots times pairs of items: a gigabyte."""
 
-# One batch of ballots meets this many words of kernels: about a tenth of a second.
-_WORDS_A_BATCH = 2 * 10**8
+# Words of kernel data processed per batch of ballots: about a tenth of a second.
+_WORDS_PER_BATCH = 2 * 10**8
 
 # Neighbouring thetas of the grid differ by about 3%, over which the likelihood is all but flat.
 _GRID_POINTS, _LEAST_SPREAD, _LARGEST_THETA = 256, 0.05, 20.0
@@ -203,7 +203,7 @@ class KernelDensity(RankingModel):
         return lines
 
     def _set_kernels(self, data: Rankings) -> None:
-        """The centre is the order by mean rank, and among equals the first ballot's."""
+        """Store the kernels. The centre is by mean rank, with ties as on the first ballot."""
         first = validation.rows_of(data)[0]
         order = first[np.argsort(data.mean_ranks()[first].round(9), kind="stable")]
         self.center_ = [data.items[item] for item in order]
@@ -214,7 +214,10 @@ class KernelDensity(RankingModel):
     def _try(
         self, data: Rankings, own: Floats, thetas: Floats, budget: Budget, show: Show
     ) -> tuple[Floats, Floats, float, Status | None]:
-        """Each theta's mean score without and with the voter, and the share of ballots tried."""
+        """Mean score of each theta without and with the voter's own kernel.
+
+        Also returns the share of ballots tried, and why the work stopped early, if it did.
+        """
         weights, total = data.weights.astype(np.float64), data.total_weight
         rest, heaviest = total - own, own.argmax()
         # One ballot can outweigh the others by more than a subtraction resolves.
@@ -222,7 +225,7 @@ class KernelDensity(RankingModel):
         ln_rest = np.log(np.maximum(rest, 1e-300))
         order = np.random.Generator(np.random.PCG64(budget.seed)).permutation(len(data))
         words = len(data) * math.ceil(len(data.items) ** 2 / 128)
-        batch, ln_z = min(max(_WORDS_A_BATCH // words, 2), 4096), self._ln_z(thetas)
+        batch, ln_z = min(max(_WORDS_PER_BATCH // words, 2), 4096), self._ln_z(thetas)
         sums, tried = np.zeros((2, len(thetas))), 0
         with until_stopped() as stop:
             while tried < len(data):

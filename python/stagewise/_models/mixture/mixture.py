@@ -41,8 +41,9 @@ MIXABLE: dict[str, type[Mixable]] = {
     kind._name: kind for kind in (Mallows, GeneralizedMallows, PlackettLuce)
 }
 
-# For each component after the first. A comparison's time goes mostly on the restarts in its folds.
-_STARTS, _STARTS_IN_A_FOLD = 20, 6
+# Starts per component after the first. A model comparison spends most of its time on the restarts
+# in its folds.
+_STARTS, _STARTS_PER_FOLD = 20, 6
 
 _SELECTION_COLUMNS = {
     "n_components": ("Components", "d"),
@@ -267,7 +268,7 @@ class Mixture(RankingModel):
         return super()._budget()
 
     def _counts(self) -> list[int]:
-        """The numbers of components to try. It checks the options."""
+        """Validate the options, and return the numbers of components to try."""
         check_choice("a mixture's model", self.model, list(MIXABLE))
         check_choice("the criterion", self.criterion, CRITERIA)
         if check_weight("alpha", self.alpha) and not hasattr(MIXABLE[self.model](), "alpha"):
@@ -364,7 +365,10 @@ class Mixture(RankingModel):
         self.log_likelihood_, self.history_ = fit.log_likelihood_, fit.history_
 
     def _judged(self, status: Status, data: Rankings, voters: float, budget: Budget) -> Outcome:
-        """EM also comes to rest on a slope that never ends, or that is too gentle for it."""
+        """Decide the fit's status and its notices.
+
+        EM also stops where the likelihood rises without a maximum, or rises too slowly to follow.
+        """
         unbounded, cause = None, f"a start reached max_iter, {self.max_iter}"
         if not self.alpha and status is not Status.INTERRUPTED:
             kind = MIXABLE[self.model]
@@ -398,7 +402,7 @@ class Mixture(RankingModel):
         )
 
     def _set_parts(self, components: list[Mixable], weights: Floats) -> None:
-        """The mixture's own centre is its heaviest component's."""
+        """Set the components and weights. The centre is that of the heaviest component."""
         self.components_, self.weights_ = components, weights
         self.center_ = list(components[int(weights.argmax())].center_)
 
@@ -409,7 +413,7 @@ class Mixture(RankingModel):
     def _options_in_comparison(self, is_fold: bool) -> dict[str, Any]:
         if not is_fold or self.n_init is not None or self.n_components == "auto":
             return {}
-        return {"n_init": _STARTS_IN_A_FOLD * max(self.n_components - 1, 1)}
+        return {"n_init": _STARTS_PER_FOLD * max(self.n_components - 1, 1)}
 
     def _stands_if_cut_short(self) -> bool:
         return len(self.history_) > 1
@@ -437,9 +441,10 @@ class Mixture(RankingModel):
         return sum(each._free_parameters() + 1 for each in self.components_) - 1
 
     def _log_choices(self) -> float:
-        """Each centre is named outright, or by its code against an earlier one if that is shorter.
+        """Description length of the centres.
 
-        Two centres that differ in a swap were not picked out of all the orderings by luck.
+        Each centre is coded directly, or against an earlier one if that is shorter. Two centres
+        that differ in a swap were not picked out of all the orderings by luck.
         """
         total, n = 0.0, len(self.center_)
         for index, component in enumerate(self.components_):
@@ -504,7 +509,7 @@ def _worst(statuses: Iterable[Status | None]) -> Status:
 
 
 def _best_of(trials: list[_Trial], folds: Folds | None) -> Mixture:
-    """The fewest components that do as well as any, by the criterion."""
+    """The fit with the fewest components that does as well as any by the criterion."""
     if not (finished := [trial for trial in trials if trial.figures]):
         return trials[0].fit
     if folds is None:
@@ -524,7 +529,7 @@ def _is_clearly_behind(scores: Floats, best: Floats, folds: Folds) -> bool:
 
 
 def mixture_of(model: str, count: str) -> Mixture:
-    """From a command's words, checked at once. ``count`` is digits or ``auto``."""
+    """Build and validate a mixture from command-line values. ``count`` is digits or ``auto``."""
     mixture = Mixture(model, "auto" if count == "auto" else int(count))
     mixture._counts()
     return mixture

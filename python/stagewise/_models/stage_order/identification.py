@@ -45,14 +45,14 @@ class Identification:
 
     @property
     def is_complete(self) -> bool:
-        """Up to the last two items, which are always interchangeable."""
+        """Whether the order is decided, except the last two items, which are interchangeable."""
         return len(self.groups) > 1 and sum(map(len, self.groups)) == len(self.groups) + 1
 
 
 def identify(
     name: str, selection: Selection, folds: Folds, budget: Budget, show: Show
 ) -> Identification | Status:
-    """The status of the search that could not be finished, if there is one."""
+    """Test the stage order on held-out ballots. If a search cannot finish, return its status."""
     try:
         with until_stopped() as stop:
             return _Trial(name, selection, folds, budget, show).run()

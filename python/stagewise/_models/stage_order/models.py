@@ -141,7 +141,7 @@ class StageOrderModel(SearchedModel):
 
     @abstractmethod
     def _log_probabilities(self) -> Floats:
-        """``[stage, p]``, for every stage but the last."""
+        """Log-probabilities as ``[stage, p]``, for every stage but the last."""
 
     @abstractmethod
     def _set_stages(self, stages: Stages, total_weight: float) -> None: ...
@@ -179,7 +179,7 @@ class StageOrderModel(SearchedModel):
         self.stage_order_, self.center_ = list(order), [order[stage] for stage in center]
 
     def _stage_of_each(self) -> NDArray[np.intp]:
-        """For each item of the centre."""
+        """The stage at which each item of the centre is placed."""
         stage = {item: index for index, item in enumerate(self.stage_order_)}
         return np.array([stage[item] for item in self.center_])
 
@@ -194,7 +194,7 @@ class StageOrderModel(SearchedModel):
         return validation.inverted(self._stage_of_each())[stages]
 
     def _log_choices(self) -> float:
-        """The stage order, and then each stage's target unless its probabilities are free."""
+        """Log of the number of choices of a stage order, and of targets if stages have them."""
         orders, n = math.lgamma(len(self.center_) + 1), len(self.center_)
         targets = {"ends": (n - 1) * math.log(2), "any": orders, "free": 0.0}[SHAPES[self._name]]
         return targets if "stage_order" in self._held else targets + orders

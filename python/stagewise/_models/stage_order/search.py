@@ -35,7 +35,7 @@ CLASSES = ("gmm", "gmm-reverse", "gmm-skew-merged", "gmm-any-order", "full")
 
 SHAPES: dict[str, Shape] = {"gmm-skew-merged": "ends", "gmm-any-order": "any", "full": "free"}
 
-# The narrower classes only give starts and rivals, so most of the time is kept from them.
+# The narrower classes only give starts and rivals, so each gets a small share of the time.
 _NARROWER_SHARE = 0.08
 
 
@@ -57,7 +57,7 @@ class Selection:
 
 
 def fit_order(data: Rankings, order: list[int], shape: Shape, threads: int) -> OrderFit:
-    """``data`` is complete, here and below."""
+    """Fit the stages of one stage order. Here and below, ``data`` must be complete."""
     places = validation.v_codes(data, order, threads)[:, :-1]
     counts = tally(places, data.weights, len(order))
     stages = fit_stages(counts, choices_of(len(order)), shape)
@@ -72,7 +72,10 @@ def search_class(
     show: Show,
     barred: int | None = None,
 ) -> CenterResult:
-    """In the classes of ``SHAPES``, a ``barred`` item may not be placed first."""
+    """Search one class of stage orders.
+
+    In the classes of ``SHAPES``, a ``barred`` item may not be placed first.
+    """
     if name in CLASSES[:3]:
         shares = data.pairwise(n_jobs=budget.threads or None) / data.total_weight
     else:

@@ -36,7 +36,7 @@ def tally(places: NDArray[np.integer], weights: Weights, width: int) -> Floats:
 
 
 def log_likelihoods(counts: Floats, log_probabilities: Floats) -> Floats:
-    """Of each stage."""
+    """Log-likelihood of each stage."""
     totals: Floats = weighted(log_probabilities, counts).sum(axis=-1)
     return totals
 
@@ -69,7 +69,7 @@ def fit_stages(counts: Floats, choices: Floats, shape: Shape) -> Stages:
 
 
 def draw(probabilities: Floats, size: int, seed: int) -> NDArray[np.uint32]:
-    """``[ballot, stage]``: independent values, with a last stage of zeros added."""
+    """Draw independent values as ``[ballot, stage]``, with a last stage of zeros added."""
     rng = np.random.Generator(np.random.PCG64(seed))
     values = np.zeros((size, len(probabilities) + 1), np.uint32)
     for stage, at_most in enumerate(np.cumsum(probabilities, axis=1)):

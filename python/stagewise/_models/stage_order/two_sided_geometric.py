@@ -18,7 +18,7 @@ def ln_z(k: Floats, target: Floats, theta: Floats) -> Floats:
 
 
 def mean(k: Floats, target: Floats, theta: Floats) -> Floats:
-    """Of the distance from the target."""
+    """Mean distance from the target."""
     total = np.zeros(theta.shape)
     for side, share in _sides(k, target, theta):
         total += share * geometric.mean(side, theta)
@@ -33,7 +33,7 @@ def variance(k: Floats, target: Floats, theta: Floats) -> Floats:
 
 
 def _sides(k: Floats, target: Floats, theta: Floats) -> list[tuple[Floats, Floats]]:
-    """Each side's choices and its chance, both counting the target."""
+    """Each side's number of choices and its probability, both including the target."""
     whole = ln_z(k, target, theta)
     return [
         (side, np.exp(geometric.ln_z(side, theta) - whole)) for side in (target + 1, k - target)
@@ -46,7 +46,7 @@ def fit(k: Floats, target: Floats, distance: Floats) -> Floats:
     is_inside = (distance > 0) & (distance < mean(k, target, np.zeros(k.shape)) * (1 - 1e-13))
     if is_inside.any():
         distance = np.maximum(distance[is_inside], 1e-300)
-        # With endless sides the mean is 1 / sinh(theta), and shorter sides only lower it.
+        # With infinite sides the mean is 1 / sinh(theta), and shorter sides only lower it.
         bracket = np.zeros_like(distance), np.arcsinh(1 / distance) + 0.1
         arguments = k[is_inside], target[is_inside], distance
         theta[is_inside] = find_root(_relative_excess, bracket, args=arguments).x
@@ -58,7 +58,7 @@ def _relative_excess(theta: Floats, k: Floats, target: Floats, distance: Floats)
 
 
 def log_probabilities(k: Floats, target: Floats, theta: Floats, width: int) -> Floats:
-    """Of the values 0 to ``width - 1``, along a new last axis."""
+    """Log-probabilities of the values 0 to ``width - 1``, along a new last axis."""
     values = np.arange(width)
     costs = weighted(theta[..., None], np.abs(values - target[..., None]))
     return np.where(values < k[..., None], 0.0 - costs - ln_z(k, target, theta)[..., None], -np.inf)

@@ -146,7 +146,7 @@ class BabingtonSmith(ConcaveModel):
         return False if has_twin_center(self, data, budget) else None
 
     def _set_weights(self, items: Items, weights: Floats) -> None:
-        """The given order of the items stays if none is more probable."""
+        """Set the centre and pair weights. The item order stays unless another is likelier."""
         wins, order = np.maximum(weights, 0), list(range(len(items)))
         best = solve_quietly(wins, "exact", Budget.begin(None, self.n_jobs, 0))
         if best.cost < np.tril(wins).sum() * (1 - 1e-9):
@@ -165,7 +165,7 @@ class BabingtonSmith(ConcaveModel):
 
 
 class _ByPair(Hessian):
-    """Each pair's own variance, which is small where nearly all ballots agree on it."""
+    """A Hessian from each pair's own variance, which is small where nearly all ballots agree."""
 
     def __init__(self, variances: Floats, basis: Floats) -> None:
         super().__init__(variances)

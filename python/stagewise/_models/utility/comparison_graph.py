@@ -27,7 +27,7 @@ MAX_PAIRS = 200_000_000
 # Long ballots with more pairs than this get the Hessian's diagonal alone.
 _MOST_EDGES = 4_000_000
 
-# Between items that run apart without end, a flatter edge would turn rounding into huge steps.
+# Between items whose values diverge, a flatter edge would turn rounding into huge steps.
 _LEAST_CURVATURE = 1e-9
 
 PairCurvature = Callable[[Floats], Floats]
@@ -74,14 +74,16 @@ def wins_of(data: Rankings, threads: int) -> csr_array:
 
 
 def _chains_of(data: Rankings) -> csr_array:
-    """The same paths as :func:`wins_of` has, through a further node after each group of ties."""
+    """A graph with the paths of :func:`wins_of`, through an extra node after each tie group."""
     ballots, n = data._ballots, len(data.items)
     entries = ballots.entries.astype(np.int64)
     if not ballots.tied.size:
         is_followed = np.ones(len(entries), bool)
         is_followed[ballots.offsets[1:] - 1] = False
-        at = np.flatnonzero(is_followed)
-        return coo_array((np.ones(len(at)), (entries[at], entries[at + 1])), (n, n)).tocsr()
+        above = np.flatnonzero(is_followed)
+        return coo_array(
+            (np.ones(len(above)), (entries[above], entries[above + 1])), (n, n)
+        ).tocsr()
     groups = np.cumsum(~ballots.tied) - 1
     is_later = groups > groups[ballots.offsets[:-1]].repeat(ballots.lengths)
     firsts = np.concatenate([entries, n + groups[is_later] - 1])
@@ -105,7 +107,7 @@ def pair_weights(data: Rankings, shares: Floats, threads: int) -> csr_array | No
 
 
 class ComparisonGraph(Hessian):
-    """``pairs`` weighs each winner and loser. Without it, the Hessian is only ``diagonal``."""
+    """A Hessian with edges weighted by ``pairs``. Without ``pairs``, it is only ``diagonal``."""
 
     def __init__(
         self,
@@ -128,7 +130,8 @@ class ComparisonGraph(Hessian):
         if pairs is None:
             pairs = wins_of(data, budget.threads) if _has_rest(data) else _chains_of(data)
         self._paths = pairs
-        # With a value an item, the maximum exists if a chain of wins leads from each item to each.
+        # With one value per item, the maximum exists if a chain of wins leads from every item to
+        # every other.
         self._parts = connected_components(pairs, connection="strong")[1][: self._n]
         self.cause = existence.for_item_values(pairs, self._parts, data)
 
@@ -139,7 +142,7 @@ class ComparisonGraph(Hessian):
 
     @cached_property
     def _is_one_way(self) -> NDArray[np.bool_]:
-        """The edges whose ends run apart without end."""
+        """Whether each edge joins two strong components, whose values diverge."""
         winners, losers = self._edges.coords
         return np.asarray(self._parts[winners] != self._parts[losers])
 
@@ -157,7 +160,10 @@ class ComparisonGraph(Hessian):
         return _core.solve_laplacian(self._ends, weights, self._alpha, gradient[None], self._budget)
 
     def distance(self, point: Floats, step: Floats) -> float:
-        """Only differences count. Items that run apart are there once an upset is as unlikely."""
+        """Estimated distance to the maximum, in differences between values.
+
+        Between items that diverge, the distance is judged by how likely an upset still is.
+        """
         if not self.cause:
             return float(np.ptp(step))
         if not self.is_close:
@@ -174,7 +180,7 @@ class ComparisonGraph(Hessian):
         return float(np.ptp(self.step(point, np.finfo(float).eps * self._appearances)))
 
     def centered(self, point: Floats) -> Floats:
-        """With mean 0 over the largest part, so that no runaway shifts the items that have values.
+        """Centre on the largest strong component, so diverging items shift no finite value.
 
         Groups that never met are each centred alone.
         """
@@ -188,7 +194,7 @@ class ComparisonGraph(Hessian):
         return np.asarray(point - totals[groups] / members[groups])
 
     def shares_of_wins(self) -> Floats:
-        """Each item's, pulled towards a half by two draws of the least weight."""
+        """Each item's share of wins, shrunk towards a half by two draws of the least weight."""
         edges = self._edges
         won, lost = (np.bincount(ends, edges.data, self._n) for ends in edges.coords)
         draw = edges.data.min(initial=1)

@@ -1,4 +1,4 @@
-"""What the models share whose likelihood is smooth and concave in real parameters."""
+"""The base of models whose log-likelihood is smooth and concave in real parameters."""
 
 from abc import abstractmethod
 from collections.abc import Callable
@@ -27,7 +27,7 @@ from stagewise._runtime.progress import Show
 from stagewise._runtime.status import CUT_SHORT, Status
 from stagewise._runtime.typing import Floats
 
-# Well-mixed data needs about 20 of L-BFGS, which are much cheaper.
+# Well-mixed data needs about 20 L-BFGS iterations, which are much cheaper than Newton steps.
 _STEPS_BEFORE_NEWTON = 100
 
 
@@ -151,4 +151,4 @@ class ConcaveModel(RankingModel):
 
     @abstractmethod
     def _is_unique(self, data: Rankings, budget: Budget) -> bool | None:
-        """Of the centre, at the maximum. It explains a tied winner."""
+        """Whether the centre is unique at the maximum. Gives a notice of a tied winner."""

@@ -19,7 +19,7 @@ from stagewise._runtime.typing import Floats
 
 _MOST_NAMED = 12
 
-# Odds of e^12 to 1 between neighbours are no estimate but a run to infinity.
+# Odds of e^12 to 1 between neighbours indicate divergence, not an estimate.
 _RUNAWAY_WEIGHT = 12.0
 
 _PRIOR_VARIANCE = 10.0
@@ -41,12 +41,15 @@ def explain(cause: Cause, voters: float) -> None:
 
 
 def advised_prior(voters: float) -> str:
-    """Alpha is set against the mean log-likelihood, so a fixed prior is a constant over N."""
+    """Suggest a prior. Alpha is set against the mean log-likelihood, so it scales as 1 / voters."""
     return f"a prior, such as {option('alpha', float(f'{1 / (_PRIOR_VARIANCE * voters):.1g}'))}"
 
 
 def for_item_values(wins: csr_array, labels: NDArray[np.integer], data: Rankings) -> Cause | None:
-    """From the items' strong components in a graph of wins, which may have further nodes."""
+    """Why item values have no finite maximum, or ``None`` if they have one.
+
+    ``labels`` gives the items' strong components in ``wins``, which may have extra nodes.
+    """
     items, is_main = data.items, labels == np.bincount(labels).argmax()
     if is_main.all():
         return None
@@ -77,7 +80,7 @@ def for_item_values(wins: csr_array, labels: NDArray[np.integer], data: Rankings
 
 
 def _without_cycles(wins: csr_array, items: Items) -> Cause:
-    """No two items are held together, so none has a value."""
+    """The cause when every strong component is a single item, so that no value is finite."""
     has_won, has_lost = (wins.sum(axis=axis)[: len(items)] > 0 for axis in (1, 0))
     # Past the items, a node follows each group of ties, and leads on only if another group does.
     if wins.shape[0] > len(items):
@@ -91,14 +94,17 @@ def _without_cycles(wins: csr_array, items: Items) -> Cause:
 
 
 def bounded_run(log_worth: Floats) -> slice:
-    """The longest run of a component's falling values in which no neighbours have run apart."""
+    """The longest run of a component's descending log worths in which no neighbours diverge."""
     ends = np.concatenate([[0], np.flatnonzero(-np.diff(log_worth) > _RUNAWAY_WEIGHT) + 1])
     lengths = np.diff(ends, append=len(log_worth))
     return slice(first := int(ends[lengths.argmax()]), first + int(lengths.max()))
 
 
 def for_component(number: int, center: list[Any], log_worth: Floats) -> Cause | None:
-    """A mixture's component can keep to the ballots that put some items above all the others."""
+    """Why a mixture component has no finite maximum, or ``None`` if it has one.
+
+    A component can take only the ballots that put some items above all the others.
+    """
     run = bounded_run(log_worth)
     winners, losers = center[: run.start], center[run.stop :]
     texts = [
@@ -110,9 +116,10 @@ def for_component(number: int, center: list[Any], log_worth: Floats) -> Cause | 
 
 
 def for_pair_weights(shares: Floats, weights: Floats, items: Items) -> Cause | None:
-    """With a weight a pair, it exists only inside the polytope of the ballots' pairwise shares.
+    """Why pair weights have no finite maximum, or ``None`` if they have one.
 
-    Its simplest faces are tested exactly. Any other shows as weights that run away.
+    A maximum exists only if the ballots' pairwise shares lie inside their polytope. Its simplest
+    faces are tested exactly. Any other shows as weights that run away.
     """
     name = [quoted(item) for item in items]
     turns = shares[:, :, None] + shares[None, :, :] + shares.T[:, None, :]
@@ -127,5 +134,5 @@ def for_pair_weights(shares: Floats, weights: Floats, items: Items) -> Cause | N
     justified = np.maximum(_RUNAWAY_WEIGHT, logit(shares) + _RUNAWAY_WEIGHT / 2)
     for a, b in [] if texts else np.argwhere(weights > justified).tolist():
         texts[a, b] = f"the weight of {name[a]} before {name[b]} grows without end"
-    blamed = [items[at] for at in sorted(set(itertools.chain(*texts)))]
+    blamed = [items[item] for item in sorted(set(itertools.chain(*texts)))]
     return Cause(blamed, listed(list(texts.values()), 4, str)) if texts else None

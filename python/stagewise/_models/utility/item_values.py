@@ -36,7 +36,7 @@ _LARGEST_VALUE = 1e6
 def score_by_items(
     model: str, data: Rankings, weights: Floats, values: Floats, budget: Budget
 ) -> tuple[Floats, Floats]:
-    """Each ballot's log-probability, and their weighted gradient; or else ``OutOfTime``."""
+    """Each ballot's log-probability, and their weighted gradient. May raise ``OutOfTime``."""
     is_last = data.unranked == "last"
     return _core.score_by_items(model, data._ballots, weights, is_last, values, budget)
 
@@ -50,14 +50,14 @@ def mean_score(model: str, data: Rankings, shares: Floats, budget: Budget) -> Ob
 
 
 def listed_shares(data: Rankings) -> Floats:
-    """The share of the weight that lists each item, or for an unlisted one the least share."""
+    """The share of ballot weight that lists each item. An unlisted item gets the least share."""
     ballots, shares = data._ballots, data.weights / data.total_weight
     listed = np.bincount(ballots.entries, np.repeat(shares, ballots.lengths), ballots.n_items)
     return np.maximum(listed, max(listed[listed > 0].min(), 1e-9), dtype=np.float64)
 
 
 class ItemValueModel(ConcaveModel):
-    """Its parameters are the centre, and a number for each item."""
+    """A model whose parameters are the centre and one value per item."""
 
     _plot = "worths"
 

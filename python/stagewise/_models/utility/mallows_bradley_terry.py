@@ -80,7 +80,7 @@ class MallowsBradleyTerry(WorthModel):
         return self._with_graph(objective, data, pairs, np.full(n, n * (n + 1) / 12), alpha, budget)
 
     def _inner_options(self) -> dict[str, Any]:
-        """The fit itself keeps the time and shows the progress."""
+        """Options for calls to ``matching``. The fit keeps the time and shows the progress."""
         return {"time_limit": None, "n_jobs": self.n_jobs, "progress": False}
 
     def _ln_z(self, values: Floats) -> float:
@@ -93,5 +93,5 @@ class MallowsBradleyTerry(WorthModel):
 
 
 def _wins_by_rank(n: int) -> Floats:
-    """Less their mean, which changes no probability and keeps the weights small."""
+    """The wins of each rank, centred. That changes no probability and keeps the weights small."""
     return (n - 1) / 2 - np.arange(n, dtype=np.float64)

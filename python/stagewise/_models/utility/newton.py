@@ -18,13 +18,15 @@ from stagewise._runtime.typing import Floats
 PRECISION = 1e-6
 """The distance from the maximum that a fit aims for, in the parameters' own units."""
 
-# What still counts as converged if rounding stops the steps, and how far rounding may move them.
+# The distance that still counts as converged if rounding stops the steps, and the most that
+# rounding may move the maximum.
 _TOLERATED, _MOST_NOISE = 1e-5, 1e-4
 
 _PATIENCE = 40
 _MOST_TRIALS = 20
 
-# A line search ends once the slope has fallen to this share, which must be below a half.
+# A line search ends once the directional derivative falls to this share, which must be below a
+# half.
 _FLAT_ENOUGH = 0.4
 
 # A saved model's values must lie within a million of 0.
@@ -44,7 +46,7 @@ class Hessian:
         return gradient / self.diagonal
 
     def distance(self, point: Floats, step: Floats) -> float:
-        """From the maximum, as this step puts it."""
+        """Distance from the maximum, as estimated by this step."""
         return float(np.abs(step).max())
 
     def noise(self, point: Floats) -> float:
@@ -90,7 +92,10 @@ def refine(
 def _line_search(
     objective: Objective, best: OptimizeResult, gradient: Floats, direction: Floats, budget: Budget
 ) -> tuple[Floats, float, Floats] | None:
-    """Goes by the slope, since a weak link's gain is lost in the rounding of the value."""
+    """Line search on the directional derivative.
+
+    A weak link's gain is lost in the rounding of the objective's value.
+    """
     if not (first := float(gradient @ direction)) > 0:
         return None
     longest = (_FURTHEST - np.abs(best.point).max()) / np.abs(direction).max()
