@@ -38,7 +38,7 @@ class Job(NamedTuple):
 
 class Draws(NamedTuple):
     partners: NDArray[np.int32]
-    """One draw a row: for each node of the smaller side, its partner or -1."""
+    """One draw per row: for each node of the smaller side, its partner or -1."""
     log_permanent: float
     variance: float
 

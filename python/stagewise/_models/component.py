@@ -20,7 +20,7 @@ class Component(ABC):
     """A model's parameters, bound to some ballots. ``shares`` gives each ballot a weight."""
 
     limits: ClassVar[tuple[float, float]]
-    """Of the continuous parameters."""
+    """Lower and upper bounds on the continuous parameters."""
 
     data: Rankings
     threads: int

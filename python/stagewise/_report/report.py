@@ -52,7 +52,7 @@ class Contents:
     with_models: bool
     with_ballots: bool
     spelling: Spelling = as_keyword
-    """Of the options that notices name."""
+    """How notices spell the options that they name."""
 
 
 def report(

@@ -27,7 +27,7 @@ Work = Callable[[Any, Piece, Budget, Tick], Result]
 """Takes what all the tasks share, and one task's piece. It must call ``tick`` often."""
 
 TASKS_A_THREAD = 2
-"""So that each thread has its next task at hand."""
+"""Tasks submitted per thread, so that each thread has its next task at hand."""
 
 _CONNECT_SECONDS = 3
 _SECONDS_BETWEEN_COUNTS = 1.0
@@ -173,7 +173,7 @@ class Tasks(Generic[Key, Piece, Result]):
         self._sent_common: Any = None
         self._keys: dict[Any, Key] = {}
         self._sent_at: dict[Key, float] = {}
-        """Of the tasks that are still wanted, oldest first."""
+        """Submission times of the tasks that are still wanted, oldest first."""
         self._completed = as_completed(
             loop=cluster.client.loop, with_results=True, raise_errors=False
         )

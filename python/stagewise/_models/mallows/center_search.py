@@ -21,7 +21,7 @@ from stagewise._runtime.status import Status, raise_if_cut_short, search_status,
 from stagewise._runtime.typing import Floats
 
 TOLERANCE = 1e-6
-"""A search over stages is ``optimal`` once its gap in log-likelihood a ballot is below this."""
+"""A search over stages is ``optimal`` once its gap in log-likelihood per ballot is below this."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class CenterResult:
     """No centre has a greater log-likelihood; ``None`` if no bound is known."""
     nodes: int = 0
     consensus: Consensus | None = None
-    """If the centre is one, and its winner has been tested for ties."""
+    """Set if the centre is a consensus whose winner has been tested for ties."""
 
     @property
     def optimal(self) -> bool:

@@ -54,9 +54,9 @@ class Candidate:
     theta: float
     log_likelihood: float
     standard_error: float
-    """Of the log-likelihood; 0 if that is exact."""
+    """Sampling error of the log-likelihood; 0 if that is exact."""
     steps: float
-    """What scoring it takes."""
+    """The steps that scoring this candidate takes."""
 
 
 def marginals(data: Rankings, centers: NDArray[np.intp], theta: float, budget: Budget) -> Floats:

@@ -40,7 +40,7 @@ class Likelihood:
     curvature: Floats
     """A rough second derivative for each parameter, which speeds up L-BFGS."""
     hessian: Hessian
-    """It includes the prior's."""
+    """The approximate Hessian, including the prior's term."""
     why_unbounded: Callable[[Floats], existence.Cause | None]
     """Takes the point that the optimiser has reached without a prior."""
     at_zero: float | None = None
