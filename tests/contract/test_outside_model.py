@@ -95,3 +95,14 @@ def test_the_summary_is_what_fit_prints_and_survives_saving(cli, tmp_path, name)
     done = cli("fit", model[0], file, *model[1:], "--save", tmp_path / "model.json")
     assert done.stdout == sw.load(tmp_path / "model.json").summary() + "\n"
     assert "Log-likelihood" in done.stdout
+
+
+def test_a_fit_may_return_its_status_as_text_and_must_return_one():
+    class Rough(FirstChoice):
+        def _fit(self, data, budget, show):
+            super()._fit(data, budget, show)
+            return self.smoothing and "heuristic"
+
+    assert Rough().fit([[1, 2]]).status_ is sw.Status.HEURISTIC
+    with pytest.raises(sw.InputError, match=r"what Rough\._fit returns must be one of optimal"):
+        Rough(0).fit([[1, 2]])

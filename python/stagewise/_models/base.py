@@ -27,7 +27,7 @@ from stagewise._estimator.serialization import Document, unbounded_as_null
 from stagewise._models import validation
 from stagewise._models.fields import CENTER, OF_EVERY_FIT
 from stagewise._models.validation import SizeLimit, Takes
-from stagewise._runtime.arguments import check_count
+from stagewise._runtime.arguments import check_choice, check_count
 from stagewise._runtime.budget import Budget, seed_from, thread_count
 from stagewise._runtime.errors import InputError
 from stagewise._runtime.phrases import appearance_column, printable, table
@@ -43,10 +43,12 @@ Section = list[str]
 class RankingModel(Estimator, ABC):
     """The base class of distributions over ballots.
 
-    A subclass defines ``score_samples``, and either ``fit`` or ``_fit(data, budget, show)``. The
-    latter gets ``Rankings``, sets the parameters and returns a :class:`Status`; the attributes
-    below then follow. For a BIC, the fit also sets ``n_parameters_``. Such a model works with
-    ``score``, :func:`compare` and scikit-learn.
+    A subclass defines ``score_samples`` and ``_fit(data, budget, show)``. That gets ``Rankings``,
+    sets the parameters, and returns a :class:`Status`. Long work calls ``show(text)`` with its
+    progress, and stops once ``budget.expired``. It sets ``center_`` for a table, and
+    ``n_parameters_`` for a BIC; the other attributes below then follow. Such a model works with
+    ``score``, :func:`compare` and scikit-learn, and is stored by pickling. scikit-learn's splitters
+    divide rows, so ``expand()`` weighted ballots first.
 
     Attributes:
         center_: The items, best first.
@@ -59,14 +61,15 @@ class RankingModel(Estimator, ABC):
 
     Example:
         >>> import stagewise as sw
-        >>> class Coin(sw.RankingModel):
+        >>> import math
+        >>> class Uniform(sw.RankingModel):
         ...     def _fit(self, data, budget, show):
-        ...         self.n_parameters_ = 0
+        ...         self.n_orderings_, self.n_parameters_ = math.factorial(len(data.items)), 0
         ...         return sw.Status.OPTIMAL
         ...
         ...     def score_samples(self, data):
-        ...         return [-0.693] * len(data)
-        >>> Coin().fit([["a", "b"], ["b", "a"]]).log_likelihood_
+        ...         return [-math.log(self.n_orderings_)] * len(data)
+        >>> round(Uniform().fit([["a", "b"], ["b", "a"]]).log_likelihood_, 3)
         -1.386
     """
 
@@ -222,8 +225,12 @@ class RankingModel(Estimator, ABC):
 
         def fit(show: Show) -> Outcome:
             outcome = self._fit(self._usable(data), budget, show, **more)
-            if isinstance(outcome, Status):
-                self.log_likelihood_, outcome = self._log_likelihood(data), Outcome(outcome)
+            if not isinstance(outcome, Outcome):
+                check_choice(f"what {self._name}._fit returns", outcome, list(Status))
+                self.log_likelihood_, outcome = self._log_likelihood(data), Outcome(Status(outcome))
+                # A model that claims no more than these has not fallen short.
+                if outcome.status in (Status.HEURISTIC, Status.LOCAL_OPTIMUM):
+                    outcome = Outcome(outcome.status, warning=None)
             self.unique_, self.total_weight_ = None, data.total_weight
             self.appearances_ = self._appearances(data) if hasattr(self, "center_") else None
             self._note_held()
@@ -333,7 +340,7 @@ class RankingModel(Estimator, ABC):
 
     def _draw_places(self, size: int, length: int, seed: int, threads: int) -> NDArray[np.integer]:
         """Ballots as places in the centre, one a row, of at least this length."""
-        raise NotImplementedError(f"{self._name} draws its ballots another way")
+        raise NotImplementedError(f"{self._name} defines no _draw_places, so it cannot sample")
 
     # Showing
 

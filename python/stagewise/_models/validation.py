@@ -62,7 +62,8 @@ def over_items(data: Rankings, known: Iterable[Hashable] | None, model: str) -> 
     if unknown := [item for item in data.items if item not in place]:
         raise InputError(
             f"the item {quoted(unknown[0])} is not in the centre, so {model} does not "
-            "know it; infinite and infinite-gmm take new items"
+            "know it; infinite and infinite-gmm take new items, and the parts of one Rankings "
+            "keep all its items"
         )
     ballots = data._ballots.renumbered(len(items), np.array([place[item] for item in data.items]))
     return trusted_rankings(items, ballots, data._weights, data.unranked)

@@ -24,8 +24,8 @@ class Status(StrEnum):
         LOCAL_OPTIMUM: No small change improves the answer, but a better one may exist.
         HEURISTIC: The method ran to its end, and proves nothing about its answer.
         TIME_LIMIT: The time ran out, and the answer is the best so far.
-        ITERATION_LIMIT: The iterations ran out or stopped gaining, short of convergence. A
-            likelihood without a finite maximum ends so, and so does a list cut at its limit.
+        ITERATION_LIMIT: The iterations ran out or stopped gaining, short of convergence. A single
+            model without a finite maximum ends so, and so does a list cut at its limit.
         MEMORY_LIMIT: A proof would need more memory than the search allows itself.
         INTERRUPTED: Ctrl-C stopped the work, and the answer is the best so far.
 

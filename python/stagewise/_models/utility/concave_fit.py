@@ -130,7 +130,7 @@ class ConcaveModel(RankingModel):
         cause = f"it reached max_iter, {max_iter}" if is_spent else "rounding hides the rest"
         warning = (
             "the optimiser did not converge: {cause}, so the likelihood may be below its maximum; "
-            f"{existence.advised_prior(voters)}, makes the fit easier"
+            f"raise any limit that it met, or add {existence.advised_prior(voters)}"
         )
         return Outcome(best.status, explain, cause, warning)
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use stagewise_permutations::{Stop, Stopped};
 
-use crate::luce_ties::all_before_rest;
+use crate::plackett_luce_ties::all_before_rest;
 use crate::scoring::{Scored, Weighted, score_all};
 
 /// Below this fraction of the total worth, the unlisted items' worth is summed directly, because
