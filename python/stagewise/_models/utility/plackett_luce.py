@@ -36,7 +36,7 @@ _AT_REST = 0.01
 
 @dataclass(frozen=True)
 class LuceLikelihood(Component):
-    """The Plackett-Luce likelihood under any weights. The core's ``plackett_luce.rs`` sums its terms."""
+    """The Plackett-Luce likelihood under any weights. ``plackett_luce.rs`` sums its terms."""
 
     limits = (-_LARGEST_LOG_WORTH, _LARGEST_LOG_WORTH)
 
