@@ -24,24 +24,22 @@ pub fn by_share_of_wins<W: Copy>(
     weight: impl Fn(W) -> f64,
 ) -> (Vec<Item>, usize) {
     let (mut won, mut lost) = (vec![0.0; n], vec![0.0; n]);
-    let (mut lightest, mut beaten) = (vec![f64::INFINITY; n], vec![0.0; n]);
-    for (won, row) in won.iter_mut().zip(wins.chunks_exact(n.max(1))) {
-        in_vectors(|| {
-            let columns = lost.iter_mut().zip(&mut lightest).zip(&mut beaten);
-            for (((lost, lightest), beaten), &entry) in columns.zip(row) {
-                let entry = weight(entry);
-                *lost += entry;
-                *lightest = if entry > 0.0 && entry < *lightest { entry } else { *lightest };
-                *beaten += f64::from(u8::from(entry > 0.0));
-            }
-        });
-        *won = row.iter().map(|&entry| weight(entry)).sum();
-    }
+    let (mut lightest, mut beaten) = (vec![f64::INFINITY; n], 0);
+    let ones = vec![1.0; n];
+    for_each_row(n, wins, &weight, |item, row| {
+        for ((lost, lightest), &entry) in lost.iter_mut().zip(&mut lightest).zip(row) {
+            let positive = if entry > 0.0 { entry } else { f64::INFINITY };
+            *lost += entry;
+            *lightest = if positive < *lightest { positive } else { *lightest };
+        }
+        beaten += row.iter().filter(|&&entry| entry > 0.0).count();
+        won[item] = dot(row, &ones);
+    });
     let played = |item: usize| won[item] + lost[item];
     let mut items: Vec<usize> = (0..n).filter(|&item| played(item) > 0.0).collect();
     let compared = items.len();
     let unit = lightest.into_iter().fold(f64::INFINITY, f64::min);
-    let draws = (beaten.iter().sum::<f64>() / compared as f64).max(2.0);
+    let draws = (beaten as f64 / compared as f64).max(2.0);
     let rounded = |share: f64| Reverse((share * RESOLUTION).round() as u64);
     let lead = |item: usize| (won[item] - lost[item]) / (played(item) + draws * unit);
     let shares: Vec<_> = (0..n).map(|item| rounded((1.0 + lead(item)) / 2.0)).collect();
@@ -71,13 +69,39 @@ fn weighted_sums<W: Copy>(
     weight: impl Fn(W) -> f64,
     strength: &[f64],
 ) -> (Vec<f64>, Vec<f64>) {
-    let mut of_winners = vec![0.0; strength.len()];
-    let of_row = |(row, own): (&[W], &f64)| {
-        of_winners.iter_mut().zip(row).for_each(|(sum, &entry)| *sum += own * weight(entry));
-        row.iter().zip(strength).map(|(&entry, other)| weight(entry) * other).sum()
-    };
-    let of_beaten = wins.chunks_exact(strength.len()).zip(strength).map(of_row).collect();
+    let n = strength.len();
+    let (mut of_beaten, mut of_winners) = (vec![0.0; n], vec![0.0; n]);
+    for_each_row(n, wins, weight, |item, row| {
+        let own = strength[item];
+        of_winners.iter_mut().zip(row).for_each(|(sum, entry)| *sum += own * entry);
+        of_beaten[item] = dot(row, strength);
+    });
     (of_beaten, of_winners)
+}
+
+/// Visits each row as floats. Converting apart leaves `visit` with loops that vectorise.
+#[inline(always)]
+fn for_each_row<W: Copy>(
+    n: usize,
+    wins: &[W],
+    weight: impl Fn(W) -> f64,
+    mut visit: impl FnMut(usize, &[f64]),
+) {
+    let mut floats = vec![0.0; n];
+    for (item, row) in wins.chunks_exact(n.max(1)).enumerate() {
+        in_vectors(|| floats.iter_mut().zip(row).for_each(|(to, &entry)| *to = weight(entry)));
+        visit(item, &floats);
+    }
+}
+
+/// Sums in a fixed number of lanes, so that every processor rounds alike.
+fn dot(a: &[f64], b: &[f64]) -> f64 {
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
+    let mut sums = [0.0; 8];
+    for (a, b) in a.iter().zip(b) {
+        (0..8).for_each(|lane| sums[lane] += a[lane] * b[lane]);
+    }
+    sums.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
 }
 
 /// The order in which items are favoured where the cost does not decide.
@@ -107,15 +131,16 @@ impl TieBreak {
 
     /// Moves `order` towards the favoured one without changing its cost, until no one item can
     /// come closer for free.
-    pub fn settle(&self, margins: &Margins, order: &mut Vec<Item>, stop: &Stop) {
+    pub fn settle(&self, margins: &Margins, order: &mut [Item], stop: &Stop) {
         if self.places.is_empty() {
             return;
         }
         self.interleave(margins, order);
-        let items = self.sorted(order);
+        let (items, mut given) = (self.sorted(order), places_in(order));
         for _ in 0..MOST_PASSES {
             let in_time = items.iter().take_while(|_| !stop.is_due());
-            if in_time.filter(|&&item| self.move_closer(margins, order, item)).count() == 0 {
+            let moved = in_time.filter(|&&item| self.move_closer(margins, order, &mut given, item));
+            if moved.count() == 0 {
                 return;
             }
         }
@@ -149,25 +174,44 @@ impl TieBreak {
 
     /// Makes the item's zero-cost move that most reduces the Kendall distance to the favoured
     /// order, and returns whether there was one.
-    fn move_closer(&self, margins: &Margins, order: &mut Vec<Item>, item: Item) -> bool {
-        let from = order.iter().position(|&other| other == item).unwrap_or_default();
-        let (row, own) = (margins.row(item), self.place(item));
+    ///
+    /// `given` holds each item's place in `order`.
+    fn move_closer(
+        &self,
+        margins: &Margins,
+        order: &mut [Item],
+        given: &mut [Item],
+        item: Item,
+    ) -> bool {
+        let (row, own, start) = (margins.row(item), self.place(item), given[usize::from(item)]);
+        // A move can win back only the majorities that the order goes against, so it need not be
+        // followed once it has cost more than those.
+        let others = row.iter().zip(&*given);
+        let against = |(&margin, &place): (&Cost, &Item)| {
+            (if place < start { margin } else { -margin }).max(0)
+        };
+        let recoverable: Cost = in_vectors(|| others.map(against).sum());
+        let from = usize::from(start);
         let mut best = (0, from);
-        let mut pass = |sums: &mut (Cost, i32), to: usize, direction: i32| {
+        let mut pass = |(cost, closer): &mut (Cost, i32), to: usize, direction: i32| {
             let other = usize::from(order[to]);
-            sums.0 += row[other];
-            sums.1 += if self.places[other] < own { direction } else { -direction };
-            if sums.0 == 0 && sums.1 > best.0 {
-                best = (sums.1, to);
+            *cost += Cost::from(direction) * row[other];
+            *closer += if self.places[other] < own { direction } else { -direction };
+            if *cost == 0 && *closer > best.0 {
+                best = (*closer, to);
             }
+            *cost <= recoverable
         };
         let (mut upwards, mut downwards) = ((0, 0), (0, 0));
-        (0..from).rev().for_each(|to| pass(&mut upwards, to, -1));
-        (from + 1..order.len()).for_each(|to| pass(&mut downwards, to, 1));
-        if best.1 != from {
-            order.remove(from);
-            order.insert(best.1, item);
+        (0..from).rev().all(|to| pass(&mut upwards, to, -1));
+        (from + 1..order.len()).all(|to| pass(&mut downwards, to, 1));
+        let (first, last) = (from.min(best.1), from.max(best.1));
+        if best.1 < from {
+            order[first..=last].rotate_right(1);
+        } else {
+            order[first..=last].rotate_left(1);
         }
+        (first..=last).for_each(|place| given[usize::from(order[place])] = place as Item);
         best.1 != from
     }
 }
