@@ -9,6 +9,7 @@ import pytest
 from oracles import random_ballots
 
 import stagewise as sw
+from stagewise._models.mixture import em
 from stagewise._models.mixture.mixture import MIXABLE
 from stagewise._runtime.budget import Budget
 from stagewise._runtime.errors import collected_notices
@@ -123,6 +124,18 @@ def test_a_seed_gives_one_mixture_on_any_number_of_threads(kind):
     data = camps(kind, 2)[1]
     one, three = (sw.Mixture(kind, 3, n_init=4, n_jobs=jobs).fit(data) for jobs in (1, 3))
     assert one.history_ == three.history_
+
+
+@each_kind
+def test_components_whose_first_step_would_overrun_the_limit_are_not_begun(kind, monkeypatch):
+    data = camps(kind, 2)[1]
+    monkeypatch.setattr(em, "least_seconds", lambda _: 400.0)
+    with pytest.raises(sw.InputError, match="needs about 800 s for its first step"):
+        sw.Mixture(kind, 2, time_limit=600).fit(data)
+    with pytest.warns(sw.NotProvedWarning, match="time limit"):
+        chosen = sw.Mixture(kind, "auto", time_limit=600).fit(data)
+    assert (len(chosen.components_), chosen.status_) == (1, "time_limit")
+    assert len(sw.Mixture(kind, 2, n_init=1, time_limit=None).fit(data).components_) == 2
 
 
 @pytest.mark.parametrize("count", [2, "auto"])

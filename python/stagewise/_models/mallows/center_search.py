@@ -205,6 +205,8 @@ def _alternate(problem: Problem, starts: int) -> CenterResult:
                 status = f"start {start} of {starts}{best_yet}"
                 problem.show(status)
                 wins = summable(lists.wins_by_position(theta, budget.threads))
+                if scores:
+                    budget.check()
                 found = solve(wins, "exact", budget, _repeating(problem.show, status))
                 nodes += found.nodes
                 if tuple(found.order) in scores:

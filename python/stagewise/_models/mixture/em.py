@@ -1,5 +1,6 @@
 """Expectation-maximisation with restarts, for any kind of component."""
 
+import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
@@ -27,6 +28,18 @@ _LARGEST_LOGIT = 30.0
 
 # One search for a centre may take this much of the time left.
 _M_STEP_SHARE = 0.1
+
+# The first iteration cannot be cut short. For each component it costs about this many scorings.
+_SCORINGS_IN_FIRST_ITERATION = 10
+
+
+def least_seconds(uniform: Component) -> float:
+    """Estimate the time that each component needs before a search has any fit."""
+    wall, busy = time.perf_counter(), time.process_time()
+    uniform.scores()
+    # Other processes inflate the first clock, and other threads the second.
+    seconds = min(time.perf_counter() - wall, time.process_time() - busy)
+    return _SCORINGS_IN_FIRST_ITERATION * seconds
 
 
 def memberships(joint: Floats) -> tuple[Floats, Floats]:

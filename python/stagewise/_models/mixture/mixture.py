@@ -31,11 +31,12 @@ from stagewise._runtime.cluster import Cluster, connected
 from stagewise._runtime.errors import InputError, notify
 from stagewise._runtime.phrases import counted, table
 from stagewise._runtime.progress import Show
-from stagewise._runtime.status import Status, raise_if_cut_short, until_stopped
+from stagewise._runtime.status import OutOfTime, Status, raise_if_cut_short, until_stopped
 from stagewise._runtime.typing import Floats, RandomState
 from stagewise.codes import kendall_distance
 
 MAX_COMPONENTS = 100
+_SECONDS_OF_GRACE = 0.5
 CRITERIA = ("bic", "held-out")
 MIXABLE: dict[str, type[Mixable]] = {
     kind._name: kind for kind in (Mallows, GeneralizedMallows, PlackettLuce)
@@ -288,11 +289,17 @@ class Mixture(RankingModel):
             folds = Folds(data, check_folds(self.folds), budget.seed)
             folds.require_two()
         voters, data = count_voters(data), merging.merged(data)
+        least = em.least_seconds(MIXABLE[self.model]._component.uniform(data, budget.threads))
+        if budget.less(counts[0] * least - _SECONDS_OF_GRACE).expired:
+            raise OutOfTime(
+                f"a mixture of these ballots needs about {counts[0] * least:,.0f} s for its first "
+                "step, which is more than the time limit leaves; raise that"
+            )
         trials: list[_Trial] = []
         with until_stopped() as stop, connected(cluster) as workers:
             for index, count in enumerate(counts):
                 if trials:
-                    budget.check()
+                    budget.less(max(count * least - _SECONDS_OF_GRACE, 0)).check()
                 # More components take longer, so each count gets a part of the time to match.
                 part = budget.share(count / sum(counts[index:]))
                 self._try(count, data, folds, part, workers, show, trials)
