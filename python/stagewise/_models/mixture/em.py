@@ -179,6 +179,10 @@ class Search:
         """Add components seeded at single ballots, favouring ballots that the others fit badly."""
         nearest = np.max([each.scores() for each in parts], axis=0) if parts else None
         while len(parts) < count:
+            if parts and self._must_stop():
+                # Each seed may cost a whole consensus, and a uniform component costs nothing.
+                parts.append(self._uniform)
+                continue
             chances = self._shares
             if nearest is not None:
                 lead = nearest - self._uniform_scores
