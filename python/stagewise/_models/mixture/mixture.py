@@ -18,7 +18,7 @@ from stagewise._estimator.fields import CONVERGED, NUMBERS, OPTIMAL, RECORDS, Co
 from stagewise._estimator.serialization import Document, entry
 from stagewise._models import validation
 from stagewise._models.base import Columns, RankingModel, Section
-from stagewise._models.component import Mixable
+from stagewise._models.component import Component, Mixable
 from stagewise._models.fields import OF_EVERY_FIT, UNBOUNDED_ITEMS
 from stagewise._models.folds import Folds, check_folds
 from stagewise._models.mallows.finite import GeneralizedMallows, Mallows
@@ -289,7 +289,8 @@ class Mixture(RankingModel):
             folds = Folds(data, check_folds(self.folds), budget.seed)
             folds.require_two()
         voters, data = count_voters(data), merging.merged(data)
-        least = em.least_seconds(MIXABLE[self.model]._component.uniform(data, budget.threads))
+        uniform = MIXABLE[self.model]._component.uniform(data, budget.threads)
+        least = em.least_seconds(uniform)
         if budget.less(counts[0] * least - _SECONDS_OF_GRACE).expired:
             raise OutOfTime(
                 f"a mixture of these ballots needs about {counts[0] * least:,.0f} s for its first "
@@ -302,7 +303,7 @@ class Mixture(RankingModel):
                     budget.less(max(count * least - _SECONDS_OF_GRACE, 0)).check()
                 # More components take longer, so each count gets a part of the time to match.
                 part = budget.share(count / sum(counts[index:]))
-                self._try(count, data, folds, part, workers, show, trials)
+                self._try(count, uniform, folds, part, workers, show, trials)
         if not trials:
             raise_if_cut_short(stop.status)
         self._adopt(_best_of(trials, folds))
@@ -315,7 +316,7 @@ class Mixture(RankingModel):
     def _try(
         self,
         count: int,
-        data: Rankings,
+        uniform: Component,
         folds: Folds | None,
         budget: Budget,
         cluster: Cluster | None,
@@ -324,8 +325,7 @@ class Mixture(RankingModel):
     ) -> None:
         """Adds a trial of this many components to the list, as soon as it has any fit."""
 
-        def run(data: Rankings, share: float, label: str, into: list[_Trial]) -> Mixture:
-            uniform = MIXABLE[self.model]._component.uniform(data, budget.threads)
+        def run(uniform: Component, share: float, label: str, into: list[_Trial]) -> Mixture:
             part, prefix = budget.share(share), f"{counted(count, 'component')}{label}"
             search = em.Search(
                 uniform,
@@ -338,17 +338,18 @@ class Mixture(RankingModel):
                 search.run(count, self.n_init or _STARTS * (count - 1), cluster)
             finally:
                 if search.best is not None:
-                    into.append(_Trial(self._from_state(search.best, data, search.status)))
+                    into.append(_Trial(self._from_state(search.best, uniform.data, search.status)))
             return into[-1].fit
 
-        fit = run(data, 1 / (1 + len(folds or ())), "", trials)
-        bic, extended = fit._criteria(fit.log_likelihood_, data.total_weight)
+        fit = run(uniform, 1 / (1 + len(folds or ())), "", trials)
+        bic, extended = fit._criteria(fit.log_likelihood_, uniform.data.total_weight)
         figures = {"n_components": count, "log_likelihood": fit.log_likelihood_}
         figures |= {"bic": bic, "extended_bic": extended}
         if folds:
             trials[-1].held_out = scores = np.zeros(folds.held.shape)
             for fold, (training, is_held) in enumerate(folds):
-                other = run(training, 1 / (len(folds) - fold), f", fold {fold + 1}", [])
+                start = uniform.uniform(training, budget.threads)
+                other = run(start, 1 / (len(folds) - fold), f", fold {fold + 1}", [])
                 scores[fold, is_held] = other.score_samples(folds.data[is_held])
                 fit.status_ = _worst([fit.status_, other.status_])
             mean = folds.mean(scores)
