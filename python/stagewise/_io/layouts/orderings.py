@@ -275,8 +275,7 @@ def _read_lists(table: Table, column: int, mark: str) -> Reading:
 
 
 def _read_columns(table: Table) -> Reading:
-    if table.options.count_column is not None:
-        raise InputError(f"{option('count_column')} does not apply where the ballots are columns")
+    table.refuse_count_column()
     numbering = table.saying(column_names.RANK | column_names.IDENTIFIER, table.picked)
     numbering += [
         column for column in table.kept[:1] if table.is_index(column) or _is_schedule(table)

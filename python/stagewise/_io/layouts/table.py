@@ -191,6 +191,11 @@ class Table:
             raise InputError(f"{self.where(int(ids.argmin()), column)}: the {what} is empty")
         return ids
 
+    def refuse_count_column(self) -> None:
+        if self.options.count_column is not None:
+            flag = option("count_column")
+            raise InputError(f"{flag} does not apply where the ballots are columns")
+
     def count_column(self, others: Sequence[int], words: column_names.Words) -> int | None:
         """The column of weights, which is not among ``others``."""
         if self.options.count_column is not None:

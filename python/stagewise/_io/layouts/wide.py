@@ -10,8 +10,6 @@ from stagewise._data import column_names
 from stagewise._io.layouts import numbers
 from stagewise._io.layouts.common import distinct_names
 from stagewise._io.layouts.table import Table
-from stagewise._runtime.errors import InputError
-from stagewise._runtime.messages import option
 from stagewise._runtime.phrases import quoted
 
 
@@ -109,8 +107,7 @@ def ballot_columns(table: Table, label: int | None) -> list[int]:
 
 
 def row_items(table: Table, label: int | None) -> Sequence[str]:
-    if table.options.count_column is not None:
-        raise InputError(f"{option('count_column')} does not apply where the ballots are columns")
+    table.refuse_count_column()
     if label is None:
         return [str(number) for number in range(1, len(table) + 1)]
     return distinct_names(table.cells.texts(table.filled(label, "item")), table.line)
