@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from stagewise._cli.output import finite_or_null, fixed, print_json, print_lines, texts
 from stagewise._consensus.solver import Consensus
+from stagewise._data.rankings import appearances_of
 from stagewise._io.reading import Reading
 from stagewise._report.wording import margin_sentence, optima_sentence, span, verdict
 from stagewise._runtime.phrases import appearance_column, counted, shown, table
@@ -26,7 +27,7 @@ class Answers:
 
 def print_answers(answers: Answers, reading: Reading, json: bool) -> None:
     means = reading.mean_ranks(answers.best.order)
-    appearances = reading.appearances(answers.best.order)
+    appearances = appearances_of(reading.data, answers.best.order)
     if json:
         print_json(_figures(answers, means) | {"appearances": appearances})
     else:

@@ -486,6 +486,12 @@ def is_partial(data: Rankings) -> NDArray[np.bool_]:
     return data._ballots.lengths < len(data.items)
 
 
+def appearances_of(data: Rankings, order: Iterable[Hashable]) -> list[float]:
+    """The appearances of these items, with 0 for one that the data lacks."""
+    by_item = dict(zip(data.items, data.appearances().tolist(), strict=True))
+    return [by_item.get(item, 0) for item in order]
+
+
 def count_voters(data: Rankings) -> float:
     """The total weight if the weights are integers, or else the number of nonzero weights."""
     is_real = data._weights.dtype.kind == "f"

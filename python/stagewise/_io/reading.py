@@ -25,10 +25,6 @@ class Reading:
         by_item = dict(zip(self.data.items, self.data.mean_ranks().tolist(), strict=True))
         return [by_item[item] for item in order]
 
-    def appearances(self, order: list[Any]) -> list[float]:
-        by_item = dict(zip(self.data.items, self.data.appearances().tolist(), strict=True))
-        return [by_item.get(item, 0) for item in order]
-
     @property
     def summary(self) -> str:
         how = f" ({'; '.join(self.how)})" if self.how else ""

@@ -16,6 +16,7 @@ from stagewise._data.rankings import (
     Data,
     Rankings,
     Unranked,
+    appearances_of,
     as_rankings,
     is_partial,
     unweighted_rankings,
@@ -261,8 +262,7 @@ class RankingModel(Estimator, ABC):
     def _appearances(self, data: Rankings) -> list[float]:
         if len(data.items) == len(self.center_) and not is_partial(data).any():
             return [data.total_weight] * len(self.center_)
-        by_item = dict(zip(data.items, data.appearances().tolist(), strict=True))
-        return [by_item.get(item, 0) for item in self.center_]
+        return appearances_of(data, self.center_)
 
     @property
     def _unranked(self) -> Unranked | None:

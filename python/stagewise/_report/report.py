@@ -14,7 +14,7 @@ from stagewise._consensus.bootstrap import Bootstrap, resample
 from stagewise._consensus.distances import VoterDistances, indices_of, voter_distances
 from stagewise._consensus.sensitivity import SensitivityAnalysis
 from stagewise._consensus.uncertainty import check_sample_size
-from stagewise._data.rankings import Data, as_rankings, describe
+from stagewise._data.rankings import Data, appearances_of, as_rankings, describe
 from stagewise._io.files import drafted, write_text
 from stagewise._io.outputs import REPORT, check_output
 from stagewise._io.reading import Reading
@@ -202,7 +202,7 @@ class _Findings:
         columns["Item"] = best.order
         if means := self.reading.mean_ranks(best.order):
             columns["Mean rank"] = ("" if np.isnan(mean) else f"{mean:.2f}" for mean in means)
-        columns |= appearance_column(self.reading.appearances(best.order))
+        columns |= appearance_column(appearances_of(self.data, best.order))
         if best.unique is False:
             yield html.sentence("It is one of several optimal orderings")
             title = "Tied ranks" if self.ranks.complete else "Tied ranks so far"
