@@ -13,8 +13,8 @@ import numpy as np
 from common import machine, print_table, timed
 
 import stagewise as sw
-from stagewise._matching.edge_files import read_edges
 from stagewise._matching.letor import read_documents
+from stagewise._matching.pair_tables import read_pairs
 from stagewise._registry import estimators, saved_class
 
 Work = Callable[[], object]
@@ -62,7 +62,7 @@ def reading(kind: str, _: int) -> Work:
     if kind == "LETOR":
         return partial(read_documents, Path(name))
     if kind == "Edges":
-        return partial(read_edges, Path(name), needs_matches=True)
+        return partial(read_pairs, Path(name), needs_labels=True)
     return partial(sw.read, name, layout=layout)
 
 

@@ -15,6 +15,7 @@ import numpy as np
 from data_files import FOLDER_HELP, data_files
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
+from sklearn.linear_model import LogisticRegression
 
 import stagewise as sw
 
@@ -63,6 +64,19 @@ def learned(train: Split, validation: Split, test: Split, times: list[float]) ->
     return 1 - max(models, key=lambda model: model.score(*validation)).score(*test)
 
 
+def by_pairs(train: Split, validation: Split, test: Split) -> float:
+    """The same for logistic regression on single pairs, followed by an assignment."""
+    rows = np.concatenate([features.reshape(-1, features.shape[2]) for features in train[0]])
+    labels = np.concatenate([np.eye(len(match))[match].ravel() for match in train[1]])
+
+    def error(model: LogisticRegression, part: Split) -> float:
+        found = [linear_sum_assignment(each @ model.coef_[0], True)[1] for each in part[0]]
+        return float(np.mean(np.array(found) != part[1]))
+
+    models = [LogisticRegression(C=c, max_iter=3000).fit(rows, labels) for c in (0.01, 0.1, 1, 10)]
+    return error(min(models, key=lambda model: error(model, validation)), test)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, nargs="?", help=FOLDER_HELP)
@@ -72,15 +86,24 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore", sw.Notice)
     files = data_files(arguments.folder, "house", (f"house{n:03}.scf" for n in range(1, 112)))
     frames = [np.loadtxt(file) for file in files]
-    names = ["Equal weights", "Learned, 60 squared differences", "Learned, 180 pooled differences"]
-    print("| Gap |", " | ".join(names), "| Slowest fit (s) |\n|---|---|---|---|---|")
+    names = [
+        "Equal weights",
+        *(
+            f"{way}, {count}"
+            for count in (60, "180 pooled")
+            for way in ("Logistic regression", "Matcher")
+        ),
+    ]
+    print("| Gap |", " | ".join(names), "| Slowest matcher (s) |\n" + "|---" * 7 + "|")
     errors = []
     for gap in arguments.gaps:
         plain, pooled = (
             splits(frames, gap, how) for how in (squared_differences, pooled_differences)
         )
         times: list[float] = []
-        errors.append([unlearned(plain[2]), learned(*plain, times), learned(*pooled, times)])
+        errors.append([unlearned(plain[2])])
+        for parts in (plain, pooled):
+            errors[-1] += [by_pairs(*parts), learned(*parts, times)]
         cells = " | ".join(f"{error:.1%}" for error in errors[-1])
         print(f"| {gap} | {cells} | {max(times):.0f} |", flush=True)
     figure, axes = plt.subplots(figsize=(6, 4), layout="constrained")

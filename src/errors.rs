@@ -21,7 +21,9 @@ pyo3::create_exception!(
 pub fn matching_failure((problem, error): (usize, MatchingError)) -> PyErr {
     match error {
         MatchingError::NoMatching(rows) => MatchingFailure::new_err((problem, "no matching", rows)),
-        MatchingError::TooLarge(size) => MatchingFailure::new_err((problem, "too large", size)),
+        MatchingError::TooLarge(rows, columns) => {
+            MatchingFailure::new_err((problem, "too large", (rows, columns)))
+        }
         MatchingError::Budget { accepted, passes, predicted_log_rate } => {
             MatchingFailure::new_err((problem, "budget", (accepted, passes, predicted_log_rate)))
         }

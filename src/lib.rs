@@ -48,7 +48,7 @@ mod _core {
     use crate::many::solve_many;
     #[pymodule_export]
     use crate::matching::{
-        bethe_bounds, edge_marginals, huber_law_bounds, log_permanents, sample_matchings,
+        affordable_work, best_matchings, edge_marginals, log_permanents, sample_matchings,
     };
     #[pymodule_export]
     use crate::optima::{
@@ -72,6 +72,8 @@ mod _core {
     const FAULT: char = stagewise_cells::FAULT;
     #[pymodule_export]
     const MAX_MARGINAL_SIZE: usize = stagewise_matching::MAX_MARGINAL_SIZE;
+    #[pymodule_export]
+    const MAX_PADDED_SIZE: usize = stagewise_matching::MAX_PADDED_SIZE;
     #[pymodule_export]
     const MAX_PERMANENT_SIZE: usize = stagewise_matching::MAX_PERMANENT_SIZE;
 

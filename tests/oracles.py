@@ -177,3 +177,34 @@ def log_permanent_by_recursion(log_weights):
                 key = used | 1 << column
                 sums[key] = np.logaddexp(sums.get(key, -np.inf), total + weight)
     return sums.popitem()[1]
+
+
+def sparse_marginals(log_weights, unmatched=False):
+    """The log permanent and the marginals of a banded matrix, by dictionaries of used columns."""
+    rows, columns = log_weights.shape
+    options = [np.flatnonzero(row > -np.inf).tolist() for row in log_weights]
+    last = {column: row for row, own in enumerate(options) for column in own}
+    is_perfect = rows == columns and not unmatched
+
+    def moves(row, used):
+        closing = {column for column in options[row] if last[column] == row}
+        for column in [*options[row], *[-1] * unmatched]:
+            after = used | {column} - {-1}
+            if column not in used and (not is_perfect or closing <= after):
+                yield column, after - closing, 0 if column < 0 else log_weights[row, column]
+
+    forward = [{frozenset(): 0.0}]
+    for row in range(rows):
+        forward.append({})
+        for used, before in forward[row].items():
+            for _, after, weight in moves(row, used):
+                forward[-1][after] = np.logaddexp(forward[-1].get(after, -np.inf), before + weight)
+    total, edges, later = forward[-1][frozenset()], np.zeros((rows, columns + 1)), {frozenset(): 0}
+    for row in reversed(range(rows)):
+        earlier = dict.fromkeys(forward[row], -np.inf)
+        for used, before in forward[row].items():
+            for column, after, weight in moves(row, used):
+                earlier[used] = np.logaddexp(earlier[used], weight + later[after])
+                edges[row, column] += np.exp(before + weight + later[after] - total)
+        later = earlier
+    return total, edges[:, :-1]

@@ -26,6 +26,7 @@ from ._data.rankings import Rankings as Rankings
 from ._io.read import read as read
 from ._io.write import write as write
 from ._matching.matcher import Matcher as Matcher
+from ._matching.pair_tables import PairTable as PairTable
 from ._matching.ranker import MatchRanker as MatchRanker
 from ._models.base import RankingModel as RankingModel
 from ._models.mallows.finite import (

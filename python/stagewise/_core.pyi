@@ -9,13 +9,15 @@ from stagewise._consensus.bootstrap import Population
 from stagewise._consensus.counts import Votes
 from stagewise._data.ballots import Ballots
 from stagewise._data.weights import Weights
-from stagewise._matching.batch import Job
+from stagewise._matching.batch import Batch
+from stagewise._matching.effort import Effort
 from stagewise._runtime.budget import Budget
 from stagewise._runtime.status import Status
 
 MAX_CELLS: int
 FAULT: str
 MAX_MARGINAL_SIZE: int
+MAX_PADDED_SIZE: int
 MAX_PERMANENT_SIZE: int
 MAX_MATRIX_ITEMS: int
 MAX_DENSE_ITEMS: int
@@ -225,12 +227,16 @@ def mallows_marginals(
 
 class MatchingFailure(Exception): ...
 
-def log_permanents(job: Job) -> list[float]: ...
+def log_permanents(
+    batch: Batch, log_weights: _Floats, effort: Effort | None
+) -> tuple[_Floats, _Floats, str]: ...
 def edge_marginals(
-    job: Job, bethe_rounds: int | None
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
-def bethe_bounds(job: Job) -> list[tuple[float, float]]: ...
-def huber_law_bounds(job: Job) -> list[float]: ...
+    batch: Batch, log_weights: _Floats, effort: Effort | None
+) -> tuple[_Floats, _Floats, _Floats | None, str, int]: ...
+def affordable_work(batch: Batch, log_weights: _Floats, total: float) -> float: ...
 def sample_matchings(
-    job: Job, method: str, size: int, budget: int
-) -> list[tuple[NDArray[np.int32], float, float]]: ...
+    batch: Batch, log_weights: _Floats, effort: Effort
+) -> tuple[NDArray[np.int32], str, int]: ...
+def best_matchings(
+    batch: Batch, log_weights: _Floats, count: int
+) -> tuple[NDArray[np.int32], _Floats]: ...

@@ -1,4 +1,4 @@
-"""Permanents, edge probabilities and exact samples of weighted bipartite matchings.
+"""Permanents, edge probabilities, samples and the best of weighted bipartite matchings.
 
 A matching has probability proportional to ``exp`` of the sum of its edges' log weights, and
 ``-inf`` forbids an edge. Every node of the smaller side is matched, unless ``unmatched=True``
@@ -7,34 +7,29 @@ size limit raises :class:`stagewise.LimitError`. ``n_jobs`` is the number of thr
 changes a result. Long work shows ``progress`` on a terminal.
 """
 
-import math
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Generic, Literal, TypeVar
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any, Generic, Literal, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from stagewise._matching.arrays import as_floats
-from stagewise._matching.batch import Batch, Integers, Names, NoMatchingError
-from stagewise._matching.estimates import (
-    METHODS,
-    PILOT_STEPS,
-    SAMPLERS,
-    best_in_reach,
-    estimate_edges,
-)
+from stagewise._matching import effort
+from stagewise._matching.batch import Integers, warn_if_unmixed
+from stagewise._matching.matrices import Matrices
 from stagewise._runtime.arguments import check_choice, check_count
 from stagewise._runtime.budget import Budget
-from stagewise._runtime.errors import InputError
-from stagewise._runtime.progress import status_line
+from stagewise._runtime.errors import InputError, LimitError
 from stagewise._runtime.typing import Floats, RandomState
 
 __all__ = [
+    "BestMatchings",
     "Estimate",
+    "Inference",
+    "best",
     "estimate_log_permanent",
     "estimate_marginals",
+    "infer",
     "log_permanent",
     "marginals",
     "sample",
@@ -49,10 +44,12 @@ class Estimate(Generic[Value]):
     """An estimated value, its error, and the method that gave it.
 
     Attributes:
-        value: The estimate: a float for a log permanent, or a matrix for marginals.
+        value: The estimate: a log permanent for each matrix, or marginals in the weights' form.
         error: How far off the value may be, in the same shape: 0 if it is exact, a standard error
-            if it comes from samples, and a bound on the absolute error from ``"bethe"``.
-        method: The method used: ``"exact"``, ``"huber-law"``, ``"deep-rejection"`` or ``"bethe"``.
+            if it comes from samples or a chain, and a bound on the absolute error from ``"bethe"``.
+        method: The roughest method that any block needed: ``"exact"``, ``"huber-law"``,
+            ``"deep-rejection"``, ``"mcmc"`` or ``"bethe"``.
+        converged: ``False`` if a Markov chain has not mixed. The errors then allow any value.
 
     Example:
         >>> import stagewise as sw
@@ -64,23 +61,68 @@ class Estimate(Generic[Value]):
     value: Value
     error: Value
     method: str
+    converged: bool = True
+
+
+@dataclass(frozen=True)
+class Inference:
+    """The log permanent and its gradient. It unpacks as these two.
+
+    Attributes:
+        marginals: Each edge's probability, in the form of the log weights.
+        log_permanent: A number, or an array with one for each matrix.
+    """
+
+    marginals: Any
+    log_permanent: Any
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.marginals, self.log_permanent))
+
+
+@dataclass(frozen=True)
+class BestMatchings:
+    """The heaviest matchings, best first. It unpacks as ``matchings`` and ``log_weights``.
+
+    Attributes:
+        matchings: A line for each matching, with each row's column, or -1.
+        log_weights: Each matching's sum over its edges.
+    """
+
+    matchings: Integers
+    log_weights: Floats
+    _log_permanent: Callable[[], float] = field(repr=False, compare=False)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.matchings, self.log_weights))
+
+    @cached_property
+    def probabilities(self) -> Floats | None:
+        """Each matching's exact probability, or ``None`` if the permanent is out of reach.
+
+        The permanent is computed when this is first asked for.
+        """
+        try:
+            return np.minimum(np.exp(self.log_weights - self._log_permanent()), 1)
+        except LimitError:
+            return None
 
 
 def log_permanent(
-    log_weights: ArrayLike,
+    log_weights: Any,
     *,
     unmatched: bool = False,
     time_limit: float | None = 60,
     n_jobs: int | None = None,
     progress: bool = True,
-) -> float:
+) -> Any:
     """The exact logarithm of the total weight of all matchings.
 
-    It uses Glynn's formula after scaling, on each irreducible block of the matrix.
+    Each irreducible block is summed by Glynn's formula, or by a sweep if it is sparse.
 
     Args:
-        log_weights: A ``(rows, columns)`` matrix with each edge's log weight; ``-inf`` forbids an
-            edge. A matching's weight is ``exp`` of the sum over its edges.
+        log_weights: A ``(rows, columns)`` matrix with each edge's log weight, a 3-D stack of them,
+            or a list. ``-inf`` forbids an edge, and so does its absence from a SciPy sparse matrix.
         unmatched: Whether any node may stay unmatched, at log weight 0. By default every node of
             the smaller side is matched.
         time_limit: The most seconds to spend, or ``None`` for no limit.
@@ -88,11 +130,11 @@ def log_permanent(
         progress: Whether to show the progress of long work on a terminal.
 
     Returns:
-        The log permanent, or ``-inf`` if there is no matching.
+        The log permanent, or ``-inf`` if there is no matching. For several matrices, an array.
 
     Raises:
         InputError: If ``log_weights`` is not a matrix of numbers or holds NaN or ``+inf``.
-        LimitError: If a block has more than 34 rows, or the time limit is reached.
+        LimitError: If a block of more than 34 rows is too densely linked, or time runs out.
 
     References:
         Glynn (2010).
@@ -105,24 +147,23 @@ def log_permanent(
         >>> round(math.exp(sw.matching.log_permanent([[0, 0], [0, 0]], unmatched=True)))
         7
     """
-    budget = Budget.begin(time_limit, n_jobs, 0)
-    with _problem(log_weights, unmatched, budget, progress) as (batch, flat):
-        return batch.log_permanents(flat)[0]
+    with Matrices(log_weights, unmatched, Budget.begin(time_limit, n_jobs, 0), progress) as given:
+        return given.by_matrix(given.batch.log_permanents(given.log_weights)[0])
 
 
 def marginals(
-    log_weights: ArrayLike,
+    log_weights: Any,
     *,
     unmatched: bool = False,
     time_limit: float | None = 60,
     n_jobs: int | None = None,
     progress: bool = True,
-) -> Floats:
+) -> Any:
     """The exact probability of each edge, where matchings are as likely as their weights.
 
     Args:
-        log_weights: A ``(rows, columns)`` matrix with each edge's log weight; ``-inf`` forbids an
-            edge. A matching's weight is ``exp`` of the sum over its edges.
+        log_weights: A ``(rows, columns)`` matrix with each edge's log weight, a 3-D stack of them,
+            or a list. ``-inf`` forbids an edge, and so does its absence from a SciPy sparse matrix.
         unmatched: Whether any node may stay unmatched, at log weight 0. By default every node of
             the smaller side is matched.
         time_limit: The most seconds to spend, or ``None`` for no limit.
@@ -131,12 +172,12 @@ def marginals(
 
     Returns:
         A matrix whose entry ``[i, j]`` is the probability that row ``i`` is matched to column
-        ``j``.
+        ``j``. It is sparse, a stack or a list if the log weights are.
 
     Raises:
         InputError: If ``log_weights`` is not a matrix of numbers or holds NaN or ``+inf``, or there
             is no matching.
-        LimitError: If an irreducible block has more than 24 rows, or the time limit is reached.
+        LimitError: If a block of more than 24 rows is too densely linked, or time runs out.
 
     Example:
         >>> import stagewise as sw
@@ -144,32 +185,121 @@ def marginals(
         >>> sw.matching.marginals(np.log([[3, 1], [1, 1]])).round(2).tolist()
         [[0.75, 0.25], [0.25, 0.75]]
     """
-    budget = Budget.begin(time_limit, n_jobs, 0)
-    with _problem(log_weights, unmatched, budget, progress) as (batch, flat):
-        return batch.matrix(estimate_edges(batch, flat, "exact", 0).edges, 0)
+    with Matrices(log_weights, unmatched, Budget.begin(time_limit, n_jobs, 0), progress) as given:
+        return given.by_edge(given.batch.marginals(given.log_weights).edges)
+
+
+def infer(
+    log_weights: Any,
+    *,
+    unmatched: bool = False,
+    time_limit: float | None = 60,
+    n_jobs: int | None = None,
+    progress: bool = True,
+) -> Inference:
+    """The exact log permanent and the marginals, which are its gradient, from one pass.
+
+    Args:
+        log_weights: A ``(rows, columns)`` matrix with each edge's log weight, a 3-D stack of them,
+            or a list. ``-inf`` forbids an edge, and so does its absence from a SciPy sparse matrix.
+        unmatched: Whether any node may stay unmatched, at log weight 0. By default every node of
+            the smaller side is matched.
+        time_limit: The most seconds to spend, or ``None`` for no limit.
+        n_jobs: The number of threads; every core by default.
+        progress: Whether to show the progress of long work on a terminal.
+
+    Returns:
+        An ``Inference`` with ``marginals`` and ``log_permanent``.
+
+    Raises:
+        InputError: If ``log_weights`` is not a matrix of numbers or holds NaN or ``+inf``, or there
+            is no matching.
+        LimitError: If a block of more than 24 rows is too densely linked, or time runs out.
+
+    Example:
+        >>> import stagewise as sw
+        >>> import numpy as np
+        >>> found = sw.matching.infer(np.zeros((100, 3, 3)))
+        >>> found.marginals.shape, np.exp(found.log_permanent[:2]).round().tolist()
+        ((100, 3, 3), [6.0, 6.0])
+    """
+    with Matrices(log_weights, unmatched, Budget.begin(time_limit, n_jobs, 0), progress) as given:
+        found = given.batch.marginals(given.log_weights)
+    return Inference(given.by_edge(found.edges), given.by_matrix(found.log_permanents))
+
+
+def best(
+    log_weights: Any,
+    k: int = 1,
+    *,
+    unmatched: bool = False,
+    time_limit: float | None = 60,
+    n_jobs: int | None = None,
+    progress: bool = True,
+) -> BestMatchings:
+    """The ``k`` heaviest matchings, best first, or all of them if there are fewer.
+
+    Args:
+        log_weights: One ``(rows, columns)`` matrix with each edge's log weight. ``-inf`` forbids an
+            edge, and so does its absence from a SciPy sparse matrix.
+        k: The number of matchings.
+        unmatched: Whether any node may stay unmatched, at log weight 0. By default every node of
+            the smaller side is matched.
+        time_limit: The most seconds to spend, or ``None`` for no limit.
+        n_jobs: The number of threads; every core by default.
+        progress: Whether to show the progress of long work on a terminal.
+
+    Returns:
+        ``BestMatchings``, with the ``matchings``, their ``log_weights`` and ``probabilities``.
+
+    Raises:
+        InputError: If ``log_weights`` is not a matrix of numbers or holds NaN or ``+inf``, or there
+            is no matching.
+        LimitError: If the time limit is reached.
+
+    References:
+        Murty (1968).
+
+    Example:
+        >>> import stagewise as sw
+        >>> import numpy as np
+        >>> found = sw.matching.best(np.log([[3, 1], [1, 1]]), 5)
+        >>> found.matchings.tolist(), found.probabilities.round(2).tolist()
+        ([[0, 1], [1, 0]], [0.75, 0.25])
+    """
+    k = check_count("k", k)
+    with Matrices(log_weights, unmatched, Budget.begin(time_limit, n_jobs, 0), progress) as given:
+        if not given.is_single:
+            raise InputError("best takes one matrix at a time")
+        edges, totals = given.batch.best(given.log_weights, k)
+    options: Any = {"time_limit": time_limit, "n_jobs": n_jobs, "progress": progress}
+    total = partial(log_permanent, given.by_edge(given.log_weights), unmatched=unmatched, **options)
+    return BestMatchings(given.by_row(edges.reshape(len(totals), -1)), totals, total)
 
 
 def sample(
-    log_weights: ArrayLike,
+    log_weights: Any,
     size: int,
-    method: Sampler = "auto",
+    method: Sampler | Literal["mcmc"] = "auto",
     random_state: RandomState = None,
     *,
     unmatched: bool = False,
     time_limit: float | None = 60,
     n_jobs: int | None = None,
     progress: bool = True,
-) -> Integers:
-    """Draw exact, independent matchings, with probability proportional to their weights.
+) -> Any:
+    """Draw matchings with probability proportional to their weights.
+
+    The draws are exact and independent, unless ``"mcmc"`` is asked for.
 
     Args:
-        log_weights: A ``(rows, columns)`` matrix with each edge's log weight; ``-inf`` forbids an
-            edge. A matching's weight is ``exp`` of the sum over its edges.
+        log_weights: A ``(rows, columns)`` matrix with each edge's log weight, a 3-D stack of them,
+            or a list. ``-inf`` forbids an edge, and so does its absence from a SciPy sparse matrix.
         size: The number of matchings to draw.
-        method: The sampler, which changes the speed but not the distribution. ``"exact"`` recurses
-            over subsets and never rejects. ``"huber-law"`` and ``"deep-rejection"`` are rejection
-            samplers, of which the second goes further. ``"auto"`` chooses between ``"exact"`` and
-            ``"deep-rejection"`` for each irreducible block.
+        method: ``"exact"`` recurses over subsets and never rejects. ``"huber-law"`` and
+            ``"deep-rejection"`` are rejection samplers, of which the second goes further.
+            ``"auto"`` chooses between ``"exact"`` and ``"deep-rejection"`` for each block.
+            ``"mcmc"`` takes any size, and warns if its Markov chains have not mixed.
         random_state: An integer seed, a numpy generator, or ``None`` for a fresh seed.
         unmatched: Whether any node may stay unmatched, at log weight 0. By default every node of
             the smaller side is matched.
@@ -179,7 +309,7 @@ def sample(
 
     Returns:
         A ``(size, rows)`` array of integers: for each draw, each row's column, or -1 if the row is
-        unmatched.
+        unmatched. For several matrices, a stack or a list of those.
 
     Raises:
         InputError: If ``log_weights`` is not a matrix of numbers or holds NaN or ``+inf``, or there
@@ -197,15 +327,18 @@ def sample(
         >>> sw.matching.sample([[0, float("-inf")], [0, 0]], 2).tolist()
         [[0, 1], [0, 1]]
     """
-    check_choice("method", method, ("auto", "exact", *SAMPLERS))
+    check_choice("method", method, effort.METHODS[:-1])
     size = check_count("the size", size)
     budget = Budget.begin(time_limit, n_jobs, random_state)
-    with _problem(log_weights, unmatched, budget, progress) as (batch, flat):
-        return batch.columns_of_rows(batch.sample(flat, size, method)[0].partners, 0)
+    with Matrices(log_weights, unmatched, budget, progress) as given:
+        spending = effort.for_samples(method, size, budget, len(given.batch))
+        draws = given.batch.sample(given.log_weights, spending)
+    warn_if_unmixed(draws.unmixed)
+    return given.by_row(draws.edges)
 
 
 def estimate_log_permanent(
-    log_weights: ArrayLike,
+    log_weights: Any,
     size: int = 1000,
     method: Sampler | Literal["bethe"] = "auto",
     random_state: RandomState = 0,
@@ -214,19 +347,19 @@ def estimate_log_permanent(
     time_limit: float | None = 60,
     n_jobs: int | None = None,
     progress: bool = True,
-) -> Estimate[float]:
+) -> Estimate[Any]:
     """Estimate the logarithm of the total weight of all matchings, with its error.
 
     It handles matrices that are too large for the exact permanent.
 
     Args:
-        log_weights: A ``(rows, columns)`` matrix with each edge's log weight; ``-inf`` forbids an
-            edge. A matching's weight is ``exp`` of the sum over its edges.
+        log_weights: A ``(rows, columns)`` matrix with each edge's log weight, a 3-D stack of them,
+            or a list. ``-inf`` forbids an edge, and so does its absence from a SciPy sparse matrix.
         size: The number of matchings that a sampler draws.
         method: ``"exact"`` uses Glynn's formula. The samplers ``"huber-law"`` and
             ``"deep-rejection"`` multiply their upper bound by their acceptance rate. ``"bethe"``
-            gives the middle of a proved interval. ``"auto"`` is exact if size and time allow,
-            samples if a few seconds suffice, and otherwise uses ``"bethe"``.
+            gives the middle of a proved interval. For each block, ``"auto"`` is exact if size
+            and time allow, samples if a few seconds suffice, and otherwise uses ``"bethe"``.
         random_state: An integer seed, a numpy generator, or ``None`` for a fresh seed.
         unmatched: Whether any node may stay unmatched, at log weight 0. By default every node of
             the smaller side is matched.
@@ -250,7 +383,7 @@ def estimate_log_permanent(
         Harviainen, Röyskö and Koivisto, *Approximating the permanent with deep rejection sampling*
             (2021); its bound, Harviainen and Koivisto (2023).
         Huang and Jebara (2009) and Vontobel (2013), for the Bethe approximation.
-        Gurvits (2011) and Anari and Rezaei (2019), for its interval.
+        Gurvits (2011), Lelarge (2017), and Anari and Rezaei (2019), for its interval.
 
     Example:
         >>> import stagewise as sw
@@ -259,50 +392,37 @@ def estimate_log_permanent(
         >>> abs(estimate.value - math.log(24)) <= estimate.error
         True
     """
-    check_choice("method", method, METHODS)
+    check_choice("method", method, [name for name in effort.METHODS if name != "mcmc"])
     size = check_count("the size", size)
     budget = Budget.begin(time_limit, n_jobs, random_state)
-    with _problem(log_weights, unmatched, budget, progress) as (batch, flat):
-
-        def by(method: str, batch: Batch, steps: float | None) -> Estimate[float]:
-            if method == "exact":
-                return Estimate(batch.log_permanents(flat)[0], 0.0, method)
-            if method == "bethe":
-                low, high = batch.bethe_bounds(flat)[0]
-                return Estimate((low + high) / 2, (high - low) / 2, method)
-            _, value, variance = batch.sample(flat, size, method, steps)[0]
-            return Estimate(value, math.sqrt(variance), method)
-
-        try:
-            return best_in_reach(by, method, batch, PILOT_STEPS)
-        except NoMatchingError:
-            return Estimate(-math.inf, 0.0, "exact")
+    with Matrices(log_weights, unmatched, budget, progress) as given:
+        spending = effort.for_permanents(method, size, budget, len(given.batch))
+        values, errors, used = given.batch.log_permanents(given.log_weights, spending)
+    return Estimate(given.by_matrix(values), given.by_matrix(errors), used)
 
 
 def estimate_marginals(
-    log_weights: ArrayLike,
+    log_weights: Any,
     size: int = 1000,
-    method: Sampler | Literal["bethe"] = "auto",
+    method: Sampler | Literal["mcmc", "bethe"] = "auto",
     random_state: RandomState = 0,
     *,
     unmatched: bool = False,
     time_limit: float | None = 60,
     n_jobs: int | None = None,
     progress: bool = True,
-) -> Estimate[Floats]:
-    """Estimate the probability of each edge, with its error.
-
-    Matchings are as likely as their weights. It handles matrices that are too large for exact
-    marginals.
+) -> Estimate[Any]:
+    """Estimate the probability of each edge, with its error, at any size.
 
     Args:
-        log_weights: A ``(rows, columns)`` matrix with each edge's log weight; ``-inf`` forbids an
-            edge. A matching's weight is ``exp`` of the sum over its edges.
-        size: The number of matchings that a sampler draws.
+        log_weights: A ``(rows, columns)`` matrix with each edge's log weight, a 3-D stack of them,
+            or a list. ``-inf`` forbids an edge, and so does its absence from a SciPy sparse matrix.
+        size: The number of matchings that a sampler draws. The chains aim at the precision of ten
+            times as many.
         method: ``"exact"`` computes the probabilities exactly. The samplers ``"huber-law"`` and
-            ``"deep-rejection"`` give each edge's share of the draws. ``"bethe"`` is the Bethe
-            approximation. ``"auto"`` is exact if size and time allow, samples if a few seconds
-            suffice, and otherwise uses ``"bethe"``.
+            ``"deep-rejection"`` give each edge's share of the draws, and ``"mcmc"`` that of Markov
+            chains. ``"bethe"`` is the Bethe approximation. For each block, ``"auto"`` is exact if
+            size and time allow, samples if that is quick, and otherwise runs chains.
         random_state: An integer seed, a numpy generator, or ``None`` for a fresh seed.
         unmatched: Whether any node may stay unmatched, at log weight 0. By default every node of
             the smaller side is matched.
@@ -313,8 +433,8 @@ def estimate_marginals(
     Returns:
         An ``Estimate`` whose ``value[i, j]`` is the probability that row ``i`` is matched to column
         ``j``, with the ``method`` used and a matrix of each entry's ``error``: 0 if exact, or a
-        standard error from a sampler. Nothing bounds the error of ``"bethe"``, so there it is the
-        distance to the further of 0 and 1.
+        standard error. Nothing bounds the error of ``"bethe"``, or of a chain that has not
+        ``converged``, so there it is the distance to the further of 0 and 1.
 
     Raises:
         InputError: If ``log_weights`` is not a matrix of numbers or holds NaN or ``+inf``, or there
@@ -335,30 +455,12 @@ def estimate_marginals(
         >>> estimate.value.round(2).tolist(), estimate.method
         ([[0.75, 0.25], [0.25, 0.75]], 'exact')
     """
-    check_choice("method", method, METHODS)
+    check_choice("method", method, effort.METHODS)
     size = check_count("the size", size)
     budget = Budget.begin(time_limit, n_jobs, random_state)
-    with _problem(log_weights, unmatched, budget, progress) as (batch, flat):
-        edges, used = estimate_edges(batch, flat, method, size)
-    if used in SAMPLERS:
-        # Without four added successes and failures, a seldom drawn edge would look too certain.
-        share = (edges * size + 4) / (size + 8)
-        error = np.sqrt(share * (1 - share) / (size + 8))
-    else:
-        error = np.maximum(edges, 1 - edges) * (used == "bethe")
-    return Estimate(batch.matrix(edges, 0), batch.matrix(error * (flat > -np.inf), 0), used)
-
-
-@contextmanager
-def _problem(
-    log_weights: ArrayLike, unmatched: bool, budget: Budget, progress: bool
-) -> Iterator[tuple[Batch, Floats]]:
-    matrix = as_floats(log_weights, "the log weights", 2, "(rows, columns)", may_forbid=True)
-    if not isinstance(unmatched, bool | np.bool_):
-        raise InputError("unmatched must be True or False")
-    with status_line(progress) as show:
-        batch = Batch(
-            np.array([matrix.shape], np.int64), bool(unmatched), budget, lambda _: Names()
-        )
-        batch.tick = lambda: show(f"working on a {matrix.shape[0]} by {matrix.shape[1]} matching")
-        yield batch, (matrix.T if batch.is_tall(0) else matrix).flatten()
+    with Matrices(log_weights, unmatched, budget, progress) as given:
+        spending = effort.for_marginals(method, size, budget, len(given.batch))
+        _, edges, errors, used, unmixed = given.batch.marginals(given.log_weights, spending)
+    warn_if_unmixed(unmixed)
+    errors = np.zeros(len(edges)) if errors is None else errors
+    return Estimate(given.by_edge(edges), given.by_edge(errors), used, not unmixed)

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from stagewise._matching.arrays import as_floats
 from stagewise._matching.queries import checked_grades, rows_by_query
-from stagewise._runtime.arguments import check_choice, check_count
+from stagewise._runtime.arguments import check_choice, check_count, check_weight
 from stagewise._runtime.errors import InputError
 from stagewise._runtime.typing import Floats
 
@@ -28,6 +28,9 @@ class _Ranked(NamedTuple):
     starts: NDArray[np.intp]
     """Where each group of tied scores starts."""
     sizes: NDArray[np.intp]
+
+    def is_relevant(self, least: float | None) -> NDArray[np.bool_]:
+        return self.grades > 0 if least is None else self.grades >= check_weight("relevant", least)
 
     def expected(self, values: NDArray[np.generic]) -> Floats:
         """The mean value at each rank, over the orders of the ties."""
@@ -90,11 +93,13 @@ def ndcg(
     return _mean(of_query, y, scores, qid)
 
 
-def precision(y: ArrayLike, scores: ArrayLike, qid: ArrayLike, k: int = 10) -> float:
+def precision(
+    y: ArrayLike, scores: ArrayLike, qid: ArrayLike, k: int = 10, *, relevant: float | None = None
+) -> float:
     """Precision at ``k``: the share of the first ``k`` ranks that hold a relevant document.
 
-    A document is relevant if its grade is above 0. Tied scores count as the mean over all their
-    orders, so the order of the rows never matters. A query with no relevant document scores 0.
+    Tied scores count as the mean over all their orders, so the order of the rows never matters. A
+    query with no relevant document scores 0.
 
     Args:
         y: Each document's relevance grade, from 0 for not relevant.
@@ -102,6 +107,7 @@ def precision(y: ArrayLike, scores: ArrayLike, qid: ArrayLike, k: int = 10) -> f
         qid: Each document's query. The rows of a query need not be adjacent.
         k: How many of each query's top ranks count. It is the divisor even for a query with fewer
             documents.
+        relevant: The least grade that counts as relevant. By default any above 0 does.
 
     Returns:
         The mean over the queries, from 0 to 1.
@@ -117,21 +123,27 @@ def precision(y: ArrayLike, scores: ArrayLike, qid: ArrayLike, k: int = 10) -> f
     """
     k = check_count("k", k)
     return _mean(
-        lambda ranked: float(ranked.expected(ranked.grades > 0)[:k].sum() / k), y, scores, qid
+        lambda ranked: float(ranked.expected(ranked.is_relevant(relevant))[:k].sum() / k),
+        y,
+        scores,
+        qid,
     )
 
 
-def mean_average_precision(y: ArrayLike, scores: ArrayLike, qid: ArrayLike) -> float:
+def mean_average_precision(
+    y: ArrayLike, scores: ArrayLike, qid: ArrayLike, *, relevant: float | None = None
+) -> float:
     """Mean average precision (MAP).
 
-    A query's average precision is the mean, over its documents of a grade above 0, of the precision
-    at their rank. Tied scores count as the mean over all their orders, so the order of the rows
-    never matters. A query with no relevant document scores 0.
+    A query's average precision is the mean, over its relevant documents, of the precision at their
+    rank. Tied scores count as the mean over all their orders, so the order of the rows never
+    matters. A query with no relevant document scores 0.
 
     Args:
         y: Each document's relevance grade, from 0 for not relevant.
         scores: Each document's predicted score; higher is better.
         qid: Each document's query. The rows of a query need not be adjacent.
+        relevant: The least grade that counts as relevant. By default any above 0 does.
 
     Returns:
         The mean over the queries, from 0 to 1.
@@ -147,7 +159,7 @@ def mean_average_precision(y: ArrayLike, scores: ArrayLike, qid: ArrayLike) -> f
     """
 
     def of_query(ranked: _Ranked) -> float:
-        if not (is_relevant := ranked.grades > 0).any():
+        if not (is_relevant := ranked.is_relevant(relevant)).any():
             return 0.0
         found = np.add.reduceat(is_relevant.astype(np.float64), ranked.starts)
         before, here, size, start = (

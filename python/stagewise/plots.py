@@ -16,6 +16,7 @@ from stagewise._consensus.solver import Consensus
 from stagewise._consensus.uncertainty import Uncertainty
 from stagewise._data.theta import finite_array
 from stagewise._io.as_rankings import Data, as_rankings
+from stagewise._matching.pairs import UNKNOWN, checked_labels
 from stagewise._report import canvas
 from stagewise._runtime.errors import InputError
 from stagewise._runtime.phrases import counted
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from stagewise._selection.results import Comparison
 
 __all__ = [
+    "calibration",
     "comparison",
     "distances",
     "fit_check",
@@ -434,6 +436,46 @@ def matching(
     matched, width = np.flatnonzero(taken >= 0), _dot(max(chances.shape)) / 3
     ax.bar(taken[matched], 1, 1, matched - 0.5, fill=False, edgecolor="#e6550d", linewidth=width)
     ax.set(xlim=(-0.5, len(columns) - 0.5), ylim=(len(rows) - 0.5, -0.5))
+    return ax
+
+
+def calibration(probabilities: ArrayLike, labels: ArrayLike, *, ax: "Axes | None" = None) -> "Axes":
+    """Draw the share of true matches against the stated probability, in each tenth of the scale.
+
+    Each point has Wilson's 95% interval, and its number of pairs.
+
+    Args:
+        probabilities: Each pair's, as from ``Matcher.predict_proba`` on a table.
+        labels: 1 for each pair that is a match, 0 for each that is not, and NaN if it is unknown.
+        ax: The axes to draw on; by default, a new figure of a fitting size.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> import stagewise as sw
+        >>> from matplotlib.figure import Figure
+        >>> ax = sw.plots.calibration([0.9, 0.8, 0.1], [1, 1, 0], ax=Figure().add_subplot())
+    """
+    chances = finite_array(probabilities, "the probabilities")
+    if chances.ndim != 1 or not chances.size or chances.min() < 0 or chances.max() > 1:
+        raise InputError("the probabilities must be one list of numbers from 0 to 1")
+    truth = checked_labels(labels, len(chances), "labels")
+    chances, truth = chances[truth != UNKNOWN], truth[truth != UNKNOWN]
+    _, tenths, counts = np.unique(
+        np.minimum(chances * 10, 9).astype(int), return_inverse=True, return_counts=True
+    )
+    stated, seen = (np.bincount(tenths, values) / counts for values in (chances, truth))
+    pull = 1.96**2 / counts
+    middle = (seen + pull / 2) / (1 + pull)
+    reach = np.sqrt(pull * seen * (1 - seen) + pull**2 / 4) / (1 + pull)
+    ax = canvas.axes(ax, 5, 5)
+    ax.plot([0, 1], [0, 1], color="0.7", linewidth=1)
+    ax.vlines(stated, middle - reach, middle + reach)
+    ax.plot(stated, seen, "o")
+    for x, top, count in zip(stated, middle + reach, counts, strict=True):
+        ax.text(x, top + 0.01, f"{count:,}", ha="center", va="bottom", fontsize=8)
+    ax.set(xlabel="Stated probability", ylabel="Share that are matches", ylim=(-0.03, 1.07))
     return ax
 
 

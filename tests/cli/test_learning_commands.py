@@ -5,26 +5,23 @@ import pytest
 from paths import ROOT, TESTS
 
 import stagewise as sw
-from stagewise._matching.edge_files import read_edges
 from stagewise._matching.letor import find_folds, read_documents
 
 EXAMPLES = ROOT / "examples"
 STORED = TESTS / "stored"
-EDGES = "example,row,column,match,gap\nx,a,é,1,0.5\nx,a,NA,0,2\nx,b,NA,1,1\n"
 LETOR = "2 qid:1 1:0.5 3:1 #docid = é\n0 qid:1 2:0.25\n"
 
 
 def test_a_matcher_is_trained_saved_and_used(cli, tmp_path, write):
     saved, pairs = tmp_path / "model.json", EXAMPLES / "pairs.csv"
     trained = json.loads(cli("match", "train", pairs, "--save", saved, "--json").stdout)
-    edges = read_edges(pairs, needs_matches=True)
-    model = sw.Matcher().fit(edges.features, edges.matches)
+    model = sw.Matcher().fit(pairs)
     assert (trained["inference"], list(trained["coef"].values())) == (
         "exact",
         model.coef_.tolist(),
     )
     figures = json.loads(cli("match", "evaluate", saved, pairs, "--json").stdout)
-    assert figures["accuracy"] == model.score(edges.features, edges.matches)
+    assert figures["accuracy"] == model.score(pairs)
 
     # Features are found by name, and the match column is not needed.
     new = write("size_gap,row,column,distance,example\n0,a,p,9,e\n0,a,q,1,e\n", "new.csv")
@@ -48,7 +45,7 @@ def test_a_ranker_is_trained_saved_and_used(cli, tmp_path):
         "--save",
         saved,
     )
-    X, y, qid = read_documents(file)
+    X, y, qid, _ = read_documents(file)
     scores = sw.MatchRanker(sw.load(saved).alpha).fit(X, y, qid).predict(X)
     assert list(map(float, cli("rank", "predict", saved, file).stdout.split())) == scores.tolist()
     figures = json.loads(
@@ -79,9 +76,8 @@ def test_five_parts_rotate_as_letors_folds_do(tmp_path):
 
 def test_stored_files_of_version_1_open():
     matcher, ranker = sw.load(STORED / "matcher-v1.json"), sw.load(STORED / "ranker-v1.json")
-    edges = read_edges(EXAMPLES / "pairs.csv", True, matcher.feature_names_)
-    assert matcher.score(edges.features, edges.matches) > 0.8
-    assert ranker.score(*read_documents(EXAMPLES / "queries.txt")) > 0.8
+    assert matcher.score(EXAMPLES / "pairs.csv") > 0.8
+    assert ranker.score(*read_documents(EXAMPLES / "queries.txt")[:3]) > 0.8
 
 
 @pytest.mark.parametrize("name", ["matcher-v1.json", "ranker-v1.json"])
@@ -99,53 +95,15 @@ def test_a_damaged_model_loads_or_gives_our_own_error(name, write):
     assert refused > 100
 
 
-@pytest.mark.parametrize(
-    "saved",
-    [
-        EDGES.encode(),
-        EDGES.replace(",", ";").replace(".", ",").replace("\n", "\r\n").encode("cp1252"),
-        EDGES.replace(",", "\t").encode("utf-16"),
-        ("\n" + EDGES.replace(",", " , ").replace("match", "Match") + ",,,,\n").encode("utf-8-sig"),
-        "".join(f"{at or ''},{line}\n" for at, line in enumerate(EDGES.split())).encode(),
-        ("Landmarks, 2020\n\n" + EDGES).encode(),
-    ],
-)
-def test_edges_read_alike_however_they_were_saved(write, saved):
-    edges = read_edges(write(saved), needs_matches=True)
-    assert (edges.feature_names, edges.features.names[0].columns) == (["gap"], ["é", "NA"])
-    assert edges.features[0][..., 0].tolist() == [[0.5, 2], [-np.inf, 1]]
-    assert edges.matches[0].tolist() == [0, 1]
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        (EDGES + "x,b,é,0,near\n", r"line 5, column 5 \('gap'\): 'near' is not a number"),
-        (EDGES + "x,b,é,0\n", r"line 5, column 5 \('gap'\): '' is not a number"),
-        (EDGES + "x,b,é,0,1,5\n", "line 5: there are more cells than columns"),
-        (EDGES + "x,c,é,1,1\n", "line 5: column 'é' is matched on line 2 too"),
-        (EDGES + "x,a,é,0,1\n", "line 5: this edge is on line 2 too"),
-        (EDGES + "x,c,d,2,1\n", "line 5: match must be 1 or 0"),
-        (EDGES.replace("match", "label"), "line 1: the header has no column for 'match'"),
-        (EDGES.split()[0], "no edges"),
-    ],
-)
-def test_bad_edges_are_named(write, text, message):
-    with pytest.raises(sw.InputError, match=f"pairs.csv: .*{message}"):
-        read_edges(write(text, "pairs.csv"), needs_matches=True)
-
-
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252", "utf-16"])
 def test_letor_files_may_be_sparse_and_saved_on_windows(write, encoding):
-    X, y, qid = read_documents(write(LETOR.replace("\n", " \r\n\r\n").encode(encoding)))
+    X, y, qid, _ = read_documents(write(LETOR.replace("\n", " \r\n\r\n").encode(encoding)))
     assert (X.tolist(), y.tolist(), qid.tolist()) == ([[0.5, 0, 1], [0, 0.25, 0]], [2, 0], [1, 1])
 
 
 def test_null_features_take_their_querys_least_value(write):
     with pytest.warns(sw.Notice, match="NULL features on 2 lines"):
-        X, _, _ = read_documents(
-            write("1 qid:1 1:NULL\n0 qid:1 1:-3\n0 qid:1 1:5\n0 qid:2 1:NULL\n")
-        )
+        X, *_ = read_documents(write("1 qid:1 1:NULL\n0 qid:1 1:-3\n0 qid:1 1:5\n0 qid:2 1:NULL\n"))
     assert X.ravel().tolist() == [-3, -3, 5, 0]
 
 
@@ -164,8 +122,51 @@ def test_a_model_of_the_wrong_kind_is_named(cli):
     assert "a saved matcher, not a ranker" in done.stderr
 
 
-def test_node_names_that_look_alike_get_a_notice(tmp_path):
-    file = tmp_path / "edges.csv"
-    file.write_text("example,row,column,match,x\n1,a b,c,1,0\n1,a\xa0b,d,0,1\n", encoding="utf-8")
-    with pytest.warns(sw.Notice, match="look alike"):
-        read_edges(file, needs_matches=True)
+def test_features_may_count_from_zero_even_if_a_later_file_lacks_the_first(cli, write, tmp_path):
+    lines = [f"{at % 3} qid:q-{at // 6} 0:{at % 3} 1:{at % 2} 2:{at % 5}" for at in range(30)]
+    saved = tmp_path / "ranker.json"
+    trained = cli("rank", "train", write("\n".join(lines)), "--save", saved, "--json")
+    coef = json.loads(trained.stdout)["coef"]
+    assert list(coef) == ["0", "1", "2"]
+    found = json.loads(cli("rank", "predict", saved, write("0 qid:é7 1:1\n"), "--json").stdout)
+    assert found == {"qid": ["é7"], "scores": [coef["1"]]}
+    with pytest.raises(sw.InputError, match="has a feature 0, but the training files count them"):
+        read_documents(write(lines[0]), first_feature=1)
+
+
+def test_lightgbms_layout_has_the_queries_sizes_in_a_second_file(write):
+    file = write("2 1:0.5\n0 1:0.25\n1 2:1\n", "rank.train")
+    with pytest.raises(sw.InputError, match=r"no qid:, and there is no rank\.train\.query"):
+        read_documents(file)
+    write("2\n1\n", "rank.train.query")
+    assert np.unique(read_documents(file, file).qid, return_inverse=True)[1].tolist() == [
+        0,
+        0,
+        1,
+        2,
+        2,
+        3,
+    ]
+    write("2\n2\n", "rank.train.query")
+    with pytest.raises(sw.InputError, match="add up to 4, but there are 3 documents"):
+        read_documents(file)
+
+
+@pytest.mark.parametrize("largest", ["1.79769313486e+308", "1.79769313486232e+308", "3.40282e+38"])
+def test_the_largest_float_is_clipped_within_its_query(write, largest):
+    text = f"1 qid:1 1:{largest} 2:1\n0 qid:1 1:3 2:-{largest}\n0 qid:1 1:5 2:2\n0 qid:2 1:9\n"
+    with pytest.warns(sw.Notice, match="on 2 lines, a feature that holds the largest float"):
+        assert read_documents(write(text)).features.tolist() == [[5, 1], [3, 1], [5, 2], [9, 0]]
+
+
+def test_the_relevant_grade_can_be_set(cli):
+    file, saved = EXAMPLES / "queries.txt", STORED / "ranker-v1.json"
+    figures = json.loads(cli("rank", "evaluate", saved, file, "--relevant", 2, "--json").stdout)
+    X, y, qid, _ = read_documents(file)
+    ranking = y >= 2, sw.load(saved).predict(X), qid
+    assert figures["map"] == sw.metrics.mean_average_precision(*ranking)
+    assert (
+        figures["p@3"]
+        == sw.metrics.precision(*ranking, 3)
+        < sw.metrics.precision(y, *ranking[1:], 3)
+    )

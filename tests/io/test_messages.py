@@ -200,7 +200,7 @@ def test_a_nul_in_the_users_text_is_shown_escaped(write, tmp_path, text):
 
 def test_no_source_text_spells_a_flag():
     package = Path(sw.__file__).parent
-    names = ["arrays", "edge_files", "examples", "letor", "queries"]
+    names = ["arrays", "examples", "letor", "matcher", "pair_tables", "queries"]
     files = [
         *(file for folder in ("_io", "_data") for file in (package / folder).rglob("*.py")),
         *(package / f"{name}.py" for name in ("codes", "matching", "metrics")),

@@ -10,7 +10,9 @@ from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 
 import stagewise as sw
-from stagewise._matching import learner, training
+from stagewise._matching import training
+from stagewise._matching.effort import Effort
+from stagewise._matching.task import ByMarginals, BySamples
 from stagewise._runtime.progress import listening
 
 WEIGHTS = np.array([1.5, -1, 0])
@@ -62,9 +64,9 @@ def test_the_fit_is_the_optimum_of_the_stated_objective(unmatched):
 @pytest.mark.parametrize("kind", ["matcher", "ranker"])
 @pytest.mark.parametrize("source", ["exact", "bethe", "samples"])
 def test_gradients_agree_with_finite_differences(kind, source, monkeypatch):
-    tasks = []
+    tasks, trainer = [], training.Trainer
     monkeypatch.setattr(
-        learner, "Trainer", lambda task, *rest: tasks.append(task) or training.Trainer(task, *rest)
+        training, "Trainer", lambda task, *rest: tasks.append(task) or trainer(task, *rest)
     )
     rng = np.random.default_rng(0)
     if kind == "matcher":
@@ -74,13 +76,14 @@ def test_gradients_agree_with_finite_differences(kind, source, monkeypatch):
             rng.random((20, 3)), rng.integers(0, 3, 20), np.arange(20) % 2
         )
     task, coef = tasks[0], 0.3 * rng.normal(size=len(tasks[0].curvature))
+    near = task.scores(0.5 * coef)
     inference = {
-        "exact": task.batch.marginals,
-        "bethe": lambda scores: task.batch.marginals(scores, 5000),
-        "samples": training.Reweighted(task.batch, task.scores(0.5 * coef), 50, "huber-law", None),
+        "exact": ByMarginals(task, None),
+        "bethe": ByMarginals(task, Effort("bethe", iterations=5000)),
+        "samples": BySamples(task, near, task.batch.sample(near, Effort("exact", size=50))),
     }[source]
-    slope = approx_fprime(coef, lambda at: training.objective(task, 0.2, inference, at)[0], 1e-7)
-    assert training.objective(task, 0.2, inference, coef)[1] == pytest.approx(slope, abs=1e-5)
+    slope = approx_fprime(coef, lambda at: task.objective(inference, at)[0], 1e-7)
+    assert task.objective(inference, coef)[1] == pytest.approx(slope, abs=1e-5)
 
 
 @pytest.mark.parametrize("unmatched", [False, True])
@@ -88,7 +91,7 @@ def test_every_inference_recovers_known_weights_and_samples_come_close_to_exact(
     data = synthetic([(7, 7), (5, 7), (7, 6)] * 60, unmatched, forbidden=0.1)
     fits = {
         name: sw.Matcher(1e-3, inference=name, n_samples=200).fit(*data)
-        for name in ("exact", "huber-law", "deep-rejection", "bethe")
+        for name in ("exact", "huber-law", "deep-rejection", "mcmc", "bethe")
     }
     for name, model in fits.items():
         assert (model.inference_, model.converged_) == (name, True)
@@ -105,7 +108,7 @@ def points(n, seed, noise):
 
 
 @pytest.mark.parametrize(
-    ("n", "noise", "expected"), [(26, 0.5, "deep-rejection"), (130, 0.15, "bethe")]
+    ("n", "noise", "expected"), [(26, 0.5, "deep-rejection"), (130, 0.15, "mcmc")]
 )
 def test_auto_says_what_it_used_past_the_exact_size(n, noise, expected):
     offsets, match = points(n, 0, noise)
@@ -225,7 +228,7 @@ def test_other_mistakes_are_named():
         (lambda: sw.Matcher().fit([], []), "no example"),
         (lambda: sw.Matcher(-1).fit([GOOD], [[0, 1]]), "alpha"),
         (lambda: sw.Matcher(10**400).fit([GOOD], [[0, 1]]), "alpha"),
-        (lambda: sw.Matcher(inference="mcmc").fit([GOOD], [[0, 1]]), "inference must be one of"),
+        (lambda: sw.Matcher(inference="gibbs").fit([GOOD], [[0, 1]]), "inference must be one of"),
         (lambda: model.predict([np.zeros((2, 2, 4))]), "example 0: there are 4 features"),
         (lambda: model.predict([GOOD], [[[1, 0], [1, 0]]]), "example 0: .*rows 0, 1 cannot all"),
     ]:

@@ -10,8 +10,7 @@ from scipy.special import logsumexp, softmax
 from scipy.stats import chisquare
 
 import stagewise as sw
-from stagewise import _core, matching
-from stagewise._runtime.budget import Budget
+from stagewise import matching
 
 SAMPLERS = ["auto", "exact", "huber-law", "deep-rejection"]
 
@@ -129,19 +128,14 @@ def test_a_seed_gives_one_result_on_any_number_of_threads(method):
     assert matching.log_permanent(weights, n_jobs=1) == matching.log_permanent(weights, n_jobs=5)
 
 
-def test_the_huber_law_and_bethe_bounds_hold():
+def test_the_bethe_interval_holds():
     for seed in range(300):
         weights = random_weights(
             seed, (seed % 11 + 1,) * 2, [0, 1, 3, 30][seed % 4], 0.3 * (seed % 3 == 0)
         )
         if (exact := matching.log_permanent(weights)) > -np.inf:
-            with matching._problem(weights, False, Budget.begin(None, 1, 0), False) as (
-                batch,
-                flat,
-            ):
-                assert _core.huber_law_bounds(batch.job(flat))[0] >= exact - 1e-9
             bethe = matching.estimate_log_permanent(weights, method="bethe")
-            assert abs(bethe.value - exact) <= bethe.error + 1e-3
+            assert abs(bethe.value - exact) <= bethe.error + 1e-12
 
 
 def test_bethe_marginals_are_exact_on_a_tree_and_close_on_a_dense_graph():
@@ -160,7 +154,7 @@ def test_auto_says_which_method_the_size_and_the_pilot_allowed():
         matching.estimate_marginals(random_weights(0, (n, n), scale), 200).method
         for n, scale in [(10, 3), (40, 0.5), (150, 3)]
     ]
-    assert used == ["exact", "deep-rejection", "bethe"]
+    assert used == ["exact", "deep-rejection", "mcmc"]
 
 
 def test_memory_layout_does_not_change_the_answer():

@@ -175,7 +175,7 @@ def test_a_missing_or_ragged_query_is_refused(qid):
 
 def test_a_long_file_is_read_whole_though_a_feature_comes_late(write):
     lines = [f"{at % 3} qid:{at // 7} 1:{at}" for at in range(4500)]
-    features, grades, qid = read_documents(write("\n".join(lines) + " 3:0.5", "train.txt"))
+    features, grades, qid, _ = read_documents(write("\n".join(lines) + " 3:0.5", "train.txt"))
     assert features.tolist() == [[at, 0, 0.5 * (at == 4499)] for at in range(4500)]
     assert (grades.tolist(), qid.tolist()) == (
         [at % 3 for at in range(4500)],

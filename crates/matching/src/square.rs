@@ -1,106 +1,74 @@
-//! Reduction of any matching problem to the permanents of independent square blocks.
+//! A block as a dense square matrix, for the methods that need a permanent.
 
 use stagewise_permutations::Stop;
 
-use crate::MatchingError;
-use crate::scaling::Scaled;
+use crate::NONE;
+use crate::graph::Graph;
 
 /// The largest padded matrix.
-const MAX_PADDED_SIZE: usize = 4000;
+pub const MAX_PADDED_SIZE: usize = 4000;
 
 const MOST_BALANCING_ITERATIONS: usize = 200;
 
-/// A square matrix in which every positive entry lies in some perfect matching.
+/// A matrix whose permanent, times the exponential of `log_scale`, is a block's total.
 #[derive(Debug, Clone)]
-pub struct Block {
+pub struct Square {
+    pub n: usize,
     /// Row by row.
     pub weights: Vec<f64>,
-    /// The indices of the block's rows and columns in the padded problem.
-    pub rows: Vec<usize>,
+    /// Each column's index before any reordering.
     pub columns: Vec<usize>,
-    /// The logarithm of the factor taken out of every matching's weight.
     pub log_scale: f64,
 }
 
-/// Splits a problem into blocks. Its total weight is the product of their permanents, times the
-/// exponentials of their `log_scale` and of the number returned.
-///
-/// Each row that may stay unmatched gets a private column. Identical dummy rows then make the
-/// matrix square and take the columns left over, in a number of ways that is the same for every
-/// matching.
-pub fn blocks(scaled: &Scaled) -> Result<(Vec<Block>, f64), MatchingError> {
-    let Scaled { rows, columns, .. } = *scaled;
-    let n = columns + if scaled.row_skips.iter().any(|&skip| skip > 0.0) { rows } else { 0 };
-    if n > MAX_PADDED_SIZE {
-        return Err(MatchingError::TooLarge(n));
-    }
-    let weight = |row: usize, column: usize| match (row < rows, column < columns) {
-        (true, true) => scaled.weights[row * columns + column],
-        (true, false) if column == columns + row => scaled.row_skips[row],
-        (true, false) => 0.0,
-        (false, true) => scaled.column_skips[column],
-        (false, false) => 1.0,
-    };
-    let mut own = scaled.best.clone();
-    own.extend((0..n).filter(|column| !scaled.best.contains(column)));
-
-    // An edge lies in a perfect matching if it is on an alternating cycle of the best one.
-    let block = |rows: Vec<usize>| {
-        let columns: Vec<usize> = rows.iter().map(|&row| own[row]).collect();
-        let weights =
-            rows.iter().flat_map(|&row| columns.iter().map(move |&column| weight(row, column)));
-        Block { weights: weights.collect(), rows, columns, log_scale: 0.0 }
-    };
-    let blocks =
-        strong_components(n, |a, b| weight(a, own[b]) > 0.0).into_iter().map(block).collect();
-    let log_fillings: f64 = (1..=n - rows).map(|count| (count as f64).ln()).sum();
-    Ok((blocks, scaled.log_scale - log_fillings))
-}
-
-/// Kosaraju's algorithm, O(n²).
-fn strong_components(n: usize, has_arc: impl Fn(usize, usize) -> bool) -> Vec<Vec<usize>> {
-    let (mut is_open, mut finished, mut path) = (vec![false; n], Vec::new(), Vec::new());
-    for root in 0..n {
-        if !std::mem::replace(&mut is_open[root], true) {
-            path.push((root, 0));
+impl Square {
+    /// The number of rows that a block has once it is padded.
+    pub fn size(graph: &Graph) -> usize {
+        match graph.may_skip() {
+            (true, true) => graph.rows() + graph.columns(),
+            _ => graph.rows().max(graph.columns()),
         }
-        while let Some((node, from)) = path.pop() {
-            match (from..n).find(|&next| !is_open[next] && has_arc(node, next)) {
-                Some(next) => {
-                    is_open[next] = true;
-                    path.extend([(node, next + 1), (next, 0)]);
-                }
-                None => finished.push(node),
+    }
+
+    /// If both sides may skip, each row gets a private column. Identical dummy rows or columns then
+    /// take the nodes left over, in a number of ways that is the same for every matching.
+    pub fn new(graph: &Graph) -> Self {
+        let (rows, columns, n) = (graph.rows(), graph.columns(), Self::size(graph));
+        let mut weights = vec![0.0; n * n];
+        let (real, dummies) = weights.split_at_mut(rows * n);
+        for (row, cells) in real.chunks_exact_mut(n).enumerate() {
+            graph.row(row).for_each(|(column, weight)| cells[column] = weight);
+            if n == rows + columns {
+                cells[columns + row] = graph.row_skips[row];
+            } else {
+                cells[columns..].fill(graph.row_skips[row]);
             }
         }
-    }
-    let mut components = Vec::new();
-    for root in finished.into_iter().rev() {
-        if std::mem::take(&mut is_open[root]) {
-            let (mut members, mut done) = (vec![root], 0);
-            while let Some(&node) = members.get(done) {
-                members.extend(
-                    (0..n).filter(|&other| {
-                        has_arc(other, node) && std::mem::take(&mut is_open[other])
-                    }),
-                );
-                done += 1;
-            }
-            components.push(members);
+        for cells in dummies.chunks_exact_mut(n) {
+            cells[..columns].copy_from_slice(&graph.column_skips);
+            cells[columns..].fill(1.0);
         }
+        let dummies = n - if n == rows { columns } else { rows };
+        let log_scale = -(2..=dummies).map(|count| (count as f64).ln()).sum::<f64>();
+        Self { n, weights, columns: (0..n).collect(), log_scale }
     }
-    components
-}
 
-impl Block {
-    /// The number of rows.
-    pub fn n(&self) -> usize {
-        self.rows.len()
+    /// Turns draws of each row's column into draws of the edge of each of the graph's rows.
+    pub fn edges_of(&self, graph: &Graph, drawn: &[u16]) -> Vec<u32> {
+        let mut edges = vec![NONE; graph.rows() * self.n];
+        graph.edges().for_each(|(row, column, _, edge)| {
+            edges[row as usize * self.n + column as usize] = edge;
+        });
+        let edge = |(edges, &column): (&[u32], &u16)| edges[self.columns[usize::from(column)]];
+        drawn
+            .chunks_exact(self.n)
+            .flat_map(|own| edges.chunks_exact(self.n).zip(own).map(edge))
+            .collect()
     }
 
     /// Divides each row by a function of it.
     pub fn divide_rows(&mut self, divisor: impl Fn(&[f64]) -> f64) {
-        for row in self.weights.chunks_exact_mut(self.rows.len()) {
+        for row in self.weights.chunks_exact_mut(self.n) {
             let divisor = divisor(row);
             row.iter_mut().for_each(|weight| *weight /= divisor);
             self.log_scale += divisor.ln();
@@ -119,7 +87,7 @@ impl Block {
     pub fn balance(&mut self, stop: &Stop) {
         for _ in 0..MOST_BALANCING_ITERATIONS {
             self.divide_rows(|row| row.iter().sum());
-            let mut sums = vec![0.0; self.n()];
+            let mut sums = vec![0.0; self.n];
             for row in self.weights.chunks_exact(sums.len()) {
                 sums.iter_mut().zip(row).for_each(|(sum, weight)| *sum += weight);
             }

@@ -14,6 +14,7 @@ mod rank_set;
 mod row_counts;
 mod sampling;
 mod stop;
+mod strong_components;
 mod vectors;
 
 pub use ballots::{BallotError, Ballots};
@@ -21,10 +22,11 @@ pub use codes::{Code, Coder, encode_ballots, kendall_distance};
 pub use counts::{Unranked, Weight, count_wins, count_wins_by_place};
 pub use disjoint_sets::DisjointSets;
 pub use judgements::sort_judgements;
-pub use memory::zeros;
+pub use memory::{on_huge_pages, zeros};
 pub use row_counts::{Listing, Listings, RowCounter};
 pub use sampling::{draw_rows, sample, sample_endless};
 pub use stop::{Stop, Stopped};
+pub use strong_components::strong_components;
 pub use vectors::in_vectors;
 
 /// An item's index in a search. Sixteen bits keep stored nodes small.

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from stagewise._cli.output import print_json, print_lines
+from stagewise._runtime.errors import InputError
 from stagewise._runtime.phrases import counted, table
 
 if TYPE_CHECKING:
@@ -21,15 +22,23 @@ Kernel = Annotated[
     typer.Option(help="All but linear give a non-linear model.", case_sensitive=False),
 ]
 Inference = Annotated[
-    Literal["auto", "exact", "huber-law", "deep-rejection", "bethe"],
+    Literal["auto", "exact", "huber-law", "deep-rejection", "mcmc", "bethe"],
     typer.Option(help="Where the gradient comes from.", case_sensitive=False),
 ]
 
 
+_MEASURES = {"ndcg@10": "NDCG@10", "log_loss": "Log-loss"}
+
+
+def check_alphas(alphas: list[float] | None, validation: Path | None) -> None:
+    if validation is None and len(alphas or []) > 1:
+        raise InputError("choosing among several values of alpha needs --validation")
+
+
 def print_model(
-    model: "Learner", names: Sequence[str], json: bool, tried: Mapping[float, float] | None = None
+    model: "Learner", names: Sequence[str], json: bool, tried: Mapping[Any, float], measure: str
 ) -> None:
-    """Print a trained model. ``tried`` has the NDCG@10 of each alpha on validation data."""
+    """Print a trained model. ``tried`` has each alpha's ``measure`` on any validation data."""
     weights = (
         dict(zip(names, model.coef_.tolist(), strict=True)) if model.kernel == "linear" else None
     )
@@ -40,7 +49,7 @@ def print_model(
             "status": model.status_,
             "n_iter": model.n_iter_,
         }
-        choice = [{"alpha": alpha, "ndcg@10": score} for alpha, score in (tried or {}).items()]
+        choice = [{"alpha": alpha, measure: score} for alpha, score in tried.items()]
         print_json(
             {
                 "alpha": model.alpha,
@@ -58,13 +67,17 @@ def print_model(
         rows += [[f"{model.intercept_:.4g}", "(any pair)"]] if model.intercept_ else []
         lines = [*table(["Weight", "Feature"], rows), ""]
     if tried:
-        rows = [[f"{alpha:g}", f"{score:.4f}"] for alpha, score in tried.items()]
-        lines += [*table(["Alpha", "NDCG@10 on the validation data"], rows), ""]
+        rows = [
+            ["default" if alpha is None else f"{alpha:g}", f"{score:.4f}"]
+            for alpha, score in tried.items()
+        ]
+        lines += [*table(["Alpha", f"{_MEASURES[measure]} on the validation data"], rows), ""]
     ending = "converged" if model.converged_ else "not converged"
+    prior = "the default prior" if model.alpha is None else f"alpha {model.alpha:g}"
     print_lines(
         [
             *lines,
-            f"Trained with alpha {model.alpha:g}, inference {model.inference_}: {ending} in "
+            f"Trained with {prior}, inference {model.inference_}: {ending} in "
             f"{counted(model.n_iter_, 'step')}",
         ]
     )

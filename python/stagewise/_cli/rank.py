@@ -12,7 +12,7 @@ from stagewise._cli import learning, options
 from stagewise._cli.output import print_json, print_lines
 from stagewise._io.outputs import MODEL
 from stagewise._io.text import naming
-from stagewise._runtime.errors import InputError, notify
+from stagewise._runtime.errors import notify
 from stagewise._runtime.phrases import table
 from stagewise._runtime.progress import status_line
 
@@ -33,7 +33,9 @@ _CUTOFFS = (1, 3, 5, 10)
 File = Annotated[
     Path,
     typer.Argument(
-        metavar="FILE", help="Lines of 'grade qid:N 1:value 2:value ...'.", readable=False
+        metavar="FILE",
+        help="Lines of 'grade qid:N 1:value 2:value ...', or lines without qid beside FILE.query.",
+        readable=False,
     ),
 ]
 Alpha = Annotated[
@@ -47,6 +49,13 @@ Alpha = Annotated[
 Convention = Annotated[
     metrics.Convention,
     typer.Option(help="NDCG's discount; published LETOR tables use letor.", case_sensitive=False),
+]
+Relevant = Annotated[
+    float | None,
+    typer.Option(
+        metavar="GRADE",
+        help="The least grade that precision and MAP count as relevant; by default any above 0.",
+    ),
 ]
 
 
@@ -72,8 +81,7 @@ def train(
 
     Example: stagewise rank train train.txt --validation vali.txt --save ranker.json
     """
-    if validation is None and len(alpha or []) > 1:
-        raise InputError("choosing among several values of alpha needs --validation")
+    learning.check_alphas(alpha, validation)
     options.check_outputs([*files, *filter(None, [validation])], force, (save, MODEL))
     settings = {
         "kernel": kernel,
@@ -85,8 +93,10 @@ def train(
     model, tried = _best_model(files, [validation] if validation else [], alpha, settings)
     with ExitStack() as afterwards:
         afterwards.callback(model.save, save, force=force)
-        names = [str(column + 1) for column in range(model.n_features_in_)]
-        learning.print_model(model, names, json, tried)
+        names = [
+            str(column + (model.first_feature_ != 0)) for column in range(model.n_features_in_)
+        ]
+        learning.print_model(model, names, json, tried, "ndcg@10")
     if len(tried) > 1 and model.alpha in (min(tried), max(tried)):
         notify(
             f"the best alpha, {model.alpha:g}, is at an end of those tried; --alpha tries others"
@@ -111,6 +121,7 @@ def evaluate(
     saved: learning.Saved,
     file: File,
     convention: Convention = "standard",
+    relevant: Relevant = None,
     json: options.Json = False,
 ) -> None:
     """Give NDCG, precision and MAP.
@@ -118,7 +129,7 @@ def evaluate(
     Example: stagewise rank evaluate ranker.json test.txt --convention letor
     """
     learning.print_figures(
-        _figures(options.loaded(saved, ["ranker"], "a ranker"), file, convention), json
+        _figures(options.loaded(saved, ["ranker"], "a ranker"), file, convention, relevant), json
     )
 
 
@@ -131,6 +142,7 @@ def folds(
     kernel: learning.Kernel = "linear",
     inference: learning.Inference = "auto",
     convention: Convention = "standard",
+    relevant: Relevant = None,
     time_limit: options.TimeLimit = 600,
     jobs: options.Jobs = None,
     seed: options.Seed = 0,
@@ -160,7 +172,7 @@ def folds(
                 settings,
                 lambda text, name=name: show(f"{name}, {text}"),
             )
-            results[name] = {"alpha": model.alpha, **_figures(model, test[0], convention)}
+            results[name] = {"alpha": model.alpha, **_figures(model, test[0], convention, relevant)}
     keys = list(next(iter(results.values())))[1:]
     mean = {key: fmean(result[key] for result in results.values()) for key in keys}
     if json:
@@ -188,7 +200,9 @@ def _best_model(
     from stagewise._matching.letor import read_documents
 
     documents = read_documents(*training)
-    held_out = read_documents(*validation) if validation else None
+    held_out = (
+        read_documents(*validation, first_feature=documents.first_feature) if validation else None
+    )
     from stagewise._matching.ranker import MatchRanker
 
     values = alphas or (_ALPHAS if validation else [MatchRanker().alpha])
@@ -201,11 +215,11 @@ def _best_model(
         for model in models:
             if show:
                 show(f"alpha {model.alpha:g}")
-            model.fit(*documents)
+            model.fit(*documents[:3]).first_feature_ = documents.first_feature
     if held_out is None:
         return models[0], {}
     widened = held_out.widened(documents.features.shape[1])
-    tried = {model.alpha: model.score(*widened) for model in models}
+    tried = {model.alpha: model.score(*widened[:3]) for model in models}
     return max(models, key=lambda model: tried[model.alpha]), tried
 
 
@@ -214,15 +228,18 @@ def _scored(
 ) -> tuple[list[float], "Documents"]:
     from stagewise._matching.letor import read_documents
 
-    documents = read_documents(file, needs_grades=needs_grades).widened(model.n_features_in_)
+    documents = read_documents(file, needs_grades=needs_grades, first_feature=model.first_feature_)
+    documents = documents.widened(model.n_features_in_)
     with naming(file):
         return model.predict(documents.features).tolist(), documents
 
 
-def _figures(model: "MatchRanker", file: Path, convention: metrics.Convention) -> dict[str, float]:
-    scores, (_, grades, qid) = _scored(model, file, True)
+def _figures(
+    model: "MatchRanker", file: Path, convention: metrics.Convention, relevant: float | None
+) -> dict[str, float]:
+    scores, (_, grades, qid, _) = _scored(model, file, True)
     return (
         {f"ndcg@{k}": metrics.ndcg(grades, scores, qid, k, convention) for k in _CUTOFFS}
-        | {f"p@{k}": metrics.precision(grades, scores, qid, k) for k in _CUTOFFS}
-        | {"map": metrics.mean_average_precision(grades, scores, qid)}
+        | {f"p@{k}": metrics.precision(grades, scores, qid, k, relevant=relevant) for k in _CUTOFFS}
+        | {"map": metrics.mean_average_precision(grades, scores, qid, relevant=relevant)}
     )

@@ -1,26 +1,27 @@
 """Many matching problems, laid end to end for the Rust core, and its failures in users' terms."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stagewise import _core
+from stagewise._matching.effort import Effort
 from stagewise._runtime.budget import Budget
-from stagewise._runtime.errors import InputError, LimitError
+from stagewise._runtime.errors import InputError, LimitError, NotProvedWarning, notify
 from stagewise._runtime.phrases import counted
 from stagewise._runtime.status import OutOfTime
 from stagewise._runtime.typing import Floats
 
 Integers = NDArray[np.int64]
+Nodes = NDArray[np.uint32]
 
+MAX_EDGES = 2**31 - 1
 MAX_SAMPLED_ENTRIES = 10**9
 
-_STEPS_PER_SECOND = 10**9
 _MOST_NAMED = 12
 
 
@@ -28,19 +29,30 @@ class NoMatchingError(InputError):
     """The allowed edges hold no perfect matching."""
 
 
-class Job(NamedTuple):
-    log_weights: Floats
-    shapes: Integers
-    unmatched: bool
-    budget: Budget
-    tick: Callable[[], None]
+class Edges(NamedTuple):
+    rows: Nodes
+    """Each edge's row within its problem."""
+    columns: Nodes
+    starts: Integers
+    """Where each problem's edges start, and then their number."""
+
+
+class Marginals(NamedTuple):
+    log_permanents: Floats
+    edges: Floats
+    errors: Floats | None
+    """``None`` if all are exact."""
+    method: str
+    """The roughest that any block needed."""
+    unmixed: int
+    """The number of rows for which a chain has not mixed."""
 
 
 class Draws(NamedTuple):
-    partners: NDArray[np.int32]
-    """One draw per row: for each node of the smaller side, its partner or -1."""
-    log_permanent: float
-    variance: float
+    edges: NDArray[np.int32]
+    """A line per draw. For every row of every problem, its edge or -1."""
+    method: str
+    unmixed: int
 
 
 class Names(NamedTuple):
@@ -50,124 +62,129 @@ class Names(NamedTuple):
     rows: Sequence[object] | None = None
     columns: Sequence[object] | None = None
 
+    @property
+    def where(self) -> str:
+        return f"{self.example}: " if self.example else ""
 
-@dataclass
+
+@dataclass(slots=True)
 class Batch:
-    """Matching problems laid end to end.
+    """Matching problems laid end to end. Each method takes a log weight for every edge."""
 
-    The core needs no more rows than columns, so a taller matrix is stored transposed.
-    """
-
-    user_shapes: Integers
+    shapes: Integers
+    edges: Edges | None
+    """``None`` for whole matrices, row by row."""
     unmatched: bool
     budget: Budget
-    names: Callable[[int], Names] = lambda example: Names(f"example {example}")
+    names: Callable[[int], Names]
     tick: Callable[[], None] = lambda: None
-
-    def __post_init__(self) -> None:
-        self.shapes = np.sort(self.user_shapes, axis=1)
-        self.offsets = np.concatenate([[0], np.cumsum(self.shapes.prod(axis=1))])
 
     def __len__(self) -> int:
         return len(self.shapes)
 
-    def is_tall(self, example: int) -> bool:
-        return bool(self.user_shapes[example, 0] > self.user_shapes[example, 1])
+    @property
+    def starts(self) -> Integers:
+        return starts_of(self.shapes.prod(axis=1)) if self.edges is None else self.edges.starts
 
-    def matrix(self, flat: NDArray[Any], example: int) -> NDArray[Any]:
-        """One example's part of an array over all edges, in the user's orientation."""
-        stored = flat[self.offsets[example] : self.offsets[example + 1]].reshape(
-            self.shapes[example]
-        )
-        return stored.T if self.is_tall(example) else stored
+    def columns_of(self, edges: NDArray[np.int32]) -> Integers:
+        """The column of each row's edge, or -1. The last axis has every row of every problem."""
+        if self.edges is not None:
+            return np.append(self.edges.columns, -1)[edges]
+        rows, columns = self.shapes.T
+        within = edges - self.starts[:-1].repeat(rows)
+        return np.where(edges >= 0, within % np.maximum(columns, 1).repeat(rows), -1)
 
-    def columns_of_rows(self, partners: NDArray[np.int32], example: int) -> Integers:
-        """For each draw, the column matched to each row, in the user's orientation."""
-        if not self.is_tall(example):
-            return partners.astype(np.int64)
-        columns = np.full((len(partners), self.user_shapes[example, 0]), -1)
-        draw, column = np.nonzero(partners >= 0)
-        columns[draw, partners[draw, column]] = column
-        return columns
-
-    def edges_of(self, partners: NDArray[np.int32], example: int) -> Integers:
-        """Each draw's edges as flat indices. An unmatched node gets the index past the end."""
-        rows, columns = self.shapes[example]
-        edges: Integers = self.offsets[example] + np.arange(rows) * columns + partners
-        return np.where(partners >= 0, edges, self.offsets[-1])
-
-    def exact_steps(self) -> Floats:
-        """Approximate nanoseconds that each problem's exact marginals take."""
-        few, many = self.shapes.T
-        is_perfect = (few == many) & (not self.unmatched)
-        steps: Floats = 2.0 ** np.minimum(few, 100) * few * np.where(is_perfect, 1.5, many)
-        return steps
-
-    def log_permanents(self, log_weights: Floats) -> list[float]:
-        alternatives = "estimate_log_permanent gives an estimate with its error"
-        with self._wording("the exact permanent", _core.MAX_PERMANENT_SIZE, alternatives):
-            return _core.log_permanents(self.job(log_weights))
-
-    def marginals(
-        self, log_weights: Floats, bethe_rounds: int | None = None
-    ) -> tuple[Floats, Floats]:
-        """The log permanents and the edge probabilities: exact, or else Bethe's."""
-        alternatives = "estimate them (estimate_marginals) by deep-rejection, huber-law or bethe"
-        with self._wording("exact marginals", _core.MAX_MARGINAL_SIZE, alternatives):
-            return _core.edge_marginals(self.job(log_weights), bethe_rounds)
-
-    def bethe_bounds(self, log_weights: Floats) -> list[tuple[float, float]]:
-        with self._wording("Bethe bounds", 4000, "match fewer nodes at a time"):
-            return _core.bethe_bounds(self.job(log_weights))
-
-    def sample(
-        self, log_weights: Floats, size: int, method: str, steps: float | None = None
-    ) -> list[Draws]:
-        """Draw matchings for each problem.
-
-        ``steps`` is the budget per problem, roughly in nanoseconds. By default it comes from the
-        time limit.
-        """
-        if size * int(self.shapes.max(axis=1).sum()) > MAX_SAMPLED_ENTRIES:
-            raise LimitError(
-                f"{size:,} samples are past the limit of {MAX_SAMPLED_ENTRIES:,} entries"
-            )
-        if steps is None:
-            seconds = math.inf if self.budget.time_limit is None else self.budget.time_limit
-            steps = seconds * _STEPS_PER_SECOND * 2 * self.budget.cores
-        limit = _core.MAX_MARGINAL_SIZE if method == "exact" else 4000
-        further = "deep-rejection and huber-law go further, and " * (method == "exact")
-        alternatives = f"{further}estimate_marginals approximates any size by bethe"
-        with self._wording(f"sampling by {method}", limit, alternatives):
-            drawn = _core.sample_matchings(
-                self.job(log_weights), method, size, int(min(steps, 2.0**63))
-            )
-        return [Draws(partners.reshape(size, -1), *estimate) for partners, *estimate in drawn]
-
-    def job(self, log_weights: Floats) -> Job:
-        return Job(log_weights, self.shapes, self.unmatched, self.budget, self.tick)
-
-    @contextmanager
-    def _wording(self, method: str, limit: int, alternatives: str) -> Iterator[None]:
+    def log_permanents(
+        self, log_weights: Floats, effort: Effort | None = None
+    ) -> tuple[Floats, Floats, str]:
+        """The values, their errors and the roughest method. Without an ``effort``, all exact."""
         try:
-            yield
+            return _core.log_permanents(self, log_weights, effort)
         except _core.MatchingFailure as failure:
-            example, kind, details = failure.args
-            names = self.names(example)
-            where = f"{names.example}: " if names.example else ""
-            if kind == "no matching":
-                raise NoMatchingError(
-                    where + _no_matching(details, self.is_tall(example), names)
-                ) from None
-            if kind == "too large":
-                is_padded = self.unmatched or np.ptp(self.shapes[example]) > 0
-                size = f"size {details}" + ", once padded to a square," * bool(is_padded)
-                cause = f"{size} is past the limit of {limit:,} for {method}; {alternatives}"
-            elif kind == "budget":
-                cause = _over_budget(method.endswith("huber-law"), *details)
-            else:
-                raise OutOfTime(where + self.budget.time_is_up()) from None
-            raise LimitError(where + cause) from None
+            others = "estimate_log_permanent gives an estimate with its error"
+            exact = f"{_core.MAX_PERMANENT_SIZE} for the exact permanent"
+            raise self._worded(failure, effort, exact, others) from None
+
+    def marginals(self, log_weights: Floats, effort: Effort | None = None) -> Marginals:
+        try:
+            return Marginals(*_core.edge_marginals(self, log_weights, effort))
+        except _core.MatchingFailure as failure:
+            others = (
+                "estimate them (estimate_marginals) by deep-rejection, huber-law, mcmc or bethe"
+            )
+            exact = f"{_core.MAX_MARGINAL_SIZE} for exact marginals"
+            raise self._worded(failure, effort, exact, others) from None
+
+    def sample(self, log_weights: Floats, effort: Effort) -> Draws:
+        _check_entries(effort.size, "samples", int(self.shapes.max(axis=1).sum()))
+        try:
+            edges, method, unmixed = _core.sample_matchings(self, log_weights, effort)
+        except _core.MatchingFailure as failure:
+            exact = f"{_core.MAX_MARGINAL_SIZE} for sampling by exact"
+            others = "deep-rejection, huber-law and mcmc go further"
+            raise self._worded(failure, effort, exact, others) from None
+        return Draws(edges.reshape(effort.size, -1), method, unmixed)
+
+    def best(self, log_weights: Floats, count: int = 1) -> tuple[NDArray[np.int32], Floats]:
+        """Each problem's best matchings in turn, as each row's edge, and their log weights."""
+        # The search holds several numbers for every node of each.
+        _check_entries(count, "matchings", 10 * int(self.shapes.max(axis=1).sum()))
+        try:
+            return _core.best_matchings(self, log_weights, count)
+        except _core.MatchingFailure as failure:
+            raise self._worded(failure) from None
+
+    def affordable_work(self, log_weights: Floats, total: float) -> float:
+        """The work of the dearest block that can be exact, if all such may take ``total``."""
+        try:
+            return _core.affordable_work(self, log_weights, total)
+        except _core.MatchingFailure as failure:
+            raise self._worded(failure) from None
+
+    def _worded(
+        self, failure: Exception, effort: Effort | None = None, exact: str = "", others: str = ""
+    ) -> InputError:
+        example, kind, details = failure.args
+        names, (rows, columns) = self.names(example), self.shapes[example]
+        method = effort.method if effort else "exact"
+        if kind == "no matching":
+            return NoMatchingError(names.where + _no_matching(details, rows > columns, names))
+        if kind == "time":
+            return OutOfTime(self.budget.time_is_up())
+        if kind == "budget":
+            return LimitError(names.where + _over_budget(method == "huber-law", *details))
+        if method == "exact":
+            limit = f"{exact}, and too densely linked for a sweep; {others}"
+        else:
+            limit = f"{_core.MAX_PADDED_SIZE:,}, once padded to a square, for {method}; {_ANY_SIZE}"
+        size = details[::-1] if rows > columns and not self.unmatched else details
+        return LimitError(
+            f"{names.where}a block of {size[0]:,} by {size[1]:,} is past the limit of {limit}"
+        )
+
+
+_ANY_SIZE = "mcmc and bethe take any size"
+
+
+def starts_of(counts: Sequence[int] | Integers) -> Integers:
+    """Where each of several runs starts, and then their total length."""
+    starts = np.zeros(len(counts) + 1, np.int64)
+    np.add.accumulate(np.asarray(counts, np.int64), out=starts[1:])
+    return starts
+
+
+def warn_if_unmixed(unmixed: int) -> None:
+    if unmixed:
+        notify(
+            f"the Markov chains have not mixed for {counted(unmixed, 'row')}, whose probabilities "
+            "may therefore be far off",
+            NotProvedWarning,
+        )
+
+
+def _check_entries(count: int, what: str, each: int) -> None:
+    if count > (most := MAX_SAMPLED_ENTRIES // max(each, 1)):
+        raise LimitError(f"{count:,} {what} of this size are past the limit of {most:,}")
 
 
 def _no_matching(stuck: list[int], is_tall: bool, names: Names) -> str:
@@ -193,5 +210,5 @@ def _over_budget(is_huber_law: bool, accepted: int, passes: int, predicted_log_r
     return (
         f"the sampler cannot finish within its budget: {accepted:,} of {passes:,} passes were "
         f"accepted, so its acceptance rate is {rate}; allow more time, ask for fewer samples, "
-        f"{'use deep-rejection rather than huber-law, ' * is_huber_law}or approximate by bethe"
+        f"{'use deep-rejection rather than huber-law, ' * is_huber_law}or approximate: {_ANY_SIZE}"
     )

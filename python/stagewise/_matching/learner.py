@@ -1,12 +1,9 @@
 """What the matcher and the ranker share: a score that is linear in mapped features."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
-from scipy.sparse import diags_array
-from sklearn.kernel_approximation import Nystroem
-from sklearn.metrics.pairwise import pairwise_kernels
 
 from stagewise._estimator.base import Estimator, Outcome
 from stagewise._estimator.fields import CONVERGED, INTEGER, N_ITER, STATUS, Codec, Field
@@ -16,8 +13,7 @@ from stagewise._estimator.serialization import (
     unbounded_as_null,
 )
 from stagewise._matching.arrays import as_floats
-from stagewise._matching.estimates import METHODS
-from stagewise._matching.training import Task, Trainer
+from stagewise._matching.effort import METHODS
 from stagewise._runtime.arguments import check_choice, check_count, check_weight
 from stagewise._runtime.budget import Budget
 from stagewise._runtime.errors import InputError
@@ -25,6 +21,9 @@ from stagewise._runtime.phrases import counted
 from stagewise._runtime.progress import Show
 from stagewise._runtime.status import Status
 from stagewise._runtime.typing import Floats
+
+if TYPE_CHECKING:
+    from stagewise._matching.task import Task
 
 KERNELS = ("linear", "rbf", "laplacian", "poly")
 
@@ -36,6 +35,7 @@ _STORED = Codec(list, lambda values: np.asarray(values).tolist())
 
 class Learner(Estimator):
     _goal = Status.CONVERGED
+    _has_default_prior: ClassVar[bool] = False
     _parameters: ClassVar[tuple[Field, ...]] = (
         Field("coef", _STORED),
         Field("intercept", Codec(int | float)),
@@ -49,7 +49,7 @@ class Learner(Estimator):
         Field("scale", _STORED.or_null()),
     )
 
-    alpha: float
+    alpha: float | None
     inference: str
     kernel: str
     gamma: float | None
@@ -100,7 +100,7 @@ class Learner(Estimator):
             raise InputError("the saved model's arrays do not fit each other")
 
     def _budget(self) -> Budget:
-        check_weight("alpha", self.alpha)
+        check_weight("alpha", 1 if self.alpha is None and self._has_default_prior else self.alpha)
         check_weight("gamma", 1 if self.gamma is None else self.gamma)
         check_choice("inference", self.inference, METHODS)
         check_choice("kernel", self.kernel, KERNELS)
@@ -109,14 +109,21 @@ class Learner(Estimator):
         return super()._budget()
 
     def _train(
-        self, rows: Floats, scale: Floats, budget: Budget, task_for: Callable[[Floats], Task]
+        self, rows: Floats, scale: Floats, budget: Budget, task_for: "Callable[[Floats], Task]"
     ) -> Self:
         """Fit to the rows times ``scale``. A task may add one coefficient, the intercept."""
+        # SciPy is slow to import, and predicting does not need it.
+        from scipy.sparse import diags_array
+
+        from stagewise._matching.training import Trainer
+
         self._fitted_kernel = self.kernel, self.gamma
         unmap: Any
         if self.kernel == "linear":
             mapped, landmarks, unmap = rows * scale, None, diags_array(scale)
         else:
+            from sklearn.kernel_approximation import Nystroem
+
             # With this scale, gamma = 1 is the inverse of the total variance, outliers aside.
             low, high = np.quantile(rows, [0.001, 0.999], axis=0, method="nearest")
             variance = rows.clip(low, high).var(axis=0) @ scale**2
@@ -127,24 +134,26 @@ class Learner(Estimator):
                 random_state=budget.seed % 2**32,
                 **self._kernel_options(len(scale)),
             )
-            mapped = nystroem.fit_transform(rows * scale)
+            mapped = nystroem.fit_transform((rows - self._origin(rows)) * scale)
             landmarks, unmap = rows[nystroem.component_indices_], nystroem.normalization_.T
 
         def fit(show: Show) -> Outcome:
-            trainer = Trainer(task_for(mapped), float(self.alpha), self.max_iter, show)
+            trainer = Trainer(task := task_for(mapped), self.max_iter, show)
             status = trainer.train(self.inference, self.n_samples)
-            coef, intercept = np.split(trainer.coef, [mapped.shape[1]])
-            self.coef_, self.intercept_ = unmap @ coef, float(intercept.sum())
+            self.coef_ = unmap @ trainer.coef[: mapped.shape[1]]
+            self.intercept_ = task.intercept(trainer.coef)
             self.landmarks_, self.scale_ = landmarks, None if landmarks is None else scale
             self.inference_, self.n_iter_ = trainer.inference, trainer.iterations
             self.n_features_in_ = rows.shape[1]
             ending = f"training did not converge in {counted(self.n_iter_, 'step')}"
             warning = f"{ending}: {{cause}}; the model is the best so far"
-            return Outcome(
-                status, cause="its iterations ran out or stopped gaining", warning=warning
-            )
+            return Outcome(status, cause=trainer.cause, warning=warning)
 
         return self._run(fit, budget)
+
+    def _origin(self, rows: Floats) -> Floats | float:
+        """Distances are the same from any origin, but lose their digits far from it."""
+        return 0.0 if self._fitted_kernel[0] == "poly" else np.asarray(np.median(rows, axis=0))
 
     def _kernel_options(self, width: int) -> dict[str, Any]:
         kernel, gamma = self._fitted_kernel
@@ -162,11 +171,15 @@ class Learner(Estimator):
             )
         if self.landmarks_ is None or self.scale_ is None or not len(rows):
             return rows @ self.coef_ + self.intercept_ if len(rows) else np.zeros(0)
-        landmarks, options = self.landmarks_ * self.scale_, self._kernel_options(rows.shape[1])
+        from sklearn.metrics.pairwise import pairwise_kernels
+
+        origin, options = self._origin(self.landmarks_), self._kernel_options(rows.shape[1])
+        landmarks = (self.landmarks_ - origin) * self.scale_
         blocks = np.array_split(rows, len(rows) // _ROWS_PER_BLOCK + 1)
         kernel, _ = self._fitted_kernel
         scores = [
-            pairwise_kernels(block * self.scale_, landmarks, kernel, **options) @ self.coef_
+            pairwise_kernels((block - origin) * self.scale_, landmarks, kernel, **options)
+            @ self.coef_
             for block in blocks
         ]
         joined: Floats = np.concatenate(scores)

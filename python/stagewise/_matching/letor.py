@@ -1,15 +1,15 @@
-"""LETOR's SVMlight files, and its folders of folds."""
+"""LETOR's SVMlight files, LightGBM's layout of them, and folders of folds."""
 
 import bisect
 import io
 import re
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stagewise._io.text import Line, naming, read_lines
+from stagewise._io.text import Line, naming, parse_number, read_lines
 from stagewise._matching.queries import rows_by_query
 from stagewise._runtime.errors import InputError, notify
 from stagewise._runtime.phrases import counted, quoted
@@ -17,8 +17,11 @@ from stagewise._runtime.typing import Floats
 
 MAX_VALUES = 10**9
 
-# scikit-learn copies all the query ids so far at each line, so it gets the lines in batches.
-_BATCH = 2000
+# The largest single-precision float, rounded down. Some collections write one for "infinitely far".
+_HUGE = 3.4e38
+
+_QID = re.compile(r"(\S+)\s+qid:([^\s#]+)")
+_INTEGER = re.compile(r"[+-]?[0-9]{1,18}")
 
 _PARTS = {
     "training": ("train", "trainingset"),
@@ -30,7 +33,10 @@ _PARTS = {
 class Documents(NamedTuple):
     features: Floats
     grades: Floats
-    qid: NDArray[np.int64]
+    qid: NDArray[Any]
+    """Integers, or else texts."""
+    first_feature: int
+    """The number that the files give the first column."""
 
     def widened(self, width: int) -> "Documents":
         """Pads the features with zeros, as a sparse file omits trailing zero features."""
@@ -39,35 +45,92 @@ class Documents(NamedTuple):
         )
 
 
-def read_documents(*files: Path, needs_grades: bool = True) -> Documents:
-    """Lines of ``grade qid:7 1:0.5 2:0.1 # comment``, from one file or several."""
-    parts = []
+def read_documents(
+    *files: Path, needs_grades: bool = True, first_feature: int | None = None
+) -> Documents:
+    """Lines of ``grade qid:7 1:0.5 2:0.1 # comment``, from one file or several.
+
+    The features count from 0 if a file has a feature 0, unless ``first_feature`` is known.
+    """
+    parts: list[Documents] = []
     for file in files:
         with naming(file):
             lines = [line for line in read_lines(file) if not line[1].startswith("#")]
-            parts.append(_parse(lines, needs_grades))
+            if not lines:
+                raise InputError("the file has no documents")
+            lines, qid = _without_queries(lines, file, sum(len(part.qid) for part in parts))
+            parts.append(_parse(lines, qid, needs_grades))
+            if first_feature == 1 and parts[-1].first_feature == 0:
+                raise InputError("it has a feature 0, but the training files count them from 1")
+    first = min(part.first_feature for part in parts) if first_feature is None else first_feature
     width = max(part.features.shape[1] for part in parts)
-    return Documents(
-        *map(np.concatenate, zip(*(part.widened(width) for part in parts), strict=True))
+    features, grades, ids, _ = zip(*(part.widened(width) for part in parts), strict=True)
+    qid = np.concatenate(ids)
+    if all(map(_INTEGER.fullmatch, set(qid.tolist()))):
+        qid = qid.astype(np.int64)
+    kept = np.concatenate([part[:, first:] for part in features])
+    return Documents(kept, np.concatenate(grades), qid, first)
+
+
+def _without_queries(lines: list[Line], file: Path, first: int) -> tuple[list[Line], NDArray[Any]]:
+    """The lines without their queries, and those. Unnamed queries count from ``first``."""
+    found = [_QID.match(text) for _, text in lines]
+    if not any(found):
+        return lines, _groups(file, len(lines), first)
+    if not all(found):
+        raise _bad_line(lines[found.index(None)])
+    named = [(number, match) for (number, _), match in zip(lines, found, strict=True) if match]
+    bare = [(number, match[1] + match.string[match.end() :]) for number, match in named]
+    return bare, np.array([match[2] for _, match in named])
+
+
+def _groups(file: Path, count: int, first: int) -> NDArray[Any]:
+    """The queries of LightGBM's layout, in which a second file has the size of each."""
+    names = [file.with_name(file.name + suffix) for suffix in (".query", ".group")]
+    if not (sizes_file := next(filter(Path.is_file, names), None)):
+        raise InputError(f"the lines have no qid:, and there is no {names[0].name} beside the file")
+    with naming(sizes_file.name):
+        sizes = []
+        for number, text in read_lines(sizes_file):
+            size = parse_number(text, number, "the size of a query")
+            if not (0 <= size <= count and size == int(size)):
+                raise InputError(f"line {number}: a query cannot have {text[:30]} documents")
+            sizes.append(int(size))
+        if sum(sizes) != count:
+            raise InputError(
+                f"the sizes add up to {sum(sizes):,}, but there are {count:,} documents"
+            )
+    return np.arange(first, first + len(sizes)).astype(str).repeat(sizes)
+
+
+def _bad_line(line: Line) -> InputError:
+    return InputError(
+        f"line {line[0]}: expected 'grade qid:N 1:value 2:value ...', with features numbered "
+        f"upwards, not {quoted(line[1])}"
     )
 
 
-def _parse(lines: list[Line], needs_grades: bool) -> Documents:
-    if not lines:
-        raise InputError("the file has no documents")
-    if (documents := _load(lines)) is None:
+def _parse(lines: list[Line], qid: NDArray[Any], needs_grades: bool) -> Documents:
+    """Its features have a column for number 0, whether or not the file uses that."""
+    if (loaded := _load(lines)) is None:
         # scikit-learn names no line, so the first bad one is found by bisection.
         first = bisect.bisect(
             range(len(lines)), False, key=lambda last: _load(lines[: last + 1]) is None
         )
-        number, text = lines[first]
+        raise _bad_line(lines[first])
+    sparse, grades = loaded
+    if sparse.shape[0] * sparse.shape[1] > MAX_VALUES:
         raise InputError(
-            f"line {number}: expected 'grade qid:N 1:value 2:value ...', with features numbered "
-            f"upwards from 1, not {quoted(text)}"
+            f"{sparse.shape[0]:,} rows of {sparse.shape[1]:,} features are past the limit of "
+            f"{MAX_VALUES:,} values"
         )
-    features, grades, qid = documents
+    features = sparse.toarray()
     is_null = np.array([":NULL" in text for _, text in lines])
-    is_bad = ~(np.isfinite(features) | (np.isnan(features) & is_null[:, np.newaxis])).all(axis=1)
+    # The largest float, once rounded to a few digits, reads as infinity.
+    is_written_out = np.array([":inf" in text.lower().replace(":-", ":") for _, text in lines])
+    is_bad = (np.isnan(features).any(axis=1) & ~is_null) | (
+        np.isinf(features).any(axis=1) & is_written_out
+    )
     if (is_bad := is_bad | ~(np.isfinite(grades) & (grades >= 0)) & needs_grades).any():
         raise InputError(
             f"line {lines[is_bad.argmax()][0]}: a value is not finite, or the grade is negative"
@@ -76,32 +139,27 @@ def _parse(lines: list[Line], needs_grades: bool) -> Documents:
         notify(
             f"NULL features on {counted(int(is_null.sum()), 'line')} take their query's least value"
         )
-        for rows in rows_by_query(qid, len(qid)):
-            least = np.nan_to_num(np.fmin.reduce(features[rows], axis=0))
-            features[rows] = np.where(np.isnan(features[rows]), least, features[rows])
-    return documents
-
-
-def _load(lines: list[Line]) -> Documents | None:
-    from scipy.sparse import vstack
-    from sklearn.datasets import load_svmlight_files
-
-    batches = (lines[start : start + _BATCH] for start in range(0, len(lines), _BATCH))
-    texts = ("\n".join(text for _, text in batch).replace(":NULL", ":nan") for batch in batches)
-    try:
-        loaded = load_svmlight_files(
-            [io.BytesIO(text.encode()) for text in texts], zero_based=False, query_id=True
+    if huge := int(((features >= _HUGE) | (features <= -_HUGE)).any(axis=1).sum()):
+        notify(
+            f"on {counted(huge, 'line')}, a feature that holds the largest float is clipped to the "
+            "range of its query's other values"
         )
+    for rows in rows_by_query(qid, len(qid)) if huge or is_null.any() else ():
+        usual = np.where(np.abs(features[rows]) < _HUGE, features[rows], np.nan)
+        least, most = (np.nan_to_num(end.reduce(usual, axis=0)) for end in (np.fmin, np.fmax))
+        features[rows] = np.fmin(np.fmax(features[rows], least), most)
+    return Documents(features, grades, qid, int(not (sparse.indices == 0).any()))
+
+
+def _load(lines: list[Line]) -> tuple[Any, Floats] | None:
+    from sklearn.datasets import load_svmlight_file
+
+    text = "\n".join(text for _, text in lines).replace(":NULL", ":nan")
+    try:
+        features, grades = load_svmlight_file(io.BytesIO(text.encode()), zero_based=True)
     except (ValueError, OverflowError):
         return None
-    features = vstack(loaded[0::3])
-    grades, qid = np.concatenate(loaded[1::3]), np.concatenate(loaded[2::3])
-    if features.shape[0] * features.shape[1] > MAX_VALUES:
-        raise InputError(
-            f"{features.shape[0]:,} rows of {features.shape[1]:,} features are past the limit of "
-            f"{MAX_VALUES:,} values"
-        )
-    return Documents(features.toarray(), grades, qid) if len(qid) == len(grades) else None
+    return (features, grades) if len(grades) == len(lines) else None
 
 
 def find_folds(folder: Path) -> dict[str, list[list[Path]]]:

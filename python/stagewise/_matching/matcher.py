@@ -1,43 +1,50 @@
 """The learned matcher."""
 
-from collections import Counter
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.optimize import linear_sum_assignment
-from sklearn.utils.validation import check_is_fitted
 
 from stagewise._data.weights import sample_weights
 from stagewise._estimator.fields import FLAG, Field
-from stagewise._matching.batch import Batch, Integers
-from stagewise._matching.estimates import PILOT_STEPS, estimate_edges
-from stagewise._matching.examples import Example, as_list, checked_examples
+from stagewise._estimator.protocol import check_is_fitted
+from stagewise._matching import evaluation
+from stagewise._matching.batch import Marginals, warn_if_unmixed
+from stagewise._matching.effort import for_marginals
+from stagewise._matching.examples import pairs_of_examples
 from stagewise._matching.learner import Learner
-from stagewise._matching.training import Task, remove_means, second_moments
-from stagewise._runtime.budget import Budget
+from stagewise._matching.pair_tables import is_table, read_pairs
+from stagewise._matching.pairs import Flags, Pairs
 from stagewise._runtime.errors import InputError, notify
+from stagewise._runtime.messages import option
 from stagewise._runtime.phrases import counted, quoted
 from stagewise._runtime.progress import status_line
 from stagewise._runtime.typing import Floats, RandomState
 
 _PREDICTION_SAMPLES = 2000
+_PREDICTION_ERROR = 0.01
 
 
 class Matcher(Learner):
     """Learns which edge features make a matching right, from examples of right matchings.
 
-    An example is an ``(n, m, d)`` array of features for each pair of a row and a column, and its
-    match gives each row's column, or -1. Examples may differ in size.
+    The data is a table of candidate pairs, as a frame, a file or a :class:`PairTable`. Its columns
+    are ``row``, ``column``, ``match`` (1, 0, or blank for unknown), the features, and perhaps
+    ``example``. Or it is a list of examples, each an ``(n, m, d)`` array of features for every pair
+    of a row and a column, whose match gives each row's column, or -1.
 
     Args:
-        alpha: The weight of the Gaussian prior against the mean log-likelihood per example.
-        inference: The gradient's source: ``"exact"`` marginals, samples by ``"huber-law"`` or
-            ``"deep-rejection"``, or ``"bethe"``. ``"auto"`` chooses by size and a pilot run.
+        alpha: The weight of a Gaussian prior against the mean log-likelihood per example, in the
+            features' own units. By default there is a weak Cauchy prior on standardised features
+            instead, which fades with the data.
+        inference: The gradient's source: ``"exact"`` marginals, exact samples by ``"huber-law"`` or
+            ``"deep-rejection"``, ``"mcmc"`` or ``"bethe"``. ``"auto"`` takes the first that is
+            quick, block by block, and Bethe only if a short chain agrees with it.
         unmatched: Whether any node may stay single, in which case an intercept is learned too.
-            Otherwise the smaller side is wholly matched. ``"auto"`` follows the training matches.
+            Otherwise the smaller side is wholly matched. ``"auto"`` allows it unless the
+            labels match that side wholly in every example.
         kernel: ``"linear"``, ``"rbf"``, ``"laplacian"`` or ``"poly"`` (quadratic). Features are
-            mapped first, by Nystroem's method, so training stays convex.
+            mapped first, by Nystroem's method, so the score stays linear in its weights.
         gamma: The kernel's sharpness, relative to the features' total variance; 0.5 by default.
         n_landmarks: The number of landmarks of a kernel.
         n_samples: Samples of each example at each draw.
@@ -50,8 +57,8 @@ class Matcher(Learner):
     Attributes:
         coef_: The weight of each feature; with a kernel, of the kernel's value at each landmark.
         intercept_: Added to every score.
-        inference_: Where the gradient came from: ``exact``, ``huber-law``, ``deep-rejection`` or
-            ``bethe``.
+        inference_: The roughest source of the gradient: ``exact``, ``huber-law``,
+            ``deep-rejection``, ``mcmc`` or ``bethe``.
         status_: Why the fit stopped, as a :class:`Status`.
         n_iter_: The optimiser's iterations.
         n_features_in_: The number of features.
@@ -64,6 +71,7 @@ class Matcher(Learner):
 
     References:
         Petterson, Caetano, McAuley and Yu (2009).
+        Gelman, Jakulin, Pittau and Su (2008), for the default prior.
 
     Example:
         >>> import stagewise as sw
@@ -75,13 +83,14 @@ class Matcher(Learner):
     """
 
     _name = "matcher"
+    _has_default_prior = True
     _parameters = (*Learner._parameters, Field("unmatched", FLAG))
 
     unmatched_: bool
 
     def __init__(
         self,
-        alpha: float = 1.0,
+        alpha: float | None = None,
         *,
         inference: str = "auto",
         unmatched: bool | Literal["auto"] = "auto",
@@ -108,14 +117,15 @@ class Matcher(Learner):
         self.random_state = random_state
         self.progress = progress
 
-    def fit(self, features: Any, matches: Any, allowed: Any = None) -> Self:
+    def fit(self, features: Any, matches: Any = None, allowed: Any = None) -> Self:
         """Learn the weights of greatest posterior probability.
 
         Args:
-            features: For each example, an ``(n, m, d)`` array of features for each pair of a row
-                and a column. A feature of ``-inf`` forbids the edge.
-            matches: For each example, each row's true column, or -1 for none.
-            allowed: For each example, an ``(n, m)`` mask of the edges that may be used.
+            features: A table of pairs. Or for each example, an ``(n, m, d)`` array of features for
+                each pair of a row and a column, in which ``-inf`` forbids the pair.
+            matches: For each example, each row's true column, or -1 for none. For a table, each
+                pair's 1, 0 or NaN; by default its ``match`` column.
+            allowed: For each example, an ``(n, m)`` mask of the pairs that may be used.
 
         Returns:
             This model. If it stopped short of its goal, ``status_`` and a warning say why.
@@ -123,191 +133,209 @@ class Matcher(Learner):
         Raises:
             Interrupted: On Ctrl-C. Its ``result`` is this model, with the best fit so far.
         """
-        budget, examples = self._budget(), checked_examples(features, allowed)
-        targets = _checked_matches(examples, matches)
-        self.unmatched_ = self._allows_unmatched(examples, targets)
-        self.feature_names_ = None
-        pairs = [pair for pair in zip(examples, targets, strict=True) if pair[0].allowed.any()]
-        if not pairs:
+        from stagewise._matching.pair_task import informative, pair_task
+
+        budget, pairs = self._budget(), _pairs(features, allowed, None, matches, True)
+        if not len(pairs.features):
             raise InputError("no example has an allowed edge to learn from")
-        batch = self._batch([example for example, _ in pairs], budget)
-        is_allowed, truth = np.zeros(batch.offsets[-1], bool), np.zeros(batch.offsets[-1])
-        parts = []
-        for index, (example, target) in enumerate(pairs):
-            batch.matrix(is_allowed, index)[:] = example.allowed
-            batch.matrix(truth, index)[np.flatnonzero(target >= 0), target[target >= 0]] = 1
-            axes = (1, 0) if batch.is_tall(index) else (0, 1)
-            parts.append(example.features.transpose(*axes, 2)[example.allowed.transpose(axes)])
-        rows = np.concatenate(parts)
-        del parts
+        unmatched = self._allows_unmatched(pairs)
+        pairs = informative(pairs, unmatched)
+        self.unmatched_, self.feature_names_ = unmatched, pairs.feature_names
+        alpha, is_kernel = (
+            None if self.alpha is None else float(self.alpha),
+            self.kernel != "linear",
+        )
+        scale = np.ones(pairs.features.shape[1])
+        if is_kernel and alpha is None:
+            spreads = pairs.features.std(axis=0)
+            varies = spreads > 1e-14 * np.abs(pairs.features).max(axis=0)
+            np.divide(1, spreads, out=scale, where=varies)
+        return self._train(
+            pairs.features,
+            scale,
+            budget,
+            lambda mapped: pair_task(pairs, mapped, unmatched, alpha, is_kernel, budget),
+        )
 
-        def task_for(mapped: Floats) -> Task:
-            if self.unmatched_:
-                mapped = np.column_stack([mapped, np.ones(len(mapped))])
-            else:
-                _remove_node_means(mapped, batch, is_allowed)
-
-            def scores(coef: Floats) -> Floats:
-                flat = np.full(len(is_allowed), -np.inf)
-                flat[is_allowed] = mapped @ coef
-                return flat
-
-            curvature = second_moments(mapped) * batch.shapes[:, 0].mean()
-            return Task(
-                batch, scores, lambda weights: weights[is_allowed] @ mapped, truth, curvature
-            )
-
-        return self._train(rows, np.ones(rows.shape[1]), budget, task_for)
-
-    def decision_function(self, features: Any, allowed: Any = None) -> list[Floats]:
-        """Score every edge.
+    def decision_function(self, features: Any, allowed: Any = None) -> Any:
+        """Score every pair.
 
         Args:
-            features: For each example, an ``(n, m, d)`` array of features for each pair of a row
-                and a column. A feature of ``-inf`` forbids the edge.
-            allowed: For each example, an ``(n, m)`` mask of the edges that may be used.
+            features: A table of pairs. Or for each example, an ``(n, m, d)`` array of features for
+                each pair of a row and a column, in which ``-inf`` forbids the pair.
+            allowed: For each example, an ``(n, m)`` mask of the pairs that may be used.
 
         Returns:
-            Each example's ``(n, m)`` log weights, as :mod:`stagewise.matching` takes them.
+            For a table, an array with each line's log weight. Otherwise each example's ``(n, m)``
+            log weights, as :mod:`stagewise.matching` takes them.
         """
-        return [self._log_weights(example) for example in checked_examples(features, allowed)]
+        pairs = self._new_pairs(features, allowed)
+        return pairs.shaped(self._log_weights(pairs), -np.inf)
 
-    def predict(self, features: Any, allowed: Any = None) -> list[Integers]:
+    def predict(self, features: Any, allowed: Any = None) -> Any:
         """Find each example's most probable matching.
 
         Args:
-            features: For each example, an ``(n, m, d)`` array of features for each pair of a row
-                and a column. A feature of ``-inf`` forbids the edge.
-            allowed: For each example, an ``(n, m)`` mask of the edges that may be used.
+            features: A table of pairs. Or for each example, an ``(n, m, d)`` array of features for
+                each pair of a row and a column, in which ``-inf`` forbids the pair.
+            allowed: For each example, an ``(n, m)`` mask of the pairs that may be used.
 
         Returns:
-            For each example, every row's column, or -1.
+            For a table, an array that says whether each line's pair is in it. Otherwise, for each
+            example, every row's column, or -1.
         """
-        return [self._best_matching(example) for example in checked_examples(features, allowed)]
+        pairs = self._new_pairs(features, allowed)
+        is_chosen = self._best_matching(pairs)
+        if pairs.places is not None:
+            return is_chosen[pairs.places]
+        columns = np.full(pairs.shapes[:, 0].sum(), -1)
+        columns[pairs.nodes[0][is_chosen]] = pairs.edges.columns[is_chosen]
+        return np.split(columns, pairs.shapes[:, 0].cumsum())[:-1]
 
-    def predict_proba(self, features: Any, allowed: Any = None) -> list[Floats]:
-        """Give every edge's probability.
+    def predict_proba(self, features: Any, allowed: Any = None) -> Any:
+        """Give every pair's probability.
 
         They are exact where the size and ``time_limit``, which each example has anew, allow. A
-        notice says how any others were estimated.
+        notice says how any others were estimated, and a warning if a chain has not mixed.
 
         Args:
-            features: For each example, an ``(n, m, d)`` array of features for each pair of a row
-                and a column. A feature of ``-inf`` forbids the edge.
-            allowed: For each example, an ``(n, m)`` mask of the edges that may be used.
+            features: A table of pairs. Or for each example, an ``(n, m, d)`` array of features for
+                each pair of a row and a column, in which ``-inf`` forbids the pair.
+            allowed: For each example, an ``(n, m)`` mask of the pairs that may be used.
 
         Returns:
-            An ``(n, m)`` array for each example.
+            For a table, an array with a probability for each line. Otherwise an ``(n, m)`` array
+            for each example.
         """
-        examples = checked_examples(features, allowed)
-        chances: list[Floats] = []
-        used = Counter[str]()
-        with status_line(self.progress) as show:
-            for example in examples:
-                show(status := f"example {len(chances) + 1} of {len(examples)}")
-                scores, batch = self._log_weights(example), self._batch([example], self._budget())
-                batch.tick = lambda status=status: show(status)  # type: ignore[misc]
-                flat = (scores.T if batch.is_tall(0) else scores).flatten()
-                steps = PILOT_STEPS / 8 if self.inference != "bethe" else 0
-                edges, method = estimate_edges(batch, flat, "auto", _PREDICTION_SAMPLES, steps)
-                chances.append(batch.matrix(edges, 0))
-                used[method] += 1
-        ways = {
-            "deep-rejection": f"{_PREDICTION_SAMPLES:,} exact samples",
-            "bethe": "the Bethe approximation",
-        }
-        for method in sorted(used.keys() & ways):
-            notify(
-                f"the probabilities of {counted(used[method], 'example')} are estimated by "
-                f"{ways[method]}"
-            )
-        return chances
+        pairs = self._new_pairs(features, allowed)
+        return pairs.shaped(self._probabilities(pairs).edges, 0)
 
     def score(
-        self, features: Any, matches: Any, allowed: Any = None, *, sample_weight: Any = None
+        self, features: Any, matches: Any = None, allowed: Any = None, *, sample_weight: Any = None
     ) -> float:
         """Compare the most probable matchings with the true ones.
 
         Args:
-            features: For each example, an ``(n, m, d)`` array of features for each pair of a row
-                and a column. A feature of ``-inf`` forbids the edge.
-            matches: For each example, each row's true column, or -1 for none.
-            allowed: For each example, an ``(n, m)`` mask of the edges that may be used.
+            features: A table of pairs. Or for each example, an ``(n, m, d)`` array of features for
+                each pair of a row and a column, in which ``-inf`` forbids the pair.
+            matches: For each example, each row's true column, or -1 for none. For a table, each
+                pair's 1, 0 or NaN; by default its ``match`` column.
+            allowed: For each example, an ``(n, m)`` mask of the pairs that may be used.
             sample_weight: A number for each example, which each of its rows then weighs.
 
         Returns:
-            The share of all rows that get their true column, or rightly none.
+            The share of the rows that get their true column, or rightly none, among those whose
+            partner is known.
         """
-        examples = checked_examples(features, allowed)
-        pairs = zip(examples, _checked_matches(examples, matches), strict=True)
-        is_right = [self._best_matching(example) == target for example, target in pairs]
-        if not sum(map(len, is_right)):
+        pairs = self._new_pairs(features, allowed, matches, True)
+        is_judged, is_right = evaluation.judged_rows(pairs, self._best_matching(pairs))
+        weights = is_judged.astype(float)
+        if sample_weight is not None:
+            each = sample_weights(sample_weight, len(pairs.shapes), "example")
+            weights *= each.repeat(pairs.shapes[:, 0])
+        if not weights.any():
             raise InputError("there are no rows to score")
-        if sample_weight is None:
-            return float(np.concatenate(is_right).mean())
-        weights = sample_weights(sample_weight, len(examples), "example")
-        if not (by_row := weights.repeat([len(rows) for rows in is_right])).any():
-            raise InputError("there are no rows to score")
-        return float(np.average(np.concatenate(is_right), weights=by_row))
+        return float(np.average(is_right, weights=weights))
 
-    def _allows_unmatched(self, examples: list[Example], targets: list[Integers]) -> bool:
+    def evaluate(self, features: Any, matches: Any = None, allowed: Any = None) -> dict[str, float]:
+        """Measure the most probable matchings and the probabilities against the known labels.
+
+        Args:
+            features: A table of pairs. Or for each example, an ``(n, m, d)`` array of features for
+                each pair of a row and a column, in which ``-inf`` forbids the pair.
+            matches: For each example, each row's true column, or -1 for none. For a table, each
+                pair's 1, 0 or NaN; by default its ``match`` column.
+            allowed: For each example, an ``(n, m)`` mask of the pairs that may be used.
+
+        Returns:
+            The ``accuracy`` over rows; the ``precision``, ``recall`` and ``f1`` over pairs; the
+            ``log_loss`` per pair; and the share of ``whole_examples`` without a mistake.
+        """
+        pairs = self._new_pairs(features, allowed, matches, True)
+        return evaluation.figures(
+            pairs, self._best_matching(pairs), self._probabilities(pairs).edges
+        )
+
+    def _allows_unmatched(self, pairs: Pairs) -> bool:
         if self.unmatched not in (True, False, "auto"):
             raise InputError(
                 f"unmatched must be True, False or 'auto', not {quoted(self.unmatched)}"
             )
-        pairs = zip(examples, targets, strict=True)
-        partial = [each for each, target in pairs if (target >= 0).sum() < min(each.allowed.shape)]
-        if partial and not self.unmatched:
+        is_open, is_match = pairs.is_open, pairs.is_match
+        if is_open.any() and not is_match.any():
+            raise InputError("no pair is labelled as a match, so there is nothing to learn")
+        if is_open.any() and self.unmatched and not np.any(pairs.labels == 0):
             raise InputError(
-                f"{partial[0].where}the match leaves nodes single on both sides, but unmatched is "
-                "False"
+                "no pair is labelled 0, and a blank label means unknown; write 0 for the pairs "
+                f"that are no match, or pass {option('unmatched', False)} if every record of the "
+                "smaller side has one"
             )
-        return bool(partial if self.unmatched == "auto" else self.unmatched)
+        is_partial = pairs.count(is_match) < pairs.shapes.min(axis=1)
+        if not self.unmatched and (is_wrong := is_partial & (pairs.count(is_open) == 0)).any():
+            raise InputError(
+                f"{pairs.names(int(is_wrong.argmax())).where}the match leaves nodes single on both "
+                "sides, but unmatched is False"
+            )
+        return bool(is_partial.any() if self.unmatched == "auto" else self.unmatched)
 
-    def _batch(self, examples: list[Example], budget: Budget) -> Batch:
-        shapes = np.array([example.allowed.shape for example in examples], np.int64)
-        return Batch(shapes, self.unmatched_, budget, lambda index: examples[index].names)
-
-    def _log_weights(self, example: Example) -> Floats:
+    def _new_pairs(
+        self, features: Any, allowed: Any, matches: Any = None, needs_labels: bool = False
+    ) -> Pairs:
         check_is_fitted(self, "coef_")
-        scores = np.full(example.allowed.shape, -np.inf)
-        scores[example.allowed] = self._score(example.features[example.allowed], example.where)
+        return _pairs(features, allowed, self.feature_names_, matches, needs_labels)
+
+    def _log_weights(self, pairs: Pairs) -> Floats:
+        if not len(pairs.shapes):
+            return np.zeros(0)
+        scores = self._score(pairs.features, "" if pairs.places is not None else "example 0: ")
+        if not (np.abs(scores) < 1e200).all():
+            raise InputError("the features are too large for this model to score")
         return scores
 
-    def _best_matching(self, example: Example) -> Integers:
-        scores = self._log_weights(example)
-        try:
-            # Where nodes may stay single, a pair that scores below 0 stands for two single nodes.
-            rows, columns = linear_sum_assignment(
-                np.maximum(scores, 0) if self.unmatched_ else scores, True
+    def _best_matching(self, pairs: Pairs) -> Flags:
+        batch = pairs.batch(self.unmatched_, self._budget().with_limit(None))
+        scores = self._log_weights(pairs)
+        with status_line(self.progress) as show:
+            batch.tick = lambda: show(f"matching {counted(len(scores), 'pair')}")
+            # Where nodes may stay single, a pair must score above 0 to be worth making.
+            edges, _ = batch.best(
+                np.where(scores > 0, scores, -np.inf) if self.unmatched_ else scores
             )
-        except ValueError:
-            # The core names the nodes that cannot all be matched.
-            batch = self._batch([example], self._budget())
-            batch.marginals((scores.T if batch.is_tall(0) else scores).flatten(), bethe_rounds=1)
-            raise
-        match = np.full(len(scores), -1)
-        match[rows] = np.where(self.unmatched_ & (scores[rows, columns] <= 0), -1, columns)
-        return match
+        return np.bincount(edges[edges >= 0], minlength=len(scores)) > 0
+
+    def _probabilities(self, pairs: Pairs) -> Marginals:
+        budget, scores = self._budget(), self._log_weights(pairs)
+        effort = for_marginals("auto", _PREDICTION_SAMPLES, budget, 1)
+        effort = effort._replace(error=_PREDICTION_ERROR, chain=effort.chain / 2)
+        if budget.time_limit is not None:
+            budget = replace(budget, time_limit=budget.time_limit * len(pairs.shapes))
+        batch = pairs.batch(self.unmatched_, budget)
+        with status_line(self.progress) as show:
+            batch.tick = lambda: show(f"the probabilities of {counted(len(scores), 'pair')}")
+            found = batch.marginals(scores, effort)
+        if found.errors is not None:
+            way = "Markov chains" if found.method == "mcmc" else f"{effort.size:,} exact samples"
+            examples = np.count_nonzero(pairs.count(found.errors > 0))
+            which = f" of {counted(int(examples), 'example')}" * (
+                pairs.places is None or bool(pairs.examples)
+            )
+            error = f", with standard errors of at most {found.errors.max():.2g}" * (
+                not found.unmixed
+            )
+            notify(f"the probabilities{which} are estimated by {way}{error}")
+        warn_if_unmixed(found.unmixed)
+        return found
 
 
-def _remove_node_means(rows: Floats, batch: Batch, is_allowed: NDArray[np.bool_]) -> None:
-    """Centre the edge features in place, per node that always has exactly one edge.
-
-    Those are the nodes of the smaller side, and in a square problem all nodes.
-    """
-    first = 0
-    for mask, (few, many) in zip(
-        np.split(is_allowed, batch.offsets[1:-1]), batch.shapes, strict=True
-    ):
-        smaller, larger = np.nonzero(mask.reshape(few, many))
-        block = rows[first : first + len(smaller)]
-        remove_means(block, smaller)
-        if few == many:
-            remove_means(block, larger)
-        first += len(block)
-
-
-def _checked_matches(examples: list[Example], matches: Any) -> list[Integers]:
-    given = as_list(matches, "matches", len(examples))
-    return [example.checked_match(match) for example, match in zip(examples, given, strict=True)]
+def _pairs(
+    features: Any, allowed: Any, wanted: list[str] | None, matches: Any, needs_labels: bool
+) -> Pairs:
+    if isinstance(features, Pairs):
+        return features
+    if is_table(features):
+        if allowed is not None:
+            raise InputError("a table lists the allowed pairs itself, so allowed does not apply")
+        return read_pairs(features, needs_labels, wanted, matches)
+    if needs_labels and matches is None:
+        raise InputError("matches is needed: for each example, each row's true column")
+    return pairs_of_examples(features, allowed, matches)

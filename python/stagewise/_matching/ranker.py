@@ -3,15 +3,17 @@
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from stagewise._data import frames
 from stagewise._data.weights import sample_weights
+from stagewise._estimator.fields import INTEGER, Field, unknown
+from stagewise._estimator.protocol import check_is_fitted
 from stagewise._matching.arrays import as_floats
 from stagewise._matching.batch import Batch, Integers, Names
 from stagewise._matching.learner import Learner
+from stagewise._matching.priors import Gaussian
 from stagewise._matching.queries import checked_grades, rows_by_query
-from stagewise._matching.training import Task, remove_means, second_moments
+from stagewise._matching.task import Task, remove_means, second_moments
 from stagewise._runtime.arguments import check_count
 from stagewise._runtime.errors import InputError
 from stagewise._runtime.phrases import listed
@@ -42,8 +44,9 @@ class MatchRanker(Learner):
         alpha: The weight of the Gaussian prior against the mean log-likelihood per list.
         n_lists: Lists from each query; by default 500, or fewer to keep to 100,000 in all.
         list_size: Documents on each list.
-        inference: The gradient's source: ``"exact"`` marginals, samples by ``"huber-law"`` or
-            ``"deep-rejection"``, or ``"bethe"``. ``"auto"`` chooses by size and a pilot run.
+        inference: The gradient's source: ``"exact"`` marginals, exact samples by ``"huber-law"`` or
+            ``"deep-rejection"``, ``"mcmc"`` or ``"bethe"``. ``"auto"`` takes the first that is
+            quick, block by block, and Bethe only if a short chain agrees with it.
         kernel: ``"linear"``, ``"rbf"``, ``"laplacian"`` or ``"poly"`` (quadratic). Features are
             mapped first, by Nystroem's method, so training stays convex.
         gamma: The kernel's sharpness, relative to the features' total variance; 0.5 by default.
@@ -58,13 +61,15 @@ class MatchRanker(Learner):
     Attributes:
         coef_: The weight of each feature; with a kernel, of the kernel's value at each landmark.
         intercept_: Added to every score.
-        inference_: Where the gradient came from: ``exact``, ``huber-law``, ``deep-rejection`` or
-            ``bethe``.
+        inference_: The roughest source of the gradient: ``exact``, ``huber-law``,
+            ``deep-rejection``, ``mcmc`` or ``bethe``.
         status_: Why the fit stopped, as a :class:`Status`.
         n_iter_: The optimiser's iterations.
         n_features_in_: The number of features.
         feature_names_: The names of the columns of the file or frame that trained the model, or
             ``None``.
+        first_feature_: Whether the files that trained the model number their features from 0 or 1,
+            or ``None``.
         landmarks_: The training rows that a kernel compares with, or ``None``.
         scale_: What each feature is multiplied by before a kernel sees it, or ``None``.
         converged_: Whether training met its test of convergence.
@@ -80,8 +85,15 @@ class MatchRanker(Learner):
     """
 
     _name = "ranker"
+    _parameters = (
+        *Learner._parameters,
+        Field("first_feature", INTEGER.or_null(), if_absent=unknown),
+    )
     __metadata_request__fit: ClassVar = {"qid": True}
     __metadata_request__score: ClassVar = {"qid": True}
+
+    alpha: float
+    first_feature_: int | None
 
     def __init__(
         self,
@@ -148,6 +160,7 @@ class MatchRanker(Learner):
             block.clip(middle - reach, middle + reach, out=block)
         batch = Batch(
             np.full((len(lists), 2), self.list_size),
+            None,
             False,
             budget,
             lambda _: Names("a training list"),
@@ -168,9 +181,10 @@ class MatchRanker(Learner):
 
             truth = np.tile(np.eye(self.list_size).ravel(), len(lists))
             curvature = second_moments(mapped) * (gains**2).sum(axis=1).mean()
-            return Task(batch, scores, feature_sums, truth, curvature)
+            prior = Gaussian(float(self.alpha))
+            return Task(batch, len(lists), scores, feature_sums, truth, curvature, prior)
 
-        self.feature_names_ = _column_names(X)
+        self.feature_names_, self.first_feature_ = _column_names(X), None
         return self._train(rows, scale, budget, task_for)
 
     def predict(self, X: Any) -> Floats:

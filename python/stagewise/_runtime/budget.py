@@ -20,26 +20,32 @@ _ALL = 0.89
 # More threads than cores gain nothing, and thousands would exhaust the system's limit.
 _MOST_SPARE_THREADS = 64
 
+# The built-in types come first, since a test against an abstract class takes a microsecond.
+_INTEGERS = (int, numbers.Integral)
+_REALS = (int, float, numbers.Real)
+
 
 def thread_count(n_jobs: int | None) -> int:
     """The size of the Rust thread pool; 0 lets it use every core that the process may."""
     if n_jobs is None:
         return 0
-    if not isinstance(n_jobs, numbers.Integral) or n_jobs == 0:
+    if not isinstance(n_jobs, _INTEGERS) or n_jobs == 0:
         raise InputError(
             f"the number of jobs must be 1 or more, or -1 for every core, not {quoted(n_jobs)}"
         )
     if n_jobs < -1:
         # As in joblib, -2 leaves one core free.
         return max(_core.available_cores() + 1 + int(n_jobs), 1)
-    return 0 if n_jobs == -1 else min(int(n_jobs), max(os.cpu_count() or 1, _MOST_SPARE_THREADS))
+    if n_jobs > _MOST_SPARE_THREADS:
+        return min(int(n_jobs), max(os.cpu_count() or 1, _MOST_SPARE_THREADS))
+    return max(int(n_jobs), 0)
 
 
 def seed_from(random_state: RandomState) -> int:
     """A 64-bit seed. ``None`` draws a fresh one, and a numpy generator is advanced."""
     if random_state is None:
         return int.from_bytes(os.urandom(8), "little")
-    if isinstance(random_state, numbers.Integral):
+    if isinstance(random_state, _INTEGERS):
         if 0 <= int(random_state) < 2**64:
             return int(random_state)
     elif isinstance(random_state, np.random.Generator | np.random.RandomState):
@@ -65,9 +71,7 @@ class Budget:
     @classmethod
     def begin(cls, time_limit: float | None, n_jobs: int | None, random_state: RandomState) -> Self:
         """Checks a call's options, and starts its clock."""
-        if time_limit is not None and not (
-            isinstance(time_limit, numbers.Real) and time_limit >= 0
-        ):
+        if time_limit is not None and not (isinstance(time_limit, _REALS) and time_limit >= 0):
             raise InputError(f"the time limit must be 0 or more seconds, not {quoted(time_limit)}")
         limit = None if time_limit is None else float(time_limit)
         return cls(limit, thread_count(n_jobs), seed_from(random_state), time.perf_counter(), limit)

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::Arc;
 
-use stagewise_permutations::Stop;
 use stagewise_permutations::random::Generator;
+use stagewise_permutations::{Stop, strong_components};
 
 use crate::large::{self, PackedLarge, PackedState};
 use crate::piece::Piece;
@@ -49,35 +49,15 @@ impl Majorities for Arcs {
         order.copy_from_slice(&shuffled_ties(self, order, rng, stop));
     }
 
-    /// Gabow's algorithm, with edges to the items that beat each one, so that the best component
+    /// Arcs lead to the items that beat each one, so that the best component
     /// finishes first.
     fn components(&self) -> Vec<Vec<Index>> {
-        const UNSEEN: usize = usize::MAX;
-        const FINISHED: usize = usize::MAX - 1;
-        let (mut found, mut place) = (Vec::new(), vec![UNSEEN; self.n()]);
-        let (mut pending, mut starts, mut path) = (Vec::new(), Vec::new(), Vec::new());
-        for root in 0..self.n() as Index {
-            path.extend((place[root as usize] == UNSEEN).then_some((root, 0)));
-            while let Some((item, next)) = path.pop() {
-                if next == 0 {
-                    place[item as usize] = pending.len();
-                    starts.push(pending.len());
-                    pending.push(item);
-                }
-                if let Some((other, margin)) = self.entry(item, next) {
-                    path.push((item, next + 1));
-                    match if margin < 0 { place[other as usize] } else { FINISHED } {
-                        UNSEEN => path.push((other, 0)),
-                        reached => while starts.pop_if(|start| *start > reached).is_some() {},
-                    }
-                } else if let Some(start) = starts.pop_if(|start| *start == place[item as usize]) {
-                    let mut component = pending.split_off(start);
-                    component.iter().for_each(|&member| place[member as usize] = FINISHED);
-                    component.sort_unstable();
-                    found.push(component);
-                }
-            }
-        }
+        let mut found = Vec::new();
+        let beater = |item, index| self.entry(item, index).map(|at| (at.1 < 0).then_some(at.0));
+        strong_components(self.n(), beater, |members| {
+            found.push(members.to_vec());
+        });
+        found.iter_mut().for_each(|component| component.sort_unstable());
         found
     }
 

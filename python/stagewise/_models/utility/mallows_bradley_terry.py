@@ -109,11 +109,11 @@ class MallowsBradleyTerry(WorthModel):
 
     def _ln_z(self, values: Floats) -> float:
         log_weights = np.outer(values, _wins_by_rank(len(values)))
-        return matching.log_permanent(log_weights, **self._inner_options())
+        return float(matching.log_permanent(log_weights, **self._inner_options()))
 
     def _draw_places(self, size: int, length: int, seed: int, threads: int) -> NDArray[np.integer]:
         by_rank = np.outer(_wins_by_rank(len(self.center_)), self.log_worth_)
-        return matching.sample(by_rank, size, "auto", seed, **self._inner_options())
+        return np.asarray(matching.sample(by_rank, size, "auto", seed, **self._inner_options()))
 
 
 def _wins_by_rank(n: int) -> Floats:

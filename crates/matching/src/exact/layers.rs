@@ -5,11 +5,7 @@ use rayon::prelude::*;
 use stagewise_permutations::random::Generator;
 use stagewise_permutations::{Stop, Stopped};
 
-use crate::scaling::Scaled;
-use crate::subsets::{choose, members};
-
-/// The most sums in one table: 512 MB.
-const MOST_SUMS: usize = 1 << 26;
+use super::subsets::{choose, members};
 
 /// A task fills `2^TASK_BITS` sums, which fit the first-level cache.
 const TASK_BITS: usize = 11;
@@ -24,7 +20,7 @@ pub struct Node {
 }
 
 /// For each count `i` of the many and each subset of the few, the total weight of the ways to match
-/// each member of that subset to one of the first `i`, or leave it unmatched.
+/// each member of that subset to one of the first `i`.
 #[derive(Debug)]
 pub struct Layers {
     nodes: Vec<Node>,
@@ -34,37 +30,16 @@ pub struct Layers {
 }
 
 impl Layers {
-    /// The number of sums for `few` and `many` nodes, if they fit.
-    pub fn size(few: usize, many: usize) -> Option<usize> {
-        1usize.checked_shl(few as u32)?.checked_mul(many + 1).filter(|&sums| sums <= MOST_SUMS)
-    }
-
-    /// The table whose few nodes are the problem's rows.
-    pub fn over_rows(scaled: &Scaled, stop: &Stop) -> Result<Self, Stopped> {
-        let node = |(column, &skip): (usize, &f64)| Node {
-            weights: scaled.weights.iter().copied().skip(column).step_by(scaled.columns).collect(),
-            skip,
-        };
-        Self::new(
-            &scaled.row_skips,
-            scaled.column_skips.iter().enumerate().map(node).collect(),
-            stop,
-        )
-    }
-
-    /// `skips` holds the weight of leaving each of the few unmatched. O(many × few × 2^few).
-    pub fn new(skips: &[f64], nodes: Vec<Node>, stop: &Stop) -> Result<Self, Stopped> {
-        let mut layers = vec![vec![1.0]];
-        for skip in skips {
-            let with_this: Vec<f64> = layers[0].iter().map(|weight| weight * skip).collect();
-            layers[0].extend(with_this);
-        }
+    /// O(many × few × 2^few).
+    pub fn new(few: usize, nodes: Vec<Node>, stop: &Stop) -> Result<Self, Stopped> {
+        let mut layers = vec![vec![0.0; 1 << few]];
+        layers[0][0] = 1.0;
         for (index, node) in nodes.iter().enumerate() {
             stop.check()?;
             layers.push(next_layer(&layers[index], node));
         }
         let heaviest_first = |node: &Node| {
-            let mut partners: Vec<usize> = (0..skips.len()).collect();
+            let mut partners: Vec<usize> = (0..few).collect();
             partners.sort_by(|&a, &b| node.weights[b].total_cmp(&node.weights[a]));
             partners
         };
@@ -74,34 +49,6 @@ impl Layers {
     /// The total weight of all matchings.
     pub fn total(&self) -> f64 {
         self.layers[self.nodes.len()][self.everything()]
-    }
-
-    /// Each edge's probability, with a row for each of the few.
-    pub fn marginals(&self, stop: &Stop) -> Result<Vec<f64>, Stopped> {
-        let (few, many) = (self.everything().count_ones() as usize, self.nodes.len());
-        let mut edges = vec![0.0; few * many];
-        // The weight with which the later nodes match exactly each subset, divided by the total.
-        let mut later = vec![0.0; self.everything() + 1];
-        later[0] = self.total().recip();
-        for (index, node) in self.nodes.iter().enumerate().rev() {
-            stop.check()?;
-            for (partner, weight) in node.weights.iter().enumerate() {
-                // Reading `later` backwards pairs each set with its complement.
-                let halves = self.layers[index]
-                    .chunks_exact(2 << partner)
-                    .zip(later.rchunks_exact(2 << partner));
-                let without = |(earlier, later): (&[f64], &[f64])| {
-                    earlier
-                        .iter()
-                        .zip(later[..1 << partner].iter().rev())
-                        .map(|(a, b)| a * b)
-                        .sum::<f64>()
-                };
-                edges[partner * many + index] = weight * halves.map(without).sum::<f64>();
-            }
-            later = next_layer(&later, node);
-        }
-        Ok(edges)
     }
 
     /// Draws a matching, and tells `settle` each of the many nodes and its partner, if it has one.
@@ -125,7 +72,8 @@ impl Layers {
     }
 }
 
-fn next_layer(earlier: &[f64], node: &Node) -> Vec<f64> {
+/// The sums after one more node, which takes one member of each set or none.
+pub fn next_layer(earlier: &[f64], node: &Node) -> Vec<f64> {
     let mut layer = vec![0.0; earlier.len()];
     if layer.len() <= 4 << TASK_BITS {
         fill(&mut layer, 0, earlier, node);
@@ -154,6 +102,7 @@ fn fill(sums: &mut [f64], first: usize, earlier: &[f64], node: &Node) {
     for (partner, &weight) in node.weights[..same.len().ilog2() as usize].iter().enumerate() {
         // A constant length lets the compiler unroll the shortest loops.
         match partner {
+            _ if weight == 0.0 => {}
             0 => add_halves(sums, weight, same, 1),
             1 => add_halves(sums, weight, same, 2),
             2 => add_halves(sums, weight, same, 4),
@@ -161,7 +110,7 @@ fn fill(sums: &mut [f64], first: usize, earlier: &[f64], node: &Node) {
             _ => add_halves(sums, weight, same, 1 << partner),
         }
     }
-    for partner in members(first) {
+    for partner in members(first).filter(|&partner| node.weights[partner] > 0.0) {
         add(sums, node.weights[partner], &earlier[first ^ 1 << partner..]);
     }
 }

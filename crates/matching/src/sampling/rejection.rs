@@ -4,9 +4,9 @@ use rand::RngExt;
 use stagewise_permutations::random::Generator;
 use stagewise_permutations::{Stop, Stopped};
 
-use crate::RowBound;
-use crate::layers::{Layers, Node};
-use crate::square::Block;
+use super::RowBound;
+use crate::exact::layers::{Layers, Node};
+use crate::square::Square;
 
 /// A row with no weight left has this factor instead of 0, to avoid division by zero.
 const LEAST_FACTOR: f64 = 1e-100;
@@ -16,7 +16,7 @@ const LEAST_FACTOR: f64 = 1e-100;
 /// `permanent / bound`.
 #[derive(Debug)]
 pub struct Rejection<'a> {
-    block: &'a Block,
+    square: &'a Square,
     factors: Vec<f64>,
     /// By column and row: the ratio of the row's factor without the column to that with it, and the
     /// entry divided by the former. With these, a pass needs no logarithm or division.
@@ -27,18 +27,18 @@ pub struct Rejection<'a> {
 }
 
 impl<'a> Rejection<'a> {
-    /// For a block that `bound` has prepared.
-    pub fn new(block: &'a Block, bound: RowBound) -> Self {
-        let n = block.n();
+    /// For a square that `bound` has prepared.
+    pub fn new(square: &'a Square, bound: RowBound) -> Self {
+        let n = square.n;
         let factors: Vec<f64> =
-            bound.factors(block).into_iter().map(|factor| factor.max(LEAST_FACTOR)).collect();
+            bound.factors(square).into_iter().map(|factor| factor.max(LEAST_FACTOR)).collect();
         let step = |cell: usize| {
             (
                 factors[cell + n] / factors[cell],
-                block.weights[cell % n * n + cell / n] / factors[cell + n],
+                square.weights[cell % n * n + cell / n] / factors[cell + n],
             )
         };
-        Self { block, steps: (0..n * n).map(step).collect(), factors, deep: None, depth: 0 }
+        Self { square, steps: (0..n * n).map(step).collect(), factors, deep: None, depth: 0 }
     }
 
     /// The number of columns treated exactly.
@@ -48,27 +48,26 @@ impl<'a> Rejection<'a> {
 
     /// Treats the first `depth` columns exactly, in 8 × n × 2^depth bytes.
     pub fn deepen(&mut self, depth: usize, stop: &Stop) -> Result<(), Stopped> {
-        let n = self.block.n();
+        let n = self.square.n;
         // Dividing each row by its whole factor keeps the sums near 1.
         let node = |(row, weights): (usize, &[f64])| Node {
             weights: weights[..depth].iter().map(|weight| weight / self.factors[row]).collect(),
             skip: self.factors[depth * n + row] / self.factors[row],
         };
-        let nodes = self.block.weights.chunks_exact(n).enumerate().map(node).collect();
+        let nodes = self.square.weights.chunks_exact(n).enumerate().map(node).collect();
         (self.deep, self.depth) = (None, 0);
-        (self.deep, self.depth) = (Some(Layers::new(&vec![0.0; depth], nodes, stop)?), depth);
+        (self.deep, self.depth) = (Some(Layers::new(depth, nodes, stop)?), depth);
         Ok(())
     }
 
-    /// The logarithm of the bound, without the block's scale.
+    /// The logarithm of the bound, without the square's scale.
     pub fn log_bound(&self) -> f64 {
-        let shallow: f64 = self.factors[..self.block.n()].iter().map(|factor| factor.ln()).sum();
+        let shallow: f64 = self.factors[..self.square.n].iter().map(|factor| factor.ln()).sum();
         shallow + self.deep.as_ref().map_or(0.0, |deep| deep.total().ln())
     }
 
     /// Writes each row's column if the pass is accepted. `left` is scratch space, and `work` grows
-    /// by
-    /// about the nanoseconds that the pass takes.
+    /// by about the nanoseconds that the pass takes.
     pub fn pass(
         &self,
         columns: &mut [u16],
@@ -108,6 +107,7 @@ mod tests {
     use stagewise_permutations::random::stream;
 
     use super::*;
+    use crate::exact::subsets::SubsetSums;
 
     /// The samples are exact only if no step's probabilities add up to more than 1.
     #[test]
@@ -121,20 +121,19 @@ mod tests {
                     * f64::from(cell.is_multiple_of(n + 1) || rng.random_bool(0.7))
             };
             let weights = (0..n * n).map(&mut entry).collect();
-            let mut block = Block {
-                weights,
-                rows: (0..n).collect(),
-                columns: (0..n).collect(),
-                log_scale: 0.0,
-            };
-            block.divide_rows(|row| row.iter().copied().fold(0.0, f64::max));
+            let mut square = Square { weights, n, columns: (0..n).collect(), log_scale: 0.0 };
+            square.divide_rows(|row| row.iter().copied().fold(0.0, f64::max));
             for bound in [RowBound::HuberLaw, RowBound::Sorted] {
-                let sampler = Rejection::new(&block, bound);
+                let sampler = Rejection::new(&square, bound);
+                let sums = SubsetSums::new(n, &square.weights, &Stop::default()).unwrap();
+                assert!(sampler.log_bound() >= sums.total().ln() - 1e-9);
                 for set in 1..1usize << n {
                     let column = n - set.count_ones() as usize;
-                    let steps =
-                        || crate::subsets::members(set).map(|row| sampler.steps[column * n + row]);
-                    let alive = crate::subsets::members(set)
+                    let steps = || {
+                        crate::exact::subsets::members(set)
+                            .map(|row| sampler.steps[column * n + row])
+                    };
+                    let alive = crate::exact::subsets::members(set)
                         .all(|row| sampler.factors[column * n + row] > 1e-60);
                     let total = steps().map(|step| step.0).product::<f64>()
                         * steps().map(|step| step.1).sum::<f64>();

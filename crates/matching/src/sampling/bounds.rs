@@ -7,7 +7,7 @@ use std::f64::consts::E;
 
 use stagewise_permutations::Stop;
 
-use crate::square::Block;
+use crate::square::Square;
 
 /// One row's factor in a bound.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -30,28 +30,29 @@ fn sorted_weights(n: usize) -> Vec<f64> {
 }
 
 impl RowBound {
-    /// Scales and orders a block so that the bound is tight. The distribution stays the same.
-    pub(crate) fn prepare(self, block: &mut Block, stop: &Stop) {
-        block.balance(stop);
+    /// Scales and orders a square so that the bound is tight. The distribution stays the same.
+    pub(crate) fn prepare(self, square: &mut Square, stop: &Stop) {
+        square.balance(stop);
         if self == Self::Sorted {
             // Putting the most concentrated columns first is a third faster, as measured.
-            let n = block.n();
+            let n = square.n;
             let purity = |column: usize| {
-                block.weights.iter().skip(column).step_by(n).map(|w| w * w).sum::<f64>()
+                square.weights.iter().skip(column).step_by(n).map(|w| w * w).sum::<f64>()
             };
             let mut order: Vec<(f64, usize)> =
                 (0..n).map(|column| (purity(column), column)).collect();
             order.sort_by(|a, b| b.0.total_cmp(&a.0));
-            block.reorder_columns(&order.into_iter().map(|(_, column)| column).collect::<Vec<_>>());
+            square
+                .reorder_columns(&order.into_iter().map(|(_, column)| column).collect::<Vec<_>>());
         }
-        block.divide_rows(|row| row.iter().copied().fold(0.0, f64::max));
+        square.divide_rows(|row| row.iter().copied().fold(0.0, f64::max));
     }
 
     /// Entry `[j * n + i]` is row `i`'s factor over the columns from `j` on, for `j` up to `n`.
-    pub(crate) fn factors(self, block: &Block) -> Vec<f64> {
-        let n = block.n();
+    pub(crate) fn factors(self, square: &Square) -> Vec<f64> {
+        let n = square.n;
         let (mut factors, by_rank) = (vec![0.0; (n + 1) * n], sorted_weights(n));
-        for (row, weights) in block.weights.chunks_exact(n).enumerate() {
+        for (row, weights) in square.weights.chunks_exact(n).enumerate() {
             let (mut sum, mut sorted) = (0.0, Vec::new());
             for column in (0..=n).rev() {
                 let entry = weights.get(column).copied().unwrap_or(0.0);
