@@ -55,17 +55,17 @@ def unlearned(test: Split) -> float:
 
 
 def learned(train: Split, validation: Split, test: Split, times: list[float]) -> float:
-    """The test error of the best model on validation. Ties go to the strongest penalty."""
+    """The test error of the model with the least log-loss on validation."""
     models = []
     for alpha in (1, 0.1, 0.01):
         start = time.perf_counter()
-        models.append(sw.Matcher(alpha, n_samples=300).fit(*train))
+        models.append(sw.Matcher(alpha).fit(*train))
         times.append(time.perf_counter() - start)
-    return 1 - max(models, key=lambda model: model.score(*validation)).score(*test)
+    return 1 - min(models, key=lambda model: model.evaluate(*validation)["log_loss"]).score(*test)
 
 
 def by_pairs(train: Split, validation: Split, test: Split) -> float:
-    """The same for logistic regression on single pairs, followed by an assignment."""
+    """The test error of logistic regression on single pairs, followed by an assignment."""
     rows = np.concatenate([features.reshape(-1, features.shape[2]) for features in train[0]])
     labels = np.concatenate([np.eye(len(match))[match].ravel() for match in train[1]])
 

@@ -1,6 +1,6 @@
 """Link the records of Abt-Buy and of DBLP-ACM, beside logistic regression and LightGBM.
 
-The folder holds each set's candidate pairs, with their similarities, as a training and a test table.
+The folder holds each set's candidate pairs and their similarities, as a training and a test table.
 The rivals judge each pair alone. The assignment of greatest log odds then makes them one-to-one.
 """
 
@@ -66,9 +66,8 @@ if __name__ == "__main__":
             start = time.perf_counter()
             links, chances = method(train, test)
             seconds, f1 = time.perf_counter() - start, f1_score(test.match, np.asarray(links))
-            print(
-                f"| {data} | {name} | {f1:.3f} | {log_loss(test.match, chances):.4f} | {seconds:.2f} |"
-            )
+            loss = log_loss(test.match, chances)
+            print(f"| {data} | {name} | {f1:.3f} | {loss:.4f} | {seconds:.2f} |")
             if data == "abt-buy":
                 sw.plots.calibration(chances, test.match, ax=panel).set(title=f"Abt-Buy: {name}")
     figure.savefig(arguments.plot, dpi=80)

@@ -6,6 +6,7 @@ from collections import Counter
 import numpy as np
 import pytest
 from oracles import edge_probabilities, matchings, sparse_marginals
+from paths import ROOT
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 from scipy.special import logsumexp, softmax
@@ -222,3 +223,20 @@ def test_the_marginals_train_a_scorer_as_its_gradient():
     slopes = [(total(weights + step) - total(weights - step)) / 2e-6 for step in 1e-6 * np.eye(2)]
     assert totals.sum() == pytest.approx(total(weights))
     assert np.einsum("brc,brcf->f", chances, features) == pytest.approx(slopes)
+
+
+def test_the_manuals_loss_trains_a_network_in_pytorch():
+    torch, names = pytest.importorskip("torch", reason="PyTorch is too large a dependency"), {}
+    exec((ROOT / "docs/matching.md").read_text().split("```python")[1].split("```")[0], names)
+    torch.manual_seed(0)
+    scores, truth = torch.randn(3, 4, 4, dtype=torch.float64), torch.eye(4)
+    assert torch.autograd.gradcheck(names["matching_loss"], (scores.requires_grad_(), truth))
+    here = torch.randn(200, 4, 1, 2)
+    differences = here - (here + 0.1 * torch.randn_like(here)).transpose(1, 2)
+    network = torch.nn.Sequential(torch.nn.Linear(2, 16), torch.nn.ReLU(), torch.nn.Linear(16, 1))
+    optimiser = torch.optim.Adam(network.parameters(), 0.05)
+    for _ in range(100):
+        optimiser.zero_grad()
+        (loss := names["matching_loss"](network(differences)[..., 0], truth)).backward()
+        optimiser.step()
+    assert loss.item() < 0.1 * math.log(24)

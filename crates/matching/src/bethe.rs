@@ -46,19 +46,23 @@ impl Sum {
 }
 
 /// Approximate marginals. They are exact on a tree, and too sure where look-alikes compete.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Beliefs {
     pub log_z: f64,
     pub edges: Vec<f64>,
     /// The probability that each row stays single, and then each column.
     pub singles: Vec<f64>,
+    /// The sum of the messages to each column.
+    pub column_totals: Vec<f64>,
+    /// Whether the last iteration moved nothing.
+    pub has_settled: bool,
 }
 
 impl Beliefs {
     /// At most `iterations`, of O(edges) each.
     pub fn new(graph: &Graph, iterations: usize, stop: &Stop) -> Result<Self, Stopped> {
         let count = graph.weights.len();
-        let mut found = Self { log_z: 0.0, edges: vec![0.0; count], singles: Vec::new() };
+        let mut found = Self { edges: vec![0.0; count], ..Self::default() };
         // The odds that each row sends along each edge, and each column's sum of them: those of
         // the last iteration, and those of this one.
         let mut messages = vec![0.0; count];
@@ -96,13 +100,15 @@ impl Beliefs {
                 if is_last {
                     found.log_z += sums[1].total().ln();
                     found.singles.push(skip / sums[1].total());
+                    found.column_totals.push(sums[1].total());
                 }
                 *sums = [sums[1], Sum::of(skip)];
             }
             if is_last {
                 break;
             }
-            is_last = (iteration > 1 && moved < TOLERANCE) || iteration + 1 >= iterations;
+            found.has_settled = iteration > 1 && moved < TOLERANCE;
+            is_last = found.has_settled || iteration + 1 >= iterations;
             work += count;
             if work > EDGES_PER_POLL {
                 work = 0;

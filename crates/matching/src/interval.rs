@@ -6,7 +6,6 @@ use std::ops::Range;
 use stagewise_permutations::{DisjointSets, Stop};
 
 use crate::MatchingError;
-use crate::assignment::Assignment;
 use crate::bethe::Beliefs;
 use crate::graph::Graph;
 use crate::sinkhorn::{balanced, column_factors, row_sum};
@@ -41,12 +40,13 @@ pub fn interval(
         let Some(point) = tries.find_map(|kept| made_feasible(graph, mixed.clone(), kept)) else {
             continue;
         };
-        let value = objective(graph, &point);
-        low = value.max(low);
-        if graph.may_skip() == (false, false) {
-            let most = value + tangent_gap(graph, &point[..graph.weights.len()], stop)?;
-            high = high.min(most + graph.rows() as f64 / 2.0 * LN_2);
+        low = objective(graph, &point).max(low);
+        if share == 0.0 && beliefs.has_settled {
+            break;
         }
+    }
+    if graph.may_skip() == (false, false) {
+        high = high.min(most_bethe(graph, &beliefs) + graph.rows() as f64 / 2.0 * LN_2);
     }
     let margin = MARGIN * (graph.rows() + graph.columns()) as f64;
     Ok((low - margin, high + margin))
@@ -103,18 +103,27 @@ fn objective(graph: &Graph, point: &[f64]) -> f64 {
     own - point[..graph.weights.len()].iter().map(|share| term(1.0 - share, 1.0)).sum::<f64>()
 }
 
-/// At most this much is left to gain from `point`, since the objective is concave (Vontobel, 2013).
-fn tangent_gap(graph: &Graph, point: &[f64], stop: &Stop) -> Result<f64, MatchingError> {
-    if !point.iter().all(|&share| share > 0.0 && share < 1.0) {
-        return Ok(f64::INFINITY);
-    }
-    let mut gradient = graph.clone();
-    gradient.row_skips.fill(f64::NEG_INFINITY);
-    for (weight, share) in gradient.weights.iter_mut().zip(point) {
-        *weight = weight.ln() - share.ln() - (-share).ln_1p();
-    }
-    let here: f64 = gradient.weights.iter().zip(point).map(|(slope, share)| slope * share).sum();
-    Ok(Assignment::solve(&gradient, stop)?.log_weight() - here)
+/// An upper bound on the Bethe objective over doubly stochastic matrices.
+///
+/// The objective is concave while each row adds up to 1 (Vontobel, 2013), so its tangent at the
+/// beliefs lies above it. Any prices on the columns bound that tangent's maximum.
+fn most_bethe(graph: &Graph, beliefs: &Beliefs) -> f64 {
+    let prices: Vec<f64> = beliefs.column_totals.iter().map(|total| total.ln()).collect();
+    let of_row = |row: usize| {
+        let shares =
+            beliefs.edges[graph.span(row)].iter().map(|share| share.max(f64::MIN_POSITIVE));
+        let total: f64 = shares.clone().sum();
+        // The complement of a share near 1 would round to 0.
+        let small: f64 = shares.clone().filter(|&share| share < 0.9 * total).sum();
+        let (mut constant, mut steepest) = (0.0, f64::NEG_INFINITY);
+        for ((column, weight), share) in graph.row(row).zip(shares) {
+            let log_rest = (if share < 0.9 * total { total - share } else { small } / total).ln();
+            constant += log_rest;
+            steepest = steepest.max(weight.ln() - (share / total).ln() - log_rest - prices[column]);
+        }
+        constant + steepest
+    };
+    (0..graph.rows()).map(of_row).sum::<f64>() + prices.iter().sum::<f64>()
 }
 
 /// Lets the rows choose independently, and each column pay the larger of its skip and its scale.

@@ -20,7 +20,7 @@ from stagewise._runtime.phrases import listed
 from stagewise._runtime.typing import Floats, RandomState
 from stagewise.metrics import ndcg
 
-_USUAL_LISTS_PER_QUERY = (5, 500)
+_USUAL_LISTS_PER_QUERY = (5, 100)
 _USUAL_LISTS_IN_ALL = 100_000
 _MOST_EDGES = 10**8
 
@@ -42,7 +42,7 @@ class MatchRanker(Learner):
 
     Args:
         alpha: The weight of the Gaussian prior against the mean log-likelihood per list.
-        n_lists: Lists from each query; by default 500, or fewer to keep to 100,000 in all.
+        n_lists: Lists from each query; by default 100, or fewer to keep to 100,000 in all.
         list_size: Documents on each list.
         inference: The gradient's source: ``"exact"`` marginals, exact samples by ``"huber-law"`` or
             ``"deep-rejection"``, ``"mcmc"`` or ``"bethe"``. ``"auto"`` takes the first that is

@@ -67,32 +67,41 @@ class Trainer:
         return stop.status or (Status.CONVERGED if is_converged else Status.ITERATION_LIMIT)
 
     def _train(self, method: str, samples: int) -> bool:
-        task, exact_each = self.task, 0.0
+        task = self.task
         if method == "exact":
             return self._descend(ByMarginals(task, None), 1e-11, self.max_iter)
         if method == "auto":
-            work = task.batch.affordable_work(task.scores(self.coef), _EXACT_WORK)
-            exact_each = max(work, _CHEAP_BLOCK)
-        rough = ByMarginals(task, Effort("bethe", exact_each, iterations=_ROUGH_ITERATIONS))
-        rough(task.scores(self.coef))
-        if method == "auto" and rough.method == "exact":
-            is_converged = self._descend(rough, 1e-11, self.max_iter)
-            # Extreme scores can change the blocks, and with them the work.
-            if rough.method == "exact":
-                return is_converged
+            nearly_exact = ByMarginals(task, self._rough(_EXACT_WORK))
+            nearly_exact(task.scores(self.coef))
+            if nearly_exact.method == "exact":
+                is_converged = self._descend(nearly_exact, 1e-11, self.max_iter)
+                # Extreme scores can change the blocks, and with them the work.
+                if nearly_exact.method == "exact":
+                    return is_converged
+        # Beside approximate blocks, the dearer exact ones are not worth their time.
+        cheap = self._rough(_EXACT_WORK / 20 if method == "auto" else 0)
+        rough = ByMarginals(task, cheap)
         # A rough Bethe optimum is near the true one, and far cheaper than sampling the way there.
         self.inference = "bethe"
-        self._descend(rough, 1e-5, min(self.max_iter, 60))
+        self._descend(rough, 1e-7, min(self.max_iter, 60))
         if method == "bethe":
             fine = ByMarginals(task, Effort("bethe", iterations=10 * _ROUGH_ITERATIONS))
             return self._descend(fine, 1e-6, self.max_iter)
         effort = for_marginals(method, samples, task.batch.budget, len(task.batch))
         effort = effort._replace(
-            exact_each=exact_each, exact=0, chain=_CHAIN_WORK / len(task.batch)
+            exact_each=cheap.exact_each, exact=0, chain=_CHAIN_WORK / len(task.batch)
         )
         if method == "auto":
             effort = effort._replace(sampling=_REJECTION_WORK / len(task.batch))
         return self._follow_samples(effort, rough)
+
+    def _rough(self, exact_work: float) -> Effort:
+        """A few iterations of Bethe, for the blocks that this much work cannot make exact."""
+        effort = Effort("bethe", iterations=_ROUGH_ITERATIONS)
+        if not exact_work:
+            return effort
+        work = self.task.batch.affordable_work(self.task.scores(self.coef), exact_work)
+        return effort._replace(exact_each=max(work, _CHEAP_BLOCK))
 
     def _follow_samples(self, effort: Effort, rough: ByMarginals) -> bool:
         """Take Newton steps, each from a fresh set of draws, until one is negligible."""

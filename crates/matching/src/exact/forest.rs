@@ -139,7 +139,7 @@ impl Forest {
             (is_matched[a as usize], is_matched[b as usize]) = (true, true);
             own[a.min(b) as usize] = edge;
         };
-        for &edge in core {
+        for &edge in core.iter().filter(|&&edge| edge != NONE) {
             take(&mut is_matched, self.ends[edge as usize], self.core.sources[edge as usize]);
         }
         for leaf in self.leaves.iter().rev() {

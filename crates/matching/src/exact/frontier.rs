@@ -2,6 +2,8 @@
 //!
 //! The cost is exponential in the number of slots alone, so a long thin graph is quick.
 
+use std::borrow::Cow;
+
 use multiversion::multiversion;
 use stagewise_permutations::random::Generator;
 use stagewise_permutations::{Stop, Stopped};
@@ -9,6 +11,7 @@ use stagewise_permutations::{Stop, Stopped};
 use super::layers::next_layer;
 use super::order::{Order, Step};
 use super::subsets::{choose, members};
+use crate::NONE;
 
 /// Both passes keep their largest sum at 1, and lose the sums below 1e-308. These cannot matter
 /// while the passes overlap by this much.
@@ -33,15 +36,8 @@ impl<'a> Frontier<'a> {
         let (mut layers, mut sums, mut log_total) = (Vec::new(), vec![1.0], 0.0);
         for (index, step) in order.steps.iter().enumerate() {
             poll(index, sums.len(), stop)?;
-            let before = sums.len();
-            sums.resize(1 << step.edges.len(), 0.0);
-            let mut next = next_layer(&sums, &step.node);
-            for &(slot, skip) in &step.closed {
-                next = close(&next, slot, skip);
-            }
+            let mut next = stages(&sums, step).pop().unwrap_or_default();
             log_total += normalise(&mut next).ln();
-            sums.truncate(before);
-            sums.shrink_to_fit();
             layers.push(std::mem::replace(&mut sums, next));
         }
         Ok(Self { order, layers, log_total })
@@ -87,46 +83,49 @@ impl<'a> Frontier<'a> {
         Ok(Some(edges))
     }
 
-    /// The edges of a random matching.
-    pub fn draw(&self, rng: &mut Generator) -> Vec<u32> {
-        let (mut edges, mut set, mut options) = (Vec::new(), 0, Vec::new());
-        for (step, earlier) in self.order.steps.iter().zip(&self.layers).rev() {
-            options.clear();
-            ways_back(step, earlier, set, step.closed.len(), 1.0, &mut options);
-            let total = options.iter().map(|option| option.1).sum();
-            let (before, slot) = choose(options.iter().copied(), total, rng).unwrap_or_default();
-            edges.extend(slot.map(|slot| step.edges[slot]));
-            set = before;
+    /// For each of `size` random matchings, the edge of each step or [`NONE`]. All go back through
+    /// the steps together, so that the sums within a step are computed once more, and not stored.
+    pub fn draw(&self, size: usize, rng: &mut Generator, stop: &Stop) -> Result<Vec<u32>, Stopped> {
+        let steps = &self.order.steps;
+        let (mut edges, mut sets) = (vec![NONE; size * steps.len()], vec![0; size]);
+        for (index, (step, earlier)) in steps.iter().zip(&self.layers).enumerate().rev() {
+            let stages = stages(earlier, step);
+            for (draw, set) in sets.iter_mut().enumerate() {
+                if draw % SUMS_PER_POLL == 0 {
+                    stop.check()?;
+                }
+                for (&(slot, skip), sums) in step.closed.iter().zip(&stages).rev() {
+                    let low = *set & ((1 << slot) - 1);
+                    let free = (*set - low) << 1 | low;
+                    let ways =
+                        [(free, skip * sums[free]), (free | 1 << slot, sums[free | 1 << slot])];
+                    *set = choose(ways.into_iter(), ways[0].1 + ways[1].1, rng).unwrap_or_default();
+                }
+                let sum = |set: usize| earlier.get(set).copied().unwrap_or(0.0);
+                let taken = members(*set)
+                    .map(|slot| (Some(slot), step.node.weights[slot] * sum(*set ^ 1 << slot)));
+                let ways = taken.chain([(None, step.node.skip * sum(*set))]);
+                if let Some(slot) = choose(ways, stages[0][*set], rng).flatten() {
+                    *set ^= 1 << slot;
+                    edges[draw * steps.len() + index] = step.edges[slot];
+                }
+            }
         }
-        edges
+        Ok(edges)
     }
 }
 
-/// The set before a step, and the slot that the step takes.
-type Way = (usize, Option<usize>);
-
-/// Lists the ways for a step to end in `set`, once the first `closed` of its closings are made.
-fn ways_back(
-    step: &Step,
-    earlier: &[f64],
-    set: usize,
-    closed: usize,
-    weight: f64,
-    ways: &mut Vec<(Way, f64)>,
-) {
-    if let Some(&(slot, skip)) = step.closed[..closed].last() {
-        let low = set & ((1 << slot) - 1);
-        let wider = (set - low) << 1 | low;
-        ways_back(step, earlier, wider | 1 << slot, closed - 1, weight, ways);
-        if skip > 0.0 {
-            ways_back(step, earlier, wider, closed - 1, weight * skip, ways);
-        }
-        return;
+/// The sums after a step's own node, and then after each of its closings.
+fn stages(earlier: &[f64], step: &Step) -> Vec<Vec<f64>> {
+    let mut widened = Cow::Borrowed(earlier);
+    if earlier.len() < 1 << step.edges.len() {
+        widened.to_mut().resize(1 << step.edges.len(), 0.0);
     }
-    let taken = members(set).map(|slot| (set ^ 1 << slot, Some(slot), step.node.weights[slot]));
-    for (before, slot, own) in taken.chain([(set, None, step.node.skip)]) {
-        ways.extend(earlier.get(before).map(|sum| ((before, slot), weight * own * sum)));
+    let mut stages = vec![next_layer(&widened, &step.node)];
+    for (done, &(slot, skip)) in step.closed.iter().enumerate() {
+        stages.push(close(&stages[done], slot, skip));
     }
+    stages
 }
 
 fn poll(step: usize, sums: usize, stop: &Stop) -> Result<(), Stopped> {

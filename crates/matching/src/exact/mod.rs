@@ -8,8 +8,8 @@ mod order;
 pub mod subsets;
 
 use rayon::prelude::*;
-use stagewise_permutations::random::{Generator, stream};
-use stagewise_permutations::{Stop, Stopped};
+use stagewise_permutations::Stop;
+use stagewise_permutations::random::stream;
 
 use self::forest::Forest;
 use self::frontier::Frontier;
@@ -117,31 +117,26 @@ impl Plan {
         let rows = block.graph.rows();
         if let Way::Sweep(sweep) = &self.way {
             let frontier = Frontier::checked(&sweep.1, stop)?.ok_or_else(|| block.too_large())?;
-            let mut edges = vec![NONE; size * rows];
-            draw_all(&mut edges, rows, seed, stop, |own, rng| {
-                sweep.0.draw(&frontier.draw(rng), own, rng);
-            })?;
+            let (mut edges, mut rng) = (vec![NONE; size * rows], stream(seed, 0));
+            let core = frontier.draw(size, &mut rng, stop)?;
+            for (draw, own) in edges.chunks_exact_mut(rows).enumerate() {
+                let steps = core.len() / size;
+                sweep.0.draw(&core[draw * steps..][..steps], own, &mut rng);
+                if draw % DRAWS_PER_TASK == 0 || rows > DRAWS_PER_TASK {
+                    stop.check()?;
+                }
+            }
             return Ok(edges);
         }
         let square = Square::new(&block.graph);
         let sums = SubsetSums::new(square.n, &square.weights, stop)?;
         let mut drawn = vec![0; size * square.n];
-        draw_all(&mut drawn, square.n, seed, stop, |own, rng| sums.draw(own, rng))?;
+        let tasks = drawn.par_chunks_mut(DRAWS_PER_TASK * square.n).enumerate();
+        tasks.try_for_each(|(task, draws)| {
+            let mut rng = stream(seed, task as u64);
+            draws.chunks_exact_mut(square.n).for_each(|own| sums.draw(own, &mut rng));
+            stop.check()
+        })?;
         Ok(square.edges_of(&block.graph, &drawn))
     }
-}
-
-fn draw_all<T: Send>(
-    draws: &mut [T],
-    length: usize,
-    seed: u64,
-    stop: &Stop,
-    draw: impl Fn(&mut [T], &mut Generator) + Sync,
-) -> Result<(), Stopped> {
-    let per_task = DRAWS_PER_TASK.min((1 << 20) / length + 1);
-    draws.par_chunks_mut(per_task * length).enumerate().try_for_each(|(task, draws)| {
-        let mut rng = stream(seed, task as u64);
-        draws.chunks_exact_mut(length).for_each(|own| draw(own, &mut rng));
-        stop.check()
-    })
 }
