@@ -75,7 +75,7 @@ impl Solved {
 
 /// The record of one search, for its certificate.
 #[pyclass(frozen)]
-pub struct ProofLog(branch_and_cut::ProofLog);
+pub struct ProofLog(pub branch_and_cut::ProofLog);
 
 #[pymethods]
 impl ProofLog {

@@ -17,6 +17,7 @@ mod problem;
 mod search;
 mod stages;
 mod text;
+mod ties;
 mod uncertainty;
 mod workers;
 
@@ -63,6 +64,8 @@ mod _core {
     #[pymodule_export]
     use crate::text::decode_text;
     #[pymodule_export]
+    use crate::ties::TiePrices;
+    #[pymodule_export]
     use crate::uncertainty::{posterior_chains, resample};
     #[pymodule_export]
     use crate::workers::available_cores;
@@ -89,6 +92,8 @@ mod _core {
     const MAX_POSITION_ITEMS: usize = stagewise_subset_search::MAX_POSITION_ITEMS;
     #[pymodule_export]
     const MAX_STAGE_ITEMS: usize = stagewise_subset_search::MAX_STAGE_ITEMS;
+    #[pymodule_export]
+    const MAX_TIED_ITEMS: usize = stagewise_kemeny::ties::MAX_TIED_ITEMS;
     #[pymodule_export]
     const MAX_TOTAL: i64 = stagewise_kemeny::MAX_TOTAL;
     #[pymodule_export]

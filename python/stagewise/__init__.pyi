@@ -15,6 +15,7 @@ from ._consensus.sensitivity import (
     WhatIf as WhatIf,
 )
 from ._consensus.solver import Consensus as Consensus
+from ._consensus.tied import TiedConsensus as TiedConsensus, tied_consensus as tied_consensus
 from ._consensus.what_if import (
     all_optima as all_optima,
     margin as margin,

@@ -25,6 +25,7 @@ MAX_PAIR_MODEL_ITEMS: int
 MAX_PLACE_ITEMS: int
 MAX_POSITION_ITEMS: int
 MAX_STAGE_ITEMS: int
+MAX_TIED_ITEMS: int
 MAX_TOTAL: int
 VERSION: str
 
@@ -224,6 +225,22 @@ def kernel_sums(
 def mallows_marginals(
     ballots: Ballots, places: NDArray[np.uint32], theta: float, budget: Budget
 ) -> _Floats: ...
+
+class TiePrices:
+    def __init__(self, apart: NDArray[np.int64]) -> None: ...
+    def solve(
+        self,
+        floor: int,
+        budget: Budget,
+        tolerance: float,
+        report: Callable[[int, int, int], None],
+        proof_log: ProofLog | None,
+    ) -> tuple[list[int], tuple[int, int, int], Status | None]: ...
+    def tiers_along(self, order: list[int]) -> list[int]: ...
+    def has_equal_neighbour(self, levels: list[int]) -> bool: ...
+    def all_optima(
+        self, best: list[int], limit: int, budget: Budget, tick: Callable[[], None]
+    ) -> tuple[list[list[int]], bool, Status | None]: ...
 
 class MatchingFailure(Exception): ...
 

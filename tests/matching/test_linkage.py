@@ -99,7 +99,24 @@ def test_matches_and_blanks_alone_are_ambiguous():
     ):
         sw.Matcher().fit(frame, frame.match.where(frame.match == 1))
     with pytest.raises(sw.InputError, match="no pair is labelled as a match"):
-        sw.Matcher().fit(frame.assign(match=None))
+        sw.Matcher().fit(frame.assign(match=0))
+    with pytest.raises(sw.InputError, match="every pair is a match"):
+        sw.Matcher().fit(frame[frame.match == 1])
+
+
+def test_a_table_in_which_every_record_has_a_partner_gets_a_notice():
+    with pytest.warns(sw.Notice, match="predictions will give each one too.*unmatched=True"):
+        sw.Matcher().fit(pd.DataFrame({"row": 1, "column": [7, 8], "match": [1, 0], "x": [9, 2]}))
+
+
+def test_labelling_some_rows_does_not_bias_the_probabilities():
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(1500, 4, 2, 1))
+    match = sw.matching.sample(2 * features[..., 0], 1, random_state=0, unmatched=True)[:, 0]
+    example, row, column = np.indices(features.shape[:3]).reshape(3, -1)
+    frame = pd.DataFrame({"example": example, "row": row, "column": column, "x": features.ravel()})
+    model = sw.Matcher().fit(frame, np.where(row == 0, match[example, row] == column, np.nan))
+    assert [*model.coef_, model.intercept_] == pytest.approx([2, 0], abs=0.3)
 
 
 def test_text_is_left_out_and_flags_are_features():
@@ -145,8 +162,8 @@ def test_the_commands_link_a_table_from_start_to_finish(cli, tmp_path):
     for _ in range(2):
         assert "720 pairs" in run("predict m.json pairs.csv -o links.csv")
     links = pd.read_csv(tmp_path / "links.csv")
-    assert list(links) == ["row", "column", "probability", "predicted"]
-    assert links.row.tolist() == ("'" + frame.left).tolist()
+    assert list(links) == ["left", "column", "probability", "predicted"]
+    assert links.left.tolist() == ("'" + frame.left).tolist()
     assert links.probability.tolist() == pytest.approx(model.predict_proba(pairs).tolist())
     assert links.predicted.tolist() == model.predict(pairs).tolist()
     frame.to_csv(tmp_path / "other.csv")
@@ -182,7 +199,10 @@ def test_pairs_read_alike_however_they_were_saved(write, saved):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (EDGES + "x,b,é,0,near\n", r"line 5, column 5 \('gap'\): 'near' is not a number"),
+        (
+            EDGES + "x,b,é,0,near\n",
+            r"line 5, column 5 \('gap'\): the feature 'near' is not a usable number",
+        ),
         (EDGES + "x,b,é,0\n", r"line 5, column 5 \('gap'\): the feature '' is missing"),
         (EDGES + "x,b,é,0,NA\n", r"line 5, column 5 \('gap'\): the feature 'NA' is missing"),
         (EDGES + "x,b,é,0,1,5\n", "line 5: there are more cells than columns"),
@@ -203,3 +223,5 @@ def test_bad_pairs_are_named(write, text, message):
 def test_names_that_look_alike_get_a_notice(write):
     with pytest.warns(sw.Notice, match="look alike"):
         read_pairs(write("row,column,match,x\na b,c,1,0\na\xa0b,d,0,1\n"), True)
+    with pytest.warns(sw.Notice, match="'536' and '536.0' are the same number"):
+        read_pairs(write("row,column,match,x\n536,c,1,0\n536.0,d,0,1\n"), True)

@@ -212,7 +212,7 @@ GOOD = np.zeros((2, 2, 1))
         (GOOD, [0, 0.5], "whole column numbers"),
         (GOOD, [1, 1], "uses column 1 twice"),
         (np.array([[[0], [-np.inf]], [[0], [0]]]), [1, 0], "forbidden edge from row 0 to column 1"),
-        (GOOD, [0, -1], "unmatched is False"),
+        (GOOD, [0, -1], "unmatched=False forbids"),
         (np.zeros((25, 25, 1)), range(25), "limit of 24.*huber-law"),
     ],
 )

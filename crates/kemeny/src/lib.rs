@@ -22,6 +22,7 @@ mod search;
 mod solve;
 mod sparse;
 mod tie_break;
+pub mod ties;
 mod width;
 mod work_sharing;
 

@@ -16,6 +16,13 @@ pub struct Standing {
     pub nodes: u64,
 }
 
+impl Standing {
+    /// In units that are this many times smaller.
+    pub(crate) fn times(self, unit: Cost) -> Self {
+        Self { excess: self.excess * unit, bound: self.bound * unit, ..self }
+    }
+}
+
 impl std::iter::Sum for Standing {
     fn sum<I: Iterator<Item = Self>>(components: I) -> Self {
         components.fold(Self::default(), |sum, component| Self {

@@ -43,6 +43,11 @@ pub trait StageCost: Sync {
     fn relaxation(&self) -> Option<&dyn Relaxation> {
         None
     }
+
+    /// Itself, if it is the generalized Mallows cost, which has a stronger bound and search.
+    fn as_free_theta(&self) -> Option<&FreeTheta> {
+        None
+    }
 }
 
 /// A cost whose Lagrangian subproblem, one item's cheapest stage and followers, can be solved.

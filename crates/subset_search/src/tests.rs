@@ -6,10 +6,11 @@ use rand::RngExt;
 use stagewise_permutations::random::stream;
 use stagewise_permutations::{Ballots, Code, Stop, Unranked, count_wins, sample};
 
+use crate::bounds::annealing::Annealing;
 use crate::bounds::lagrangian::Ascent;
 use crate::search::descent::{descend, total_cost};
 use crate::search::recursion::cheapest_ordering;
-use crate::search::{beam, windows};
+use crate::search::{backward, beam, windows};
 use crate::sets::{for_members, size};
 use crate::*;
 
@@ -134,6 +135,65 @@ fn a_pass_of_any_width_keeps_a_valid_bound_and_a_wide_one_is_exact() {
         }
     }
     for_problems!([2, 9, 14], 6, check);
+}
+
+#[test]
+fn linked_prices_bound_every_pick_and_a_backward_pass_is_valid_at_any_width() {
+    for (n, seed) in [2, 3, 7, 11, 15].into_iter().flat_map(|n| (0..8).map(move |seed| (n, seed))) {
+        let (q, _) = random_problem(n, [0.1, 1.0, 4.0, 0.5][seed as usize % 4], seed);
+        let (cost, stop) = (FreeTheta::new(n, &q), Stop::default());
+        let least = least_cost(&cost);
+        let mut annealing = Annealing::new(&cost, &Ascent::new(&cost, &backwards(&cost)).best);
+        for (gap, steps) in [(least + 0.1, 2), (least / 5.0 + 0.01, 300)] {
+            let bound = annealing.phase(gap, steps, &stop).unwrap();
+            assert!(bound.total <= least + 1e-8);
+            assert!(steps == 2 || bound.total > 0.85 * least - 0.1, "too weak to test anything");
+            let mut costs = vec![0.0; n];
+            for left in (1..1u64 << n).step_by(1 + n / 12 * 6) {
+                cost.costs(&[left], &mut costs);
+                let first = (size(&[left]) - 1) * n;
+                for_members(&[left], |item| {
+                    let mut reduced = costs[item] - bound.allowances[first + item];
+                    for_members(&[left ^ 1 << item], |other| {
+                        reduced += bound.prices.pairs[item * n + other]
+                            + bound.prices.links[first + other];
+                    });
+                    assert!(reduced >= bound.least[first + item] - 1e-8);
+                });
+            }
+            for width in [1, 7, 100, 20_000] {
+                let pass = backward::pass(&cost, &bound, least + 0.5, width, &stop).unwrap();
+                assert!(pass.bound <= least + 1e-8);
+                if width == 20_000 {
+                    assert!((total_cost(&cost, &pass.order.unwrap()) - least).abs() < 1e-7);
+                    assert!(pass.bound > least - 1e-7);
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_backward_pass_is_the_same_on_any_number_of_threads_and_past_one_word() {
+    let cost = FreeTheta::new(66, &random_problem(66, 0.5, 2).0);
+    let on = |threads| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        pool.install(|| {
+            let (stop, mut order) = (Stop::default(), (0..66).collect::<Vec<_>>());
+            let known = descend(&cost, &mut order, &stop);
+            let mut annealing = Annealing::new(&cost, &Ascent::new(&cost, &order).best);
+            let bound = annealing.phase(known / 10.0, 10, &stop).unwrap();
+            let pass = backward::pass(&cost, &bound, known + 50.0, 1000, &stop).unwrap();
+            let reached = total_cost(&cost, &pass.order.unwrap());
+            assert!(pass.bound <= known.min(reached) && reached < known + 50.0);
+            (
+                reached,
+                pass.bound,
+                backward::pass(&cost, &bound, known, 17_000, &stop).unwrap().bound,
+            )
+        })
+    };
+    assert_eq!(on(1), on(3));
 }
 
 #[test]

@@ -9,6 +9,7 @@ import typer
 
 from stagewise._cli import options
 from stagewise._cli.answers import Answers, print_answers, print_by_group, write_answers
+from stagewise._cli.output import as_flag
 from stagewise._cli.plotting import check_plot, save_plot
 from stagewise._cli.reading import keeping, read_aloud, with_input_flags
 from stagewise._consensus.kemeny import consensus
@@ -28,6 +29,7 @@ from stagewise._runtime.errors import InputError, Interrupted, NotSaved
 from stagewise._runtime.status import Status, until_stopped
 
 _DEFAULT_LIMIT = 100
+_WITH_TIES = ("all", "certificate", "output")
 
 
 @with_input_flags
@@ -38,6 +40,9 @@ def command(
         AnyMethod,
         typer.Option(help="exact gives a proof; the others are heuristics.", case_sensitive=False),
     ] = "exact",
+    allow_ties: Annotated[
+        bool, typer.Option("--allow-ties", help="Let the consensus tie items, as ballots may.")
+    ] = False,
     top: Annotated[
         int | None,
         typer.Option(metavar="K", help="Print only the first K, and say how many are proved."),
@@ -131,6 +136,16 @@ def command(
         top=top,
         universe=universe,
     )
+    if allow_ties:
+        others: dict[str, object] = {
+            "method": method != "exact",
+            "by": by is not None,
+            "top": top,
+            "cluster": cluster,
+        }
+        others |= asked | {"first": first, "last": last} | files | plots
+        if refused := [name for name, value in others.items() if value and name not in _WITH_TIES]:
+            raise InputError(f"{as_flag(refused[0], None)} does not combine with --allow-ties")
     check_long_run(method, certificate, checkpoint, cluster)
     options.check_outputs(
         [file],
@@ -155,6 +170,19 @@ def command(
         data = reading.data
         stack.enter_context(naming(file))
         explain_never_met(data)
+        if allow_ties:
+            from stagewise._cli import tied
+
+            limits = {
+                "limit": limit,
+                "time_limit": time_limit,
+                "n_jobs": jobs,
+                "random_state": seed,
+            }
+            tied.answer(
+                data, output, json, all=all_optima, certificate=certificate, force=force, **limits
+            )
+            return
         if by is not None:
             print_by_group(reading, by, method, Budget.begin(time_limit, jobs, seed), json)
             return

@@ -141,6 +141,7 @@ def predict(
     ] = None,
     left_column: Left = "row",
     right_column: Right = "column",
+    label_column: Label = "match",
     example_column: Example = None,
     time_limit: options.TimeLimit = 600,
     jobs: options.Jobs = None,
@@ -159,7 +160,7 @@ def predict(
     if example is not None and not plot:
         raise InputError("--example needs --plot")
     model = _loaded(saved, time_limit, jobs)
-    roles = left_column, right_column, "match", example_column
+    roles = left_column, right_column, label_column, example_column
     pairs = _read(file, roles, False, model.feature_names_)
     with naming(file):
         shown = _plotted_example(pairs, example) if plot else 0

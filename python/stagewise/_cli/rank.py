@@ -12,7 +12,7 @@ from stagewise._cli import learning, options
 from stagewise._cli.output import print_json, print_lines
 from stagewise._io.outputs import MODEL
 from stagewise._io.text import naming
-from stagewise._runtime.errors import notify
+from stagewise._runtime.errors import InputError, notify
 from stagewise._runtime.phrases import table
 from stagewise._runtime.progress import status_line
 
@@ -231,6 +231,13 @@ def _scored(
     documents = read_documents(file, needs_grades=needs_grades, first_feature=model.first_feature_)
     documents = documents.widened(model.n_features_in_)
     with naming(file):
+        if (first := model.first_feature_) is not None and documents.features.shape[
+            1
+        ] > model.n_features_in_:
+            raise InputError(
+                f"it has a feature {documents.features.shape[1] - 1 + first}, but the model's are "
+                f"numbered {first} to {model.n_features_in_ - 1 + first}"
+            )
         return model.predict(documents.features).tolist(), documents
 
 

@@ -12,6 +12,7 @@ from stagewise._cli.output import as_flag, complain, print_json, print_lines
 from stagewise._cli.reading import read_aloud, with_input_flags
 from stagewise._data.rankings import is_partial
 from stagewise._io.read_options import ReadOptions
+from stagewise._report.wording import tiers_text
 from stagewise._runtime.arguments import check_count
 from stagewise._runtime.errors import VerificationError, text_of
 from stagewise._runtime.messages import spelled
@@ -53,11 +54,13 @@ def command(
     if json:
         print_json({"verified": True, **vars(proof), "unranked": data.unranked})
     else:
-        bound = f"no ordering costs less than {shown(proof.lower_bound)}"
+        kind = "ranking with ties" if proof.tiers else "ordering"
+        bound = f"no {kind} costs less than {shown(proof.lower_bound)}"
         verdict = "optimal" if proof.optimal else f"not proved optimal, but {bound}"
         if not data._is_matrix and is_partial(data).any():
             verdict += f", if items missing from a ballot {_MEANINGS[data.unranked]}"
         ranks = table(["Rank", "Item"], enumerate(proof.order, 1))
+        ranks = [tiers_text(proof.tiers[:top])] if proof.tiers else ranks
         print_lines([*ranks, "", f"Verified: cost {shown(proof.cost)}, {verdict}"])
     if not proof.optimal:
         raise typer.Exit(3)

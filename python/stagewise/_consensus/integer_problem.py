@@ -39,6 +39,12 @@ def on_grid(weights: Weights, least_unit: float) -> tuple[NDArray[np.int64], Fra
     return np.array(multiples, np.int64)[places], unit, np.zeros(len(weights))
 
 
+def real_bound(unit: Fraction, cost: float) -> float:
+    """An integer cost in real weights, rounded down."""
+    exact = unit * int(cost)
+    return float(exact) if float(exact) <= exact else math.nextafter(float(exact), 0)
+
+
 class IntegerProblem:
     """The ballots, with weights rounded down to integer multiples of ``unit``.
 
@@ -146,7 +152,7 @@ class IntegerProblem:
         )
 
         def in_reals(report: Report) -> Consensus:
-            real = self._real_bound
+            real = partial(real_bound, self.unit)
             found = in_integers(lambda cost, bound, nodes: report(real(cost), real(bound), nodes))
             return self.in_own_weights(found, for_ties)
 
@@ -157,7 +163,7 @@ class IntegerProblem:
         """A result in the integers, expressed in the weights of the data."""
         if not self.is_real:
             return found
-        real, cost = self._real_bound, self.cost(found.order)
+        real, cost = partial(real_bound, self.unit), self.cost(found.order)
         bound = min(real(found.lower_bound), cost)
         optimal = cost - bound <= TOLERANCE * cost and (found.optimal or not for_ties)
         return replace(
@@ -168,7 +174,3 @@ class IntegerProblem:
             unique=found.unique if optimal and self.keeps_ties(cost) else None,
             tied_winners=None,
         )
-
-    def _real_bound(self, cost: float) -> float:
-        exact = self.unit * int(cost)
-        return float(exact) if float(exact) <= exact else math.nextafter(float(exact), 0)

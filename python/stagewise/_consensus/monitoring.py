@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 from stagewise._consensus.solver import Consensus, Method, Report
 from stagewise._runtime.budget import Budget
@@ -16,13 +16,25 @@ Progress = bool | Callable[[float, float, int], object]
 TOO_WIDE = "the weights span too wide a range"
 
 
+class Searched(Protocol):
+    @property
+    def cost(self) -> float: ...
+    @property
+    def lower_bound(self) -> float: ...
+    @property
+    def status(self) -> Status: ...
+
+
+Best = TypeVar("Best", bound=Searched)
+
+
 def with_progress(
-    search: Callable[[Report], Consensus],
+    search: Callable[[Report], Best],
     method: Method,
     budget: Budget,
     progress: Progress,
     subject: str = "the ordering",
-) -> Consensus:
+) -> Best:
     """Runs a search, and warns if it should have ended in a proof."""
     with status_line(progress is True) as show:
 

@@ -38,7 +38,7 @@ DISTANCES = Kind("a table of distances", _BY_BALLOT + rb'"?distance"?,"?pairs"?,
 MEMBERSHIPS = Kind("a table of memberships", _BY_BALLOT + rb'"?component"?,"?p1"?,')
 PAIR_PROBABILITIES = Kind(
     "a table of pairs' probabilities",
-    rb'\A(\xef\xbb\xbf)?("?(example|row|column|probability)"?[,\t]){3,4}"?predicted"?\n',
+    rb'\A[^\n]+[,\t][^\n]+[,\t]"?probability"?[,\t]"?predicted"?\n',
 )
 PACKED_MARK = b"written by stagewise: "
 """A compressed file has this and its kind's name where the format leaves room for a comment."""

@@ -26,14 +26,17 @@ def check_table_name(path: Path) -> None:
 
 
 def write_ordering(
-    path: Path, order: Sequence[Hashable], columns: Mapping[str, Sequence[Any]]
+    path: Path,
+    order: Sequence[Hashable],
+    columns: Mapping[str, Sequence[Any]],
+    ranks: Sequence[int] = (),
 ) -> None:
-    """The columns ``rank`` and ``item``, and then ``columns``."""
+    """The columns ``rank`` and ``item``, and then ``columns``. Ranks are given if they tie."""
     names, is_workbook = [str(item) for item in order], path.suffix.lower() == ".xlsx"
     if is_workbook and len(order) >= MAX_SHEET_ROWS:
         raise InputError(f"{path}: a workbook holds at most {MAX_SHEET_ROWS:,} rows")
     cells = zip(
-        range(1, len(order) + 1),
+        ranks or range(1, len(order) + 1),
         names if is_workbook else map(escaped, names),
         *columns.values(),
         strict=True,

@@ -262,8 +262,10 @@ class Matcher(Learner):
                 f"unmatched must be True, False or 'auto', not {quoted(self.unmatched)}"
             )
         is_open, is_match = pairs.is_open, pairs.is_match
-        if is_open.any() and not is_match.any():
+        if pairs.places is not None and not is_match.any():
             raise InputError("no pair is labelled as a match, so there is nothing to learn")
+        if pairs.places is not None and is_match.all():
+            raise InputError("every pair is a match; list the candidates that are none too, with 0")
         if is_open.any() and self.unmatched and not np.any(pairs.labels == 0):
             raise InputError(
                 "no pair is labelled 0, and a blank label means unknown; write 0 for the pairs "
@@ -274,7 +276,13 @@ class Matcher(Learner):
         if not self.unmatched and (is_wrong := is_partial & (pairs.count(is_open) == 0)).any():
             raise InputError(
                 f"{pairs.names(int(is_wrong.argmax())).where}the match leaves nodes single on both "
-                "sides, but unmatched is False"
+                f"sides, which {option('unmatched', False)} forbids"
+            )
+        is_linkage = pairs.places is not None and pairs.examples is None
+        if is_linkage and self.unmatched == "auto" and not is_partial.any():
+            notify(
+                "every record of the smaller side has a partner here, so predictions will give "
+                f"each one too; if some may have none, pass {option('unmatched', True)}"
             )
         return bool(is_partial.any() if self.unmatched == "auto" else self.unmatched)
 

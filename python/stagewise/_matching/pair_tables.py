@@ -60,7 +60,7 @@ class PairTable:
         >>> import pandas as pd
         >>> frame = pd.DataFrame({"shop": [1, 1], "site": [7, 8], "same": [1, 0], "fit": [9, 2]})
         >>> pairs = sw.PairTable(frame, "shop", "site", "same")
-        >>> sw.Matcher().fit(pairs).predict(pairs).tolist()
+        >>> sw.Matcher(unmatched=True).fit(pairs).predict(pairs).tolist()
         [True, False]
     """
 
@@ -177,6 +177,7 @@ class _Reader:
             list(wanted or (table.names[column] for column in columns)),
             order if titles is None else np.argsort(order),
             titles,
+            [table.names[column] for column in (example, left, right) if column is not None],
         )
 
     def _role(self, keyword: str) -> int:
@@ -212,11 +213,14 @@ class _Reader:
             flags = self._coded(column, "is neither true nor false")
             values = np.where(flags == UNKNOWN, np.nan, flags)
         else:
-            values = table.scores([column])[:, 0]
+            values, _ = numbers.scores(
+                table.cells, table.ids([column]), table.options, table.locator([column])
+            )
+            values = values[:, 0]
         if not (is_usable := np.abs(values) <= 1e150).all():
             line = int(is_usable.argmin())
             text = table.cells.text(table.cells.ids[line, column])
-            cause = "is missing; fill it in" if np.isnan(values[line]) else "is too large"
+            cause = "is missing; fill it in" if np.isnan(values[line]) else "is not a usable number"
             raise InputError(f"{table.where(line, column)}: the feature {quoted(text)} {cause}")
         return values
 
@@ -243,7 +247,7 @@ class _Reader:
         examples = keys.astype(np.int64) >> 32
         order = np.argsort(examples, kind="stable")
         names = keys.astype(np.uint32)[order]
-        notice_lookalikes(cells.texts(np.unique(names[np.isnan(cells.numbers[names])])))
+        _notice_lookalikes(cells, cells.distinct(names))
         return _Side(
             np.argsort(order)[nodes], cells.pool.take(names), starts_of(np.bincount(examples))
         )
@@ -291,6 +295,18 @@ class _Naming:
         return Names(
             (self.titles and f"example {quoted(self.titles[example])}") or None, rows, columns
         )
+
+
+def _notice_lookalikes(cells: Cells, ids: Ids) -> None:
+    numbers = cells.numbers[ids]
+    notice_lookalikes(cells.texts(ids[np.isnan(numbers)]))
+    order = np.argsort(numbers)
+    # Longer numbers differ in digits that a float does not hold.
+    for first in np.flatnonzero((np.diff(numbers[order]) == 0) & (abs(numbers[order[1:]]) < 2**53))[
+        :1
+    ]:
+        one, other = map(quoted, cells.texts(ids[order[first : first + 2]]))
+        notify(f"{one} and {other} are the same number, but count as two records")
 
 
 def _by_appearance(keys: NDArray[Any]) -> tuple[Ids, Nodes]:

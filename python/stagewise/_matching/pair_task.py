@@ -22,8 +22,10 @@ def informative(pairs: Pairs, unmatched: bool) -> Pairs:
     is_labelled = pairs.labels != UNKNOWN
     if is_labelled.all() or not unmatched:
         return pairs.only(pairs.by_pair(pairs.count(is_labelled) > 0))
-    # On real linkage data, summing over unlabelled rows predicts worse than dropping them.
-    return pairs.only(pairs.beside(is_labelled, 0))
+    # The labelled rows and their rivals. Without the rivals, a row that loses its best column to
+    # one would look choosy, and probabilities would come out low. Rows further off change little.
+    own = pairs.beside(is_labelled, 0)
+    return pairs.only(pairs.beside(pairs.beside(own, 1), 0))
 
 
 def pair_task(

@@ -44,6 +44,8 @@ class Pairs:
     """For a table, the pair on each of its lines."""
     examples: list[str] | None = None
     """Their names, for a table that has a column of them."""
+    key_names: list[str] | None = None
+    """What a table calls its columns of examples, rows and columns."""
 
     def batch(self, unmatched: bool, budget: Budget) -> Batch:
         return Batch(self.shapes, self.edges, unmatched, budget, self.names)

@@ -25,24 +25,25 @@ def check_name(path: Path | None) -> None:
 def write_pairs(path: Path, pairs: Pairs, probabilities: Floats, is_chosen: Flags) -> None:
     """In the order of the table that they were read from."""
     named = [pairs.names(example) for example in range(len(pairs.shapes))]
-    keys: dict[str, tuple[list[Any], Any]] = {
-        "example": (pairs.examples or [], pairs.by_pair(np.arange(len(named)))),
-        "row": ([name for names in named for name in names.rows or ()], pairs.nodes[0]),
-        "column": ([name for names in named for name in names.columns or ()], pairs.nodes[1]),
-    }
-    texts = {key: (_escaped(names), codes) for key, (names, codes) in keys.items() if names}
+    keys: list[tuple[list[Any], Any]] = [
+        (pairs.examples or [], pairs.by_pair(np.arange(len(named)))),
+        ([name for names in named for name in names.rows or ()], pairs.nodes[0]),
+        ([name for names in named for name in names.columns or ()], pairs.nodes[1]),
+    ]
+    texts = [(_escaped(names), codes) for names, codes in keys if names]
+    header = _escaped(pairs.key_names or []).tolist()
     order = np.arange(len(probabilities))[pairs.places]
 
     def lines(block: Integers) -> Iterator[Any]:
-        cells = [names[codes[block]].tolist() for names, codes in texts.values()]
+        cells = [names[codes[block]].tolist() for names, codes in texts]
         numbers = probabilities[block].tolist(), is_chosen[block].astype(int).tolist()
         return zip(*cells, *numbers, strict=True)
 
     blocks = map(lines, np.array_split(order, len(order) // _LINES_PER_BLOCK + 1))
-    rows = chain([[*texts, "probability", "predicted"]], chain.from_iterable(blocks))
+    rows = chain([[*header, "probability", "predicted"]], chain.from_iterable(blocks))
     separator = "\t" if path.suffix.lower() == ".tsv" else ","
     with drafted(path) as draft:
-        write_delimited(draft, rows, separator, ["".join(names) for names, _ in texts.values()])
+        write_delimited(draft, rows, separator, [*header, *("".join(names) for names, _ in texts)])
 
 
 def _escaped(names: list[Any]) -> Any:

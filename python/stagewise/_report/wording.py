@@ -1,6 +1,6 @@
 """Wording of results that the command and the report share."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from stagewise._consensus.solver import Consensus
 from stagewise._runtime.phrases import counted, listed, shown
@@ -13,6 +13,10 @@ def verdict(best: Consensus) -> str:
     if best.optimal:
         return "proved optimal"
     return f"not proved; no ordering costs less than {shown(best.lower_bound)}"
+
+
+def tiers_text(tiers: list[list[Any]]) -> str:
+    return " > ".join(" = ".join(map(str, tier)) for tier in tiers)
 
 
 def span(places: tuple[int, int]) -> str:

@@ -1,3 +1,6 @@
-//! Lower bounds on the cost of ordering the remaining items.
+//! Lower bounds on the cost of an ordering.
 
+pub(crate) mod annealing;
 pub(crate) mod lagrangian;
+pub(crate) mod linked;
+mod smoothed;

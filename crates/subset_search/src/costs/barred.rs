@@ -1,7 +1,7 @@
 //! A stage cost that bars one item from coming first, for finding runners-up.
 
 use crate::sets::size;
-use crate::{Item, Relaxation, StageCost};
+use crate::{FreeTheta, Item, Relaxation, StageCost};
 
 /// More than any ordering costs.
 const PENALTY: f64 = 1e5;
@@ -34,5 +34,9 @@ impl<C: StageCost> StageCost for NotFirst<C> {
     /// A penalty only raises costs, so the bound without it still holds.
     fn relaxation(&self) -> Option<&dyn Relaxation> {
         self.cost.relaxation()
+    }
+
+    fn as_free_theta(&self) -> Option<&FreeTheta> {
+        self.cost.as_free_theta().filter(|_| self.barred.is_none())
     }
 }

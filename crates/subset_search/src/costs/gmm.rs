@@ -58,16 +58,28 @@ impl Shares {
         prices[..count].iter().map(|&(_, follower)| follower).collect()
     }
 
-    /// The total price of the cheapest 0, 1, 2, ... followers.
-    fn running_prices(&self, item: Item, theta: f64, pair_prices: &[f64]) -> Vec<f64> {
-        // Integers sort faster than floats. Flipping all but the sign bit of a negative float makes
-        // the two orders agree.
-        let flip = |bits: i64| bits ^ ((bits >> 63) as u64 >> 1) as i64;
+    /// A 0, and then the other items' prices as keys, which sort faster than floats.
+    fn keys(&self, item: Item, theta: f64, pair_prices: &[f64]) -> Vec<i64> {
         let prices = self.ahead_of(item).iter().zip(pair_prices);
         let mut keys: Vec<i64> =
             prices.map(|(q, price)| flip((theta * q + price).to_bits() as i64)).collect();
         keys[usize::from(item)] = keys[0];
         keys[0] = 0;
+        keys
+    }
+
+    /// The total price of the cheapest `count` followers.
+    fn price_of(&self, item: Item, theta: f64, pair_prices: &[f64], count: usize) -> f64 {
+        let mut keys = self.keys(item, theta, pair_prices);
+        if count + 1 < keys.len() {
+            keys[1..].select_nth_unstable(count);
+        }
+        keys[..=count].iter().map(|&key| f64::from_bits(flip(key) as u64)).sum()
+    }
+
+    /// The total price of the cheapest 0, 1, 2, ... followers.
+    fn running_prices(&self, item: Item, theta: f64, pair_prices: &[f64]) -> Vec<f64> {
+        let mut keys = self.keys(item, theta, pair_prices);
         keys[1..].sort_unstable();
         let mut total = theta * self.ahead_of(item)[usize::from(item)];
         let add = |key| {
@@ -76,6 +88,11 @@ impl Shares {
         };
         keys.into_iter().map(add).collect()
     }
+}
+
+/// Flipping all but the sign bit of a negative float makes its bits sort as it does.
+fn flip(bits: i64) -> i64 {
+    bits ^ ((bits >> 63) as u64 >> 1) as i64
 }
 
 /// The cost with each stage's theta profiled out: set to its maximum-likelihood value.
@@ -126,6 +143,32 @@ impl FreeTheta {
         for_members(left, |item| costs[item] = profile.at(adjust(costs[item], largest as f64)));
     }
 
+    /// For each other item, the share of ballots that put it before `item`.
+    pub(crate) fn ahead_of(&self, item: Item) -> &[f64] {
+        self.shares.ahead_of(item)
+    }
+
+    /// The cost of a stage with this many followers, by its mean code.
+    pub(crate) fn profile(&self, followers: usize) -> &Profile {
+        &self.profiles[followers]
+    }
+
+    /// A lower bound on the price of `item`'s picks with `count` followers, and the price of one.
+    /// `enough` says which bound will do beside a pick of some price.
+    pub(crate) fn least_pick(
+        &self,
+        item: Item,
+        follower_prices: &[f64],
+        count: usize,
+        refund: f64,
+        enough: &dyn Fn(f64) -> f64,
+    ) -> (f64, f64) {
+        let prices =
+            |theta| vec![self.shares.price_of(item, theta, follower_prices, count) - refund];
+        let found = PickSearch::run(self, count, &prices, enough);
+        (found.bound.min(found.best.0), found.best.0)
+    }
+
     fn knot(&self, index: usize) -> &Knot {
         self.knots[index].get_or_init(|| {
             let least = 0.01 / self.n() as f64;
@@ -150,6 +193,10 @@ impl StageCost for FreeTheta {
     fn relaxation(&self) -> Option<&dyn Relaxation> {
         Some(self)
     }
+
+    fn as_free_theta(&self) -> Option<&FreeTheta> {
+        Some(self)
+    }
 }
 
 impl Relaxation for FreeTheta {
@@ -160,17 +207,13 @@ impl Relaxation for FreeTheta {
         stage_prices: &[f64],
         slack: f64,
     ) -> Pick {
-        let mut search = PickSearch {
-            cost: self,
-            item,
-            pair_prices,
-            stage_prices,
-            slack,
-            best: (f64::INFINITY, 0.0, 0),
-            bound: f64::INFINITY,
+        let prices = |theta| {
+            let mut prices = self.shares.running_prices(item, theta, pair_prices);
+            prices.iter_mut().zip(stage_prices).for_each(|(price, stage)| *price -= stage);
+            prices
         };
-        let (first, last) = (search.try_knot(0), search.try_knot(KNOTS));
-        search.between((0, &first), (KNOTS, &last));
+        let enough = |best| best - slack;
+        let search = PickSearch::run(self, 0, &prices, &enough);
         let (least, theta, count) = search.best;
         let followers = self.shares.cheapest_followers(item, theta, pair_prices, count);
         Pick { bound: search.bound.min(least), followers }
@@ -192,23 +235,35 @@ impl Relaxation for FreeTheta {
 /// Chord plus tangent is linear, and its least value is at one of the two knots.
 struct PickSearch<'a> {
     cost: &'a FreeTheta,
-    item: Item,
-    pair_prices: &'a [f64],
-    stage_prices: &'a [f64],
-    slack: f64,
+    /// For a theta, the prices without `ln Z` of the picks with `fewest`, and more, followers.
+    prices: &'a dyn Fn(f64) -> Vec<f64>,
+    fewest: usize,
+    /// The bound that will do, beside a pick of some price.
+    enough: &'a dyn Fn(f64) -> f64,
     /// The price, theta and number of followers of the cheapest pick seen.
     best: (f64, f64, usize),
     /// The least bound of the intervals that were not split.
     bound: f64,
 }
 
-impl PickSearch<'_> {
-    /// Returns the price without `ln Z`, by the number of followers.
+impl<'a> PickSearch<'a> {
+    fn run(
+        cost: &'a FreeTheta,
+        fewest: usize,
+        prices: &'a dyn Fn(f64) -> Vec<f64>,
+        enough: &'a dyn Fn(f64) -> f64,
+    ) -> Self {
+        let best = (f64::INFINITY, 0.0, 0);
+        let mut search = Self { cost, prices, fewest, enough, best, bound: f64::INFINITY };
+        let (first, last) = (search.try_knot(0), search.try_knot(KNOTS));
+        search.between((0, &first), (KNOTS, &last));
+        search
+    }
+
     fn try_knot(&mut self, index: usize) -> Vec<f64> {
         let knot = self.cost.knot(index);
-        let mut prices = self.cost.shares.running_prices(self.item, knot.theta, self.pair_prices);
-        for (count, (price, stage_price)) in prices.iter_mut().zip(self.stage_prices).enumerate() {
-            *price -= stage_price;
+        let prices = (self.prices)(knot.theta);
+        for (count, price) in (self.fewest..).zip(&prices) {
             if *price + knot.ln_z[count] < self.best.0 {
                 self.best = (*price + knot.ln_z[count], knot.theta, count);
             }
@@ -220,8 +275,8 @@ impl PickSearch<'_> {
         let middle = self.cost.knot((low.0 + high.0) / 2);
         let at_end = |(index, prices): (usize, &[f64])| {
             let step = self.cost.knot(index).theta - middle.theta;
-            let tangents =
-                middle.ln_z.iter().zip(&middle.mean).map(|(ln_z, mean)| ln_z - mean * step);
+            let at_middle = middle.ln_z[self.fewest..].iter().zip(&middle.mean[self.fewest..]);
+            let tangents = at_middle.map(|(ln_z, mean)| ln_z - mean * step);
             prices
                 .iter()
                 .zip(tangents)
@@ -233,7 +288,7 @@ impl PickSearch<'_> {
 
     fn between(&mut self, low: (usize, &[f64]), high: (usize, &[f64])) {
         let bound = self.bound_between(low, high);
-        if bound >= self.best.0 - self.slack || high.0 - low.0 <= 2 {
+        if bound >= (self.enough)(self.best.0) || high.0 - low.0 <= 2 {
             self.bound = self.bound.min(bound);
             return;
         }

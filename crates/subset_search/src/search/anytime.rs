@@ -2,11 +2,14 @@
 
 use stagewise_permutations::{Stop, Stopped};
 
+use crate::bounds::annealing::Annealing;
 use crate::bounds::lagrangian::{Ascent, Potential};
+use crate::search::backward::{self, MAX_BACKWARD_ITEMS};
+use crate::search::beam::Pass;
 use crate::search::descent::{descend, total_cost};
 use crate::search::recursion::{MAX_RECURSION_ITEMS, cheapest_ordering};
 use crate::search::{beam, windows};
-use crate::{Item, Profile, Relaxation, StageCost};
+use crate::{FreeTheta, Item, Profile, Relaxation, StageCost};
 
 /// The most items in one search.
 pub const MAX_STAGE_ITEMS: usize = 1000;
@@ -22,6 +25,11 @@ const BLIND_WIDTH: usize = 256;
 
 /// The most sets kept in one pass, over all its stages.
 const MOST_SETS: usize = 1 << 25;
+
+/// The evaluations in the first phases of annealing. It ends after two phases that each close less
+/// than this share of the gap.
+const PHASE_STEPS: usize = 40;
+const LEAST_PHASE_GAIN: f64 = 0.015;
 
 /// How far a search over stages has come.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -105,7 +113,9 @@ impl<C: StageCost> Search<'_, C> {
         let n = self.cost.n();
         let mut ascent = Ascent::new(relaxation, &self.order);
         let (mut steps, mut width, widest) = (16, 64, MOST_SETS / n);
+        let linked = self.cost.as_free_theta().filter(|_| n <= MAX_BACKWARD_ITEMS);
         loop {
+            let gap = self.gap();
             for _ in 0..steps {
                 if self.raise_bound(ascent.best.total())? {
                     return Ok(());
@@ -115,6 +125,10 @@ impl<C: StageCost> Search<'_, C> {
             if self.pass(&ascent.best, width)? || width == widest {
                 return Ok(());
             }
+            // The linked bound takes longer to find, so it waits until these prices stop paying.
+            if let Some(cost) = linked.filter(|_| self.gap() > gap / 3.0) {
+                return self.link_and_widen(cost, &ascent.best);
+            }
             // Per set, a beam pass is about twenty times slower than dynamic programming.
             if n <= MAX_RECURSION_ITEMS && (width * n) << 10 >= 1 << n {
                 return self.recurse();
@@ -123,9 +137,39 @@ impl<C: StageCost> Search<'_, C> {
         }
     }
 
+    /// Anneals the linked prices while that pays, with ever wider passes from the last stage.
+    fn link_and_widen(&mut self, cost: &FreeTheta, start: &Potential) -> Result<(), Stopped> {
+        let (n, mut annealing) = (cost.n(), Annealing::new(cost, start));
+        let mut best = annealing.phase(self.best.cost - start.total(), PHASE_STEPS, self.stop)?;
+        let (mut width, mut steps, mut idle) = (64, PHASE_STEPS, 0);
+        loop {
+            if self.raise_bound(best.total)?
+                || self.take(backward::pass(cost, &best, self.cutoff(), width, self.stop)?)?
+                || width >= backward::WIDEST
+            {
+                return Ok(());
+            }
+            if n <= MAX_RECURSION_ITEMS && (width * n) << 4 >= 1 << n {
+                return self.recurse();
+            }
+            // Among many items the passes add little to the bound, and the prices come first.
+            width *= if idle < 2 && n > 64 { 2 } else { 4 };
+            if idle < 2 {
+                let gap = self.best.cost - best.total;
+                let next = annealing.phase(gap, steps, self.stop)?;
+                idle += usize::from(next.total - best.total < LEAST_PHASE_GAIN * gap);
+                best = if next.total > best.total { next } else { best };
+                steps += PHASE_STEPS / 2;
+            }
+        }
+    }
+
     /// Runs one beam pass, and returns whether optimality is proved.
     fn pass(&mut self, potential: &Potential, width: usize) -> Result<bool, Stopped> {
-        let pass = beam::pass(self.cost, potential, self.cutoff(), width, self.stop)?;
+        self.take(beam::pass(self.cost, potential, self.cutoff(), width, self.stop)?)
+    }
+
+    fn take(&mut self, pass: Pass) -> Result<bool, Stopped> {
         self.best.nodes += pass.states;
         if let Some(mut order) = pass.order {
             descend(self.cost, &mut order, self.stop);
@@ -147,6 +191,10 @@ impl<C: StageCost> Search<'_, C> {
         if cost < self.best.cost {
             (self.best.cost, self.order) = (cost, order);
         }
+    }
+
+    fn gap(&self) -> f64 {
+        self.best.cost - self.best.bound
     }
 
     fn cutoff(&self) -> f64 {

@@ -8,17 +8,18 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 from stagewise import _core
 from stagewise._consensus.counts import Votes
 from stagewise._consensus.integer_problem import IntegerProblem
-from stagewise._consensus.monitoring import Progress
-from stagewise._consensus.proof import checker
+from stagewise._consensus.monitoring import Best, Progress
+from stagewise._consensus.proof import checker, tied_checker
 from stagewise._consensus.proof.recount import Ballots
 from stagewise._consensus.solver import Consensus, Method
+from stagewise._consensus.tied_problem import TiedProblem, check_tied_size
 from stagewise._data.ballots import Unranked
-from stagewise._data.pairs import tie_groups
+from stagewise._data.pairs import has_draws, tie_groups
 from stagewise._data.rankings import Rankings, is_partial
 from stagewise._io.as_rankings import Data, as_rankings
 from stagewise._io.files import drafted
@@ -29,8 +30,12 @@ from stagewise._runtime.messages import option
 from stagewise._runtime.phrases import quoted, short_repr
 from stagewise._runtime.progress import Show, status_line
 
+if TYPE_CHECKING:
+    from stagewise._consensus.tied import TiedConsensus
+
 FORMAT = "stagewise-certificate"
-VERSION = 2
+VERSION = 3
+_FIRST_WITH_TIERS = 3
 
 FilePath = str | os.PathLike[str]
 
@@ -44,12 +49,15 @@ class Verification:
         cost: Its cost on these ballots.
         lower_bound: No ordering costs less.
         optimal: Whether the bound meets the cost; with real weights, to within 1e-9 of it.
+        tiers: For a consensus with ties, its groups of tied items. The cost is then the
+            Kemeny-Snell distance, and the bound holds for every weak order.
     """
 
     order: list[Any]
     cost: float
     lower_bound: float
     optimal: bool
+    tiers: list[list[Any]] | None = None
 
     __repr__ = short_repr
 
@@ -62,13 +70,36 @@ def certify(
     for_ties: bool = False,
 ) -> tuple[Consensus, NotSaved | None]:
     """Run :meth:`IntegerProblem.search` and write its proof. Also return any error in writing."""
-    names, best = _names(problem.data), None
+    names = _names(problem.data)
+    return _recorded(
+        lambda proof_log: problem.search(method, progress, proof_log=proof_log, for_ties=for_ties),
+        lambda best: _claim_of(problem, best, names, order=[names[item] for item in best.order]),
+        path,
+    )
+
+
+def certify_tiers(
+    problem: TiedProblem, search: "Callable[[_core.ProofLog], TiedConsensus]", path: FilePath
+) -> "tuple[TiedConsensus, NotSaved | None]":
+    names = _names(problem.data)
+
+    def claim(best: "TiedConsensus") -> checker.Line:
+        tiers = [[names[item] for item in tier] for tier in best.tiers]
+        numbered = [names[item] for item in problem.items]
+        return _claim_of(problem, best, numbered, tiers=tiers) | {"version": _FIRST_WITH_TIERS}
+
+    return _recorded(search, claim, path)
+
+
+def _recorded(
+    search: Callable[[_core.ProofLog], Best], claim: Callable[[Best], checker.Line], path: FilePath
+) -> tuple[Best, NotSaved | None]:
+    best = None
     try:
         with drafted(path) as draft:
-            proof_log = _core.ProofLog(draft.parent)
-            best = problem.search(method, progress, proof_log=proof_log, for_ties=for_ties)
-            claim = json.dumps(_claim_of(problem, best, names) | {"version": proof_log.version()})
-            proof_log.write(draft, claim, json.dumps({"step": "end"}))
+            best = search(proof_log := _core.ProofLog(draft.parent))
+            first = {"format": FORMAT, "version": proof_log.version()} | claim(best)
+            proof_log.write(draft, json.dumps(first), json.dumps({"step": "end"}))
     except OSError as error:
         if best is None:
             raise
@@ -76,19 +107,22 @@ def certify(
     return best, None
 
 
-def _claim_of(problem: IntegerProblem, best: Consensus, names: list[str]) -> dict[str, object]:
+def _claim_of(
+    problem: IntegerProblem | TiedProblem,
+    best: "Consensus | TiedConsensus",
+    names: list[str],
+    **ranking: object,
+) -> checker.Line:
     # The unit is a float over a count. Without its odd divisor, it is a float again.
     odd = problem.unit.denominator // (problem.unit.denominator & -problem.unit.denominator)
     return {
-        "format": FORMAT,
-        "version": VERSION,
         "cost": best.cost,
         "lower_bound": best.lower_bound,
         "optimal": best.optimal,
         "unranked": problem.data.unranked,
         "weight": checker.plain(problem.unit * odd),
         "units_in_weight": odd,
-        "order": [names[item] for item in best.order],
+        **ranking,
         "items": names,
     }
 
@@ -130,7 +164,8 @@ def verify_reading(read: Callable[[], Rankings], path: Path, progress: bool) -> 
         data = read()
         # The checker holds about as much as the search does.
         Votes.of(IntegerProblem(data, Budget.begin(None, None, 0)).whole)
-        names = _names(data)
+        names, has_tiers = _names(data), claim["version"] >= _FIRST_WITH_TIERS and "tiers" in claim
+        check_tied_size(len(names) * has_tiers)
         with status_line(progress) as lines.show, _blaming(path, lines):
             if claim["unranked"] != data.unranked and data._weights[is_partial(data)].any():
                 raise checker.Refuted(
@@ -140,12 +175,22 @@ def verify_reading(read: Callable[[], Rankings], path: Path, progress: bool) -> 
                 )
             lines.show("recounting the ballots")
             ballots, steps = _ballots(data), itertools.chain([claim], lines)
-            cost, bound, optimal = checker.check(names, ballots, data.unranked, steps)
+            if has_tiers:
+                found = tied_checker.check(names, ballots, data.unranked, has_draws(data), steps)
+            else:
+                found = checker.check(names, ballots, data.unranked, steps)
             if lines.has_more():
                 raise checker.Malformed("there is more after the end")
     items = dict(zip(names, data.items, strict=True))
-    order = [items[name] for name in claim["order"]]
-    return Verification(order, checker.plain(cost), checker.plain(bound), optimal)
+    cost, bound, optimal = found
+    tiers = [
+        [items[name] for name in tier]
+        for tier in (claim["tiers"] if has_tiers else [claim["order"]])
+    ]
+    order = list(itertools.chain(*tiers))
+    return Verification(
+        order, checker.plain(cost), checker.plain(bound), optimal, tiers if has_tiers else None
+    )
 
 
 def _claim(lines: "_Lines") -> checker.Line:

@@ -38,34 +38,60 @@ def check(
 ) -> tuple[Fraction, Fraction, bool]:
     """The cost of the claimed ordering, the proved bound, and whether they meet."""
     claim = next(lines)
-    names, order = entry(claim, "items", list), entry(claim, "order", list)
+    places, margins, bound, cost = count(
+        items, ballots, unranked, claim, entry(claim, "order", list)
+    )
+    check_cost(claim, ballots, cost)
+    used = np.zeros(len(items), bool)
+    while entry(line := next(lines), "step", str) == "part":
+        bound += check_part(
+            lambda a, b: lookup(margins, places[a], places[b]), used, line, lines, True
+        )
+    return conclude(claim, ballots, line, cost, bound * unit_of(claim))
+
+
+def count(
+    items: list[str], ballots: Ballots, unranked: str, claim: Line, order: list[Any]
+) -> tuple[Matrix, Any, int, Fraction]:
+    """The places of the claim's items in an ordering, and :func:`recount` by those places."""
+    names = entry(claim, "items", list)
     if not all(isinstance(name, str) for name in names) or sorted(names) != sorted(items):
         raise Refuted("it is about other items")
     if not all(isinstance(name, str) for name in order) or sorted(order) != sorted(items):
         raise Refuted("its ordering does not list each item once")
     place = {name: index for index, name in enumerate(order)}
-    unit = Fraction(entry(claim, "weight", int, float)) / whole(claim, "units_in_weight", 1)
-    if unit <= 0:
-        raise Malformed("'weight' must be positive")
     ballots = ballots._replace(items=np.array([place[name] for name in items])[ballots.items])
     is_last = unranked == "last" and bool((ballots.lengths < len(items)).any())
     try:
-        margins, bound, cost = recount(len(items), ballots, is_last, unit)
+        counted = recount(len(items), ballots, is_last, unit_of(claim))
     except OverflowError:
         raise Refuted("the weights are too large for its unit") from None
-    slack = cost / 10**9 if ballots.weights.dtype.kind == "f" else 0
-    if abs(cost - Fraction(entry(claim, "cost", int, float))) > slack:
+    return np.array([place[name] for name in names]), *counted
+
+
+def unit_of(claim: Line) -> Fraction:
+    unit = Fraction(entry(claim, "weight", int, float)) / whole(claim, "units_in_weight", 1)
+    if unit <= 0:
+        raise Malformed("'weight' must be positive")
+    return unit
+
+
+def slack_of(ballots: Ballots, cost: Fraction) -> Fraction:
+    return cost / 10**9 * (ballots.weights.dtype.kind == "f")
+
+
+def check_cost(claim: Line, ballots: Ballots, cost: Fraction) -> None:
+    if abs(cost - Fraction(entry(claim, "cost", int, float))) > slack_of(ballots, cost):
         raise Refuted(f"its ordering costs {plain(cost)}, not {claim['cost']}")
 
-    places, used = np.array([place[name] for name in names]), np.zeros(len(names), bool)
-    while entry(line := next(lines), "step", str) == "part":
-        bound += check_part(
-            lambda a, b: lookup(margins, places[a], places[b]), used, line, lines, True
-        )
-    if line["step"] != "end":
-        raise Refuted("this step belongs to no open branch")
 
-    proved, optimal = bound * unit, cost - bound * unit <= slack
+def conclude(
+    claim: Line, ballots: Ballots, last: Line, cost: Fraction, proved: Fraction
+) -> tuple[Fraction, Fraction, bool]:
+    """Holds the claim against what the steps have proved."""
+    if last["step"] != "end":
+        raise Refuted("this step belongs to no open branch")
+    optimal = cost - proved <= slack_of(ballots, cost)
     if Fraction(entry(claim, "lower_bound", int, float)) > proved:
         raise Refuted(f"it proves a bound of {plain(proved)}, not {claim['lower_bound']}")
     if entry(claim, "optimal", bool) and not optimal:

@@ -54,6 +54,34 @@ def recount(n: int, ballots: Ballots, is_last: bool, unit: Fraction) -> tuple[An
     return wins, floor, Fraction(cost)
 
 
+def recount_ties(ballots: Ballots, tiers: Matrix, unit: Fraction) -> tuple[Matrix, Fraction]:
+    """The weight that ties each pair, in units, and that of the ties that the items' tiers part."""
+    from scipy.sparse import csr_array
+
+    values, kinds = np.unique(ballots.weights, return_inverse=True)
+    weights = [value if isinstance(value, int) else Fraction(value) for value in values.tolist()]
+    in_units = np.array([weight // unit for weight in weights], object)
+    n, by_entry = len(tiers), kinds.repeat(ballots.lengths)
+    _, groups, sizes = np.unique(ballots.levels, return_inverse=True, return_counts=True)
+    _, cells, together = np.unique(
+        groups * n + tiers[ballots.items], return_inverse=True, return_counts=True
+    )
+    # Each entry counts its partners, so every pair is counted twice.
+    tied, parted = np.zeros((2, len(values)), np.int64)
+    np.add.at(tied, by_entry, sizes[groups] - 1)
+    np.add.at(parted, by_entry, sizes[groups] - together[cells])
+    if in_units @ (tied + np.bincount(kinds)).astype(object) >= 2**62:
+        raise OverflowError
+    members, weighted = (
+        csr_array((entries, (groups, ballots.items)), (len(sizes), n))
+        for entries in (np.ones(len(groups), np.int64), in_units.astype(np.int64)[by_entry])
+    )
+    ties = (members.T @ weighted).toarray()
+    np.fill_diagonal(ties, 0)
+    cost = sum(weight * count for weight, count in zip(weights, parted.tolist(), strict=True))
+    return ties, Fraction(cost) / 2
+
+
 def _beaten(n: int, ballots: Ballots, is_last: bool) -> Matrix:
     """The pairs that each ballot ranks."""
     ends = np.cumsum(ballots.lengths)

@@ -96,6 +96,17 @@ struct Record {
     failure: Option<io::Error>,
 }
 
+impl Record {
+    /// Returns where the text starts.
+    fn append(&mut self, text: &[u8]) -> u64 {
+        if self.failure.is_none() {
+            self.failure = self.spool.write_all(text).err();
+        }
+        self.length += text.len() as u64;
+        self.length - text.len() as u64
+    }
+}
+
 /// The evidence of a search. Nodes arrive in any order, and are written depth first.
 #[derive(Debug)]
 pub struct ProofLog(Mutex<Record>);
@@ -111,11 +122,7 @@ impl ProofLog {
     pub(crate) fn record(&self, node: &Node, evidence: Evidence, children: &[Node]) {
         let Steps { text, closing, fixing, branch } = evidence.steps();
         let mut record = self.lock();
-        let start = record.length;
-        record.length += text.len() as u64;
-        if record.failure.is_none() {
-            record.failure = record.spool.write_all(&text).err();
-        }
+        let start = record.append(&text);
         let spooled = |span: Range<usize>| start + span.start as u64..start + span.end as u64;
         let mut entry = Entry {
             bound: evidence.bound,
@@ -130,6 +137,23 @@ impl ProofLog {
             (entry.bound, entry.closing) = (earlier.bound, earlier.closing);
         }
         record.entries.insert(node.seed, entry);
+    }
+
+    /// Records a node of the search with ties: its triangles' numbers, and any pair and children.
+    pub(crate) fn record_triangles(
+        &self,
+        seed: u64,
+        bound: Cost,
+        scale: Cost,
+        triangles: impl Iterator<Item = Cost>,
+        branch: Option<([Item; 2], [u64; 2])>,
+    ) {
+        let mut text = format!(r#""scale":{scale},"triangles":"#).into_bytes();
+        push_list(&mut text, triangles);
+        let mut record = self.lock();
+        let closing = record.append(&text)..record.length;
+        let (branch, children) = (branch.map(|at| at.0), branch.iter().flat_map(|at| at.1).collect());
+        record.entries.insert(seed, Entry { bound, closing, fixing: 0..0, branch, children });
     }
 
     pub(crate) fn conclude(&self, claims: Vec<ComponentClaim>) {

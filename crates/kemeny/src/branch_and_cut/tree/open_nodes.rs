@@ -16,7 +16,7 @@ const NODES_PER_BATCH: (usize, usize) = (32, 256);
 
 /// Past this many bytes in open nodes, the search goes depth first, which closes nodes as fast as
 /// it opens them. Past twice as many, children share their parent's warm start, which is free.
-const MEMORY_BUDGET: usize = 192 << 20;
+pub const MEMORY_BUDGET: usize = 192 << 20;
 
 /// A batch has only as many nodes as can be evaluated at once in about this many bytes.
 const WORKING_BUDGET: usize = 256 << 20;
