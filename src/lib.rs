@@ -7,6 +7,7 @@ mod ballots;
 mod cells;
 mod codes;
 mod consensus;
+mod distances;
 mod errors;
 mod likelihoods;
 mod locks;
@@ -36,6 +37,10 @@ mod _core {
     use crate::codes::{decode, encode, kendall_distance, sample, sample_endless};
     #[pymodule_export]
     use crate::consensus::{ProofLog, solve};
+    #[pymodule_export]
+    use crate::distances::{
+        edit_distances, sample_spearman, sample_ulam, search_median, spearman_moments, ulam_counts,
+    };
     #[pymodule_export]
     use crate::errors::MatchingFailure;
     #[pymodule_export]
@@ -86,6 +91,10 @@ mod _core {
     const MAX_DENSE_ITEMS: usize = stagewise_kemeny::MAX_DENSE_ITEMS;
     #[pymodule_export]
     const MAX_PAIR_MODEL_ITEMS: usize = stagewise_likelihoods::MAX_PAIR_MODEL_ITEMS;
+    #[pymodule_export]
+    const MAX_MEDIAN_ITEMS: usize = stagewise_likelihoods::distances::MAX_MEDIAN_ITEMS;
+    #[pymodule_export]
+    const MAX_TABLEAU_ITEMS: usize = stagewise_likelihoods::distances::tableaux::MAX_TABLEAU_ITEMS;
     #[pymodule_export]
     const MAX_PLACE_ITEMS: usize = stagewise_subset_search::MAX_PLACE_ITEMS;
     #[pymodule_export]

@@ -29,7 +29,8 @@ impl TiePrices {
         report: Bound<'_, PyAny>,
         proof_log: Option<PyRef<'_, ProofLog>>,
     ) -> PyResult<(Levels, Figures, Option<EarlyStop>)> {
-        let (py, report, stop, progress) = (report.py(), report.unbind(), budget.stop(), Progress::default());
+        let (py, report, stop, progress) =
+            (report.py(), report.unbind(), budget.stop(), Progress::default());
         let proof_log = proof_log.as_ref().map(|proof_log| &proof_log.0);
         let poll = |py: Python<'_>| match progress.read() {
             Some(standing) => report.call1(py, figures(floor, standing)).map(drop),
@@ -59,7 +60,8 @@ impl TiePrices {
     ) -> PyResult<(Vec<Levels>, bool, Option<EarlyStop>)> {
         let (py, tick, stop) = (tick.py(), tick.unbind(), budget.stop());
         let list = || ties::all_optima(&self.0, &best, limit, &stop);
-        let finished = workers::run(py, budget.threads, &stop, |py| tick.call0(py).map(drop), list)?;
+        let finished =
+            workers::run(py, budget.threads, &stop, |py| tick.call0(py).map(drop), list)?;
         Ok((finished.value.0, finished.value.1, finished.stopped))
     }
 }

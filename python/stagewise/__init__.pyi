@@ -30,9 +30,9 @@ from ._matching.matcher import Matcher as Matcher
 from ._matching.pair_tables import PairTable as PairTable
 from ._matching.ranker import MatchRanker as MatchRanker
 from ._models.base import RankingModel as RankingModel
+from ._models.mallows.classic import Mallows as Mallows
 from ._models.mallows.finite import (
     GeneralizedMallows as GeneralizedMallows,
-    Mallows as Mallows,
     PositionalMallows as PositionalMallows,
     ReverseMallows as ReverseMallows,
 )

@@ -22,6 +22,8 @@ MAX_PERMANENT_SIZE: int
 MAX_MATRIX_ITEMS: int
 MAX_DENSE_ITEMS: int
 MAX_PAIR_MODEL_ITEMS: int
+MAX_MEDIAN_ITEMS: int
+MAX_TABLEAU_ITEMS: int
 MAX_PLACE_ITEMS: int
 MAX_POSITION_ITEMS: int
 MAX_STAGE_ITEMS: int
@@ -225,6 +227,22 @@ def kernel_sums(
 def mallows_marginals(
     ballots: Ballots, places: NDArray[np.uint32], theta: float, budget: Budget
 ) -> _Floats: ...
+def edit_distances(rows: NDArray[np.uint32], is_ulam: bool, threads: int) -> NDArray[np.uint32]: ...
+def search_median(
+    rows: NDArray[np.uint8],
+    weights: list[float],
+    is_ulam: bool,
+    starts: list[list[int]],
+    slack: float,
+    budget: Budget,
+    tick: Callable[[], None],
+) -> tuple[list[int], tuple[float, float, int], bool | None, Status | None]: ...
+def ulam_counts(n: int) -> list[float]: ...
+def sample_ulam(sizes: list[int], budget: Budget) -> NDArray[np.uint32]: ...
+def spearman_moments(
+    n: int, thetas: list[float], sweeps: int, budget: Budget
+) -> list[tuple[float, float]]: ...
+def sample_spearman(n: int, theta: float, size: int, budget: Budget) -> NDArray[np.uint32]: ...
 
 class TiePrices:
     def __init__(self, apart: NDArray[np.int64]) -> None: ...

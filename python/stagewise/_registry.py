@@ -11,13 +11,15 @@ import os
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from stagewise._estimator.serialization import entry, opened_model
 from stagewise._runtime.arguments import check_choice
 
 if TYPE_CHECKING:
     from stagewise._models.base import RankingModel
+
+Distance = Literal["kendall", "footrule", "spearman", "hamming", "cayley", "ulam"]
 
 _PACKAGE = Path(__file__).parent
 
@@ -85,6 +87,14 @@ def model_class(name: str) -> "type[RankingModel]":
     check_model(name)
     found: type[RankingModel] = saved_class(name)
     return found
+
+
+def split_distance(title: str) -> tuple[str, str | None]:
+    """``mallows-cayley`` as the model and its distance."""
+    name, _, distance = title.partition("-")
+    return (
+        (name, distance) if name == "mallows" and distance in get_args(Distance) else (title, None)
+    )
 
 
 def split_title(title: str) -> tuple[str, str | None]:

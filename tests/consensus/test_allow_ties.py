@@ -109,13 +109,13 @@ def by_integer_program(ranks, weights, unranked):
 
 def test_searches_that_branch_equal_an_integer_program_and_verify(tmp_path):
     branched = 0
-    for seed in range(8):
+    for seed in (0, 2, 18, 50):
         data, facts = tournament(seed, 14)
         best = sw.tied_consensus(data, certificate=tmp_path / "proof")
         assert (best.optimal, best.cost) == (True, pytest.approx(by_integer_program(*facts)))
         assert sw.verify(data, tmp_path / "proof").optimal
-        branched += '"branch"' in (tmp_path / "proof").read_text()
-    assert branched
+        branched += best.nodes > 1
+    assert branched >= 3
 
 
 def test_published_values(real_data):

@@ -6,6 +6,7 @@
 
 mod babington_smith;
 mod bradley_terry;
+pub mod distances;
 mod kernel;
 mod laplacian;
 mod plackett_luce;

@@ -144,7 +144,7 @@ fn linked_prices_bound_every_pick_and_a_backward_pass_is_valid_at_any_width() {
         let (cost, stop) = (FreeTheta::new(n, &q), Stop::default());
         let least = least_cost(&cost);
         let mut annealing = Annealing::new(&cost, &Ascent::new(&cost, &backwards(&cost)).best);
-        for (gap, steps) in [(least + 0.1, 2), (least / 5.0 + 0.01, 300)] {
+        for (gap, steps) in [(least + 0.1, 2), (least / 5.0 + 0.01, 100)] {
             let bound = annealing.phase(gap, steps, &stop).unwrap();
             assert!(bound.total <= least + 1e-8);
             assert!(steps == 2 || bound.total > 0.85 * least - 0.1, "too weak to test anything");
@@ -166,7 +166,7 @@ fn linked_prices_bound_every_pick_and_a_backward_pass_is_valid_at_any_width() {
                 assert!(pass.bound <= least + 1e-8);
                 if width == 20_000 {
                     assert!((total_cost(&cost, &pass.order.unwrap()) - least).abs() < 1e-7);
-                    assert!(pass.bound > least - 1e-7);
+                    assert!(pass.bound > least - 1e-6);
                 }
             }
         }

@@ -13,7 +13,15 @@ from typer.core import TyperCommand
 
 from stagewise._cli import options
 from stagewise._cli.groups import print_groups
-from stagewise._cli.model_options import Center, StageOrder, Theta, names_of, numbers_of
+from stagewise._cli.model_options import (
+    Center,
+    Metric,
+    StageOrder,
+    Theta,
+    names_of,
+    numbers_of,
+    with_distance,
+)
 from stagewise._cli.output import print_json, print_lines
 from stagewise._cli.plotting import check_plot, save_plot
 from stagewise._cli.reading import announce, keeping, read_input, with_input_flags
@@ -51,6 +59,7 @@ def command(
     center: Center = None,
     theta: Theta = None,
     stage_order: StageOrder = None,
+    distance: Metric = None,
     components: Annotated[
         str | None,
         typer.Option(
@@ -129,6 +138,7 @@ def command(
     """
     Budget.begin(time_limit, jobs, seed)
     check_count("--starts", 1 if starts is None else starts)
+    model, metric = with_distance(model.strip().lower(), distance)
     name, count = _name_and_count(model, components)
     if (memberships or cluster is not None) and count == "1":
         flag = "--memberships" if memberships else "--cluster"
@@ -137,6 +147,7 @@ def command(
         "center": names_of(center),
         "theta": numbers_of(theta),
         "stage_order": names_of(stage_order),
+        "distance": metric,
         "criterion": criterion,
         "max_components": max_components,
         "n_init": starts,
@@ -164,7 +175,7 @@ def command(
             reading = read_input(file, replace(read_options, **implied))
             estimator = _estimator(name, count, given, shared)
             if plot and not check and estimator._plot is None:
-                raise InputError(f"{estimator._name} has no plot")
+                raise InputError(f"{estimator._title} has no plot")
             if check and estimator._why_no_check:
                 raise InputError(f"{name} has no check of fit: {estimator._why_no_check}")
             announce(reading)

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from stagewise._cli import options
+from stagewise._registry import Distance, split_distance
 from stagewise._runtime.errors import InputError
 from stagewise._runtime.phrases import quoted
 
@@ -20,6 +21,17 @@ StageOrder = Annotated[
 Theta = Annotated[
     str | None, typer.Option(metavar="X,Y,...", help="Theta: one value, or one for each stage.")
 ]
+Metric = Annotated[
+    Distance | None, typer.Option(help="For mallows; kendall by default.", case_sensitive=False)
+]
+
+
+def with_distance(title: str, distance: str | None) -> tuple[str, str | None]:
+    """A model's name and its distance, which the name or the flag may give."""
+    name, in_title = split_distance(title)
+    if in_title and distance:
+        raise InputError(f"{quoted(title)} has its distance; leave out --distance")
+    return name, in_title or distance
 
 
 def names_of(text: str | None) -> list[str] | None:

@@ -8,7 +8,15 @@ from typing import Annotated, Any
 import typer
 
 from stagewise._cli import options
-from stagewise._cli.model_options import Center, StageOrder, Theta, names_of, numbers_of
+from stagewise._cli.model_options import (
+    Center,
+    Metric,
+    StageOrder,
+    Theta,
+    names_of,
+    numbers_of,
+    with_distance,
+)
 from stagewise._io.outputs import SAMPLE
 from stagewise._registry import estimators, model_class, model_names
 from stagewise._runtime.errors import InputError, notify
@@ -32,6 +40,7 @@ def command(
     center: Center = None,
     theta: Theta = None,
     stage_order: StageOrder = None,
+    distance: Metric = None,
     output: Annotated[
         Path | None,
         typer.Option(
@@ -54,8 +63,10 @@ def command(
     options.check_outputs([Path(model)], force, (output, None if is_table else SAMPLE))
     names, numbers = names_of(center), numbers_of(theta)
     if names is not None and numbers is not None:
-        source = _from_flags(model.lower(), names, numbers, names_of(stage_order))
-    elif {center, theta, stage_order} == {None} and (
+        source = _from_flags(
+            *with_distance(model.lower(), distance), names, numbers, names_of(stage_order)
+        )
+    elif {center, theta, stage_order, distance} == {None} and (
         model.lower() not in model_names() or Path(model).is_file()
     ):
         kinds = [name for name, listing in estimators().items() if listing.is_of_ballots]
@@ -78,11 +89,15 @@ def command(
         sys.stdout.buffer.flush()
 
 
-def _from_flags(name: str, center: list[str], theta: Any, stage_order: list[str] | None) -> Any:
+def _from_flags(
+    name: str, distance: str | None, center: list[str], theta: Any, stage_order: list[str] | None
+) -> Any:
     kind: Any = model_class(name)
     wanted = inspect.signature(kind.from_parameters).parameters
     if "center" not in wanted:
         raise InputError(f"{name} is not given by a centre and theta; sample from a saved fit")
     if ("stage_order" in wanted) != (stage_order is not None):
         raise InputError(f"{name} {'takes no' if stage_order else 'needs'} --stage-order")
-    return kind.from_parameters(center, theta, *([] if stage_order is None else [stage_order]))
+    if distance and "distance" not in wanted:
+        raise InputError(f"{name} takes no --distance")
+    return kind.from_parameters(center, theta, *filter(None, [stage_order, distance]))

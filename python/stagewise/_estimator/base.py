@@ -83,9 +83,14 @@ class Estimator(BaseEstimator):
         check_is_fitted(self)
         if not self._parameters:
             raise InputError(f"{self._name} declares no parameters to save; pickle it instead")
-        write_model(path, self._name, self._to_document(), force)
+        write_model(path, self._name, self._to_document(), self._format_version, force)
         if held := self._training_data_held():
             notify(f"{held}, so share it as such")
+
+    @property
+    def _format_version(self) -> int:
+        """The oldest version of the saved format that holds this model."""
+        return 1
 
     def _budget(self) -> Budget:
         """Checks the options, and starts the clock."""

@@ -17,15 +17,17 @@ from stagewise._runtime.errors import InputError, text_of
 from stagewise._runtime.phrases import quoted
 
 FORMAT = "stagewise-model"
-VERSION = 1
+VERSION = 2
 
 Document = dict[str, Any]
 Estimator = TypeVar("Estimator")
 
 
-def write_model(path: str | os.PathLike[str], name: str, document: Document, force: bool) -> None:
+def write_model(
+    path: str | os.PathLike[str], name: str, document: Document, version: int, force: bool
+) -> None:
     check_output(path, MODEL, force)
-    whole = {"format": FORMAT, "version": VERSION, "model": name, **document}
+    whole = {"format": FORMAT, "version": version, "model": name, **document}
     write_whole(path, [json.dumps(whole, indent=1, allow_nan=False), "\n"])
 
 
@@ -50,10 +52,10 @@ def opened_model(path: str | os.PathLike[str]) -> Iterator[Document]:
 def _check_format(document: object) -> None:
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise InputError("this is not a saved stagewise model")
-    if (version := entry(document, "version", int)) != VERSION:
+    if not 1 <= (version := entry(document, "version", int)) <= VERSION:
         origin = "a newer release of stagewise" if version > VERSION else "no release"
         raise InputError(
-            f"format version {version} is from {origin}; this one reads version {VERSION}"
+            f"format version {version} is from {origin}; this one reads up to version {VERSION}"
         )
 
 

@@ -1,7 +1,7 @@
 """One table of models, all judged on the same held-out voters."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, get_args
 
 from stagewise._data.labels import check_ordered
 from stagewise._data.rankings import Rankings, require_weight_kind
@@ -10,7 +10,7 @@ from stagewise._models import validation
 from stagewise._models.base import RankingModel
 from stagewise._models.folds import Folds, check_folds
 from stagewise._models.mixture.mixture import MIXABLE, mixture_of
-from stagewise._registry import model_class, model_names, split_title
+from stagewise._registry import Distance, model_class, model_names, split_distance, split_title
 from stagewise._runtime.budget import Budget
 from stagewise._runtime.errors import InputError, notify
 from stagewise._runtime.phrases import quoted
@@ -35,8 +35,9 @@ def compare(
 
     Args:
         data: The ballots: ``Rankings``, or a list of orderings, each best first.
-        models: Names such as ``"gmm"``, or ``"gmm x3"`` for a mixture of three; or estimators, in a
-            list or by the names to show. By default, every model and each mixture of two.
+        models: Names such as ``"gmm"``, ``"mallows-cayley"``, or ``"gmm x3"`` for a mixture of
+            three; or estimators, in a list or by the names to show. By default, every model and
+            distance, and each mixture of two.
         folds: The number of parts that the voters are split into.
         time_limit: Seconds for the whole comparison, or ``None``.
         n_jobs: Threads; every core by default. A finished result does not depend on it.
@@ -76,7 +77,9 @@ def compare(
 def check_models(models: Any, seed: int) -> dict[str, RankingModel]:
     """The estimators, by their names in the table."""
     if models is None:
-        models = [*model_names(), *(f"{name} x2" for name in MIXABLE)]
+        others = (f"mallows-{name}" for name in get_args(Distance)[1:])
+        first, *rest = model_names()
+        models = [first, *others, *rest, *(f"{name} x2" for name in MIXABLE)]
     if not isinstance(models, Mapping):
         check_ordered(models, "models")
     pairs = models.items() if isinstance(models, Mapping) else ((None, each) for each in models)
@@ -98,8 +101,9 @@ def check_models(models: Any, seed: int) -> dict[str, RankingModel]:
 
 def _by_name(name: str, seed: int) -> RankingModel:
     kind, count = split_title(name)
-    model = model_class(kind)() if count is None else mixture_of(kind, count)
-    return with_options(model, random_state=seed, time_limit=None)
+    alone, distance = split_distance(kind)
+    model = model_class(alone)() if count is None else mixture_of(kind, count)
+    return with_options(model, distance=distance or "kendall", random_state=seed, time_limit=None)
 
 
 def _explain_signs(data: Rankings) -> None:

@@ -18,7 +18,8 @@ pub struct Fixed {
 
 impl Fixed {
     pub fn none(n: usize) -> Self {
-        let own = |cell: usize| if cell.is_multiple_of(n + 1) { Known::NotAfter } else { Known::Nothing };
+        let own =
+            |cell: usize| if cell.is_multiple_of(n + 1) { Known::NotAfter } else { Known::Nothing };
         Self { n, known: (0..n * n).map(own).collect() }
     }
 
@@ -34,11 +35,16 @@ impl Fixed {
     /// Fixes a pair that is free. Some weak order still obeys the result.
     pub fn with(&self, first: usize, second: usize, is_before: bool) -> Self {
         let (n, mut more) = (self.n, self.clone());
-        let (top, bottom, link) =
-            if is_before { (first, second, Known::Before) } else { (second, first, Known::NotAfter) };
+        let (top, bottom, link) = if is_before {
+            (first, second, Known::Before)
+        } else {
+            (second, first, Known::NotAfter)
+        };
         for above in (0..n).filter(|above| self.known[above * n + top] != Known::Nothing) {
             let link = link.max(self.known[above * n + top]);
-            for (known, &below) in more.known[above * n..].iter_mut().zip(&self.known[bottom * n..][..n]) {
+            for (known, &below) in
+                more.known[above * n..].iter_mut().zip(&self.known[bottom * n..][..n])
+            {
                 *known = if below == Known::Nothing { *known } else { link.max(below).max(*known) };
             }
         }

@@ -9,7 +9,12 @@ use crate::Index;
 
 /// At most `limit` weak orders that cost as much as the optimum `best`, which comes first. Also
 /// returns whether those are all.
-pub fn all_optima(prices: &Prices, best: &Levels, limit: usize, stop: &Stop) -> (Vec<Levels>, bool) {
+pub fn all_optima(
+    prices: &Prices,
+    best: &Levels,
+    limit: usize,
+    stop: &Stop,
+) -> (Vec<Levels>, bool) {
     let components = prices.components(true);
     let (mut lists, mut count, mut is_complete) = (Vec::new(), 1_usize, true);
     for items in &components {
@@ -42,14 +47,24 @@ fn of_component(prices: &Prices, best: Levels, most: usize, stop: &Stop) -> (Vec
         if most > 1 && prices.n() > 1 {
             let (fixed, is_root) = (node.fixed.clone(), node.depth == 0);
             node.evaluate(prices, stop, |levels, _| {
-                held = held.take().or(levels.filter(|at| prices.excess(at) == least && fixed.allows(at)));
+                held = held
+                    .take()
+                    .or(levels.filter(|at| prices.excess(at) == least && fixed.allows(at)));
                 // With an optimum in hand, only the root's multipliers are worth improving.
-                if held.is_none() { least + 1 } else if is_root { least } else { 0 }
+                if held.is_none() {
+                    least + 1
+                } else if is_root {
+                    least
+                } else {
+                    0
+                }
             });
         }
         let Some(levels) = held else {
             let children = (node.bound <= least).then(|| node.branch()).flatten();
-            open.extend(children.into_iter().flat_map(|(_, children)| children.map(|child| (child, None))));
+            open.extend(
+                children.into_iter().flat_map(|(_, children)| children.map(|child| (child, None))),
+            );
             continue;
         };
         found.push(levels.clone());

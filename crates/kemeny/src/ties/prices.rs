@@ -71,9 +71,11 @@ impl Prices {
 
     /// The prices among some items, divided by their greatest common divisor, and that divisor.
     pub(super) fn select(&self, items: &[Index]) -> (Self, Cost) {
-        let row = |&first: &Index| items.iter().map(move |&at| self.at(first as usize, at as usize));
+        let row =
+            |&first: &Index| items.iter().map(move |&at| self.at(first as usize, at as usize));
         let apart: Vec<Cost> = items.iter().flat_map(row).collect();
-        let unit = apart.iter().fold(0, |unit, price| if unit == 1 { 1 } else { gcd(unit, price.abs()) });
+        let unit =
+            apart.iter().fold(0, |unit, price| if unit == 1 { 1 } else { gcd(unit, price.abs()) });
         let unit = unit.max(1);
         (Self { n: items.len(), apart: apart.iter().map(|price| price / unit).collect() }, unit)
     }

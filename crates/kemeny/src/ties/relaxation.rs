@@ -51,7 +51,8 @@ pub struct Relaxation {
 /// Where a pair lies, next to its mirror image.
 #[inline(always)]
 fn slot(n: usize, first: Item, second: Item) -> usize {
-    2 * (usize::from(first.min(second)) * n + usize::from(first.max(second))) + usize::from(first > second)
+    2 * (usize::from(first.min(second)) * n + usize::from(first.max(second)))
+        + usize::from(first > second)
 }
 
 /// The nearest point at which a pair's two variables are not negative, and add up to at most 1.
@@ -92,10 +93,18 @@ impl Relaxation {
         pairs().for_each(|(a, b)| {
             z[slot(n, a as Item, b as Item)] = match fixed.get(a, b) {
                 None => f64::from(self.y[a * n + b]) - step * prices.at(a, b) as f64,
-                Some(is_before) => if is_before { PINNED } else { -PINNED },
+                Some(is_before) => {
+                    if is_before {
+                        PINNED
+                    } else {
+                        -PINNED
+                    }
+                }
             };
         });
-        let slots = |[i, j, k]: [Item; 3]| [slot(n, i, j), slot(n, j, k), slot(n, i, k)].map(|at| at as u32);
+        let slots = |[i, j, k]: [Item; 3]| {
+            [slot(n, i, j), slot(n, j, k), slot(n, i, k)].map(|at| at as u32)
+        };
         let mut active: Vec<_> =
             self.triangles.iter().map(|at| (slots(at.items), at.multiplier * step)).collect();
         let shift = |z: &mut [f64], [ij, jk, ik]: [u32; 3], change: f64| {
@@ -105,9 +114,17 @@ impl Relaxation {
         };
         active.iter().for_each(|&(slots, scaled)| shift(&mut z, slots, scaled));
         for _ in 0..SWEEPS {
-            for (slots @ &mut [ij, jk, ik], scaled) in active.iter_mut().map(|at| (&mut at.0, &mut at.1)) {
-                let violation = projected(&z, ik as usize) - projected(&z, ij as usize) - projected(&z, jk as usize);
-                let change = if RELAXATION * violation > -*scaled { RELAXATION * violation } else { -*scaled };
+            for (slots @ &mut [ij, jk, ik], scaled) in
+                active.iter_mut().map(|at| (&mut at.0, &mut at.1))
+            {
+                let violation = projected(&z, ik as usize)
+                    - projected(&z, ij as usize)
+                    - projected(&z, jk as usize);
+                let change = if RELAXATION * violation > -*scaled {
+                    RELAXATION * violation
+                } else {
+                    -*scaled
+                };
                 *scaled += change;
                 shift(&mut z, *slots, change);
             }
@@ -140,28 +157,43 @@ impl Relaxation {
         let of_row = |i: usize| {
             let row = &y[i * n..][..n];
             let worst = |k: usize| {
-                let sums = || row.iter().zip(&columns[k * n..][..n]).map(|(a, b)| (a + b).to_bits());
+                let sums =
+                    || row.iter().zip(&columns[k * n..][..n]).map(|(a, b)| (a + b).to_bits());
                 // Floats that are not negative sort as their bits do, and integers vectorise.
-                let least = in_vectors(#[inline(always)] || sums().fold(u32::MAX, u32::min));
+                let least = in_vectors(
+                    #[inline(always)]
+                    || sums().fold(u32::MAX, u32::min),
+                );
                 let middle = (turn + 7 * i + 13 * k) % n;
                 let is_least = |&j: &usize| (row[j] + columns[k * n + j]).to_bits() == least;
-                (row[k] - f32::from_bits(least) > LEAST_VIOLATION).then(|| (middle..n).chain(0..middle).find(is_least))?
+                (row[k] - f32::from_bits(least) > LEAST_VIOLATION)
+                    .then(|| (middle..n).chain(0..middle).find(is_least))?
             };
             let is_stopped = n >= FEWEST_SHARED && stop.is_due();
-            let found = (0..n).filter(|&k| row[k] > LEAST_VIOLATION && !is_stopped).filter_map(|k| Some([i, worst(k)?, k]));
-            found.map(|items| Triangle { items: items.map(|at| at as Item), multiplier: 0.0 }).collect::<Vec<_>>()
+            let found = (0..n)
+                .filter(|&k| row[k] > LEAST_VIOLATION && !is_stopped)
+                .filter_map(|k| Some([i, worst(k)?, k]));
+            found
+                .map(|items| Triangle { items: items.map(|at| at as Item), multiplier: 0.0 })
+                .collect::<Vec<_>>()
         };
         let rows = (0..n).into_par_iter().with_min_len(if n < FEWEST_SHARED { n } else { 8 });
         self.triangles.extend(rows.map(of_row).collect::<Vec<_>>().into_iter().flatten());
         let key = |[i, j, k]: [Item; 3]| u64::from(i) << 32 | u64::from(j) << 16 | u64::from(k);
         self.triangles.sort_unstable_by_key(|triangle| key(triangle.items));
-        self.triangles.dedup_by(|new, old| new.items == old.items && { old.multiplier += new.multiplier; true });
+        self.triangles.dedup_by(|new, old| {
+            new.items == old.items && {
+                old.multiplier += new.multiplier;
+                true
+            }
+        });
         self.triangles.shuffle(rng);
     }
 
     /// The multipliers in whole units.
     pub fn multipliers(&self) -> impl Iterator<Item = ([Item; 3], Cost)> {
-        let whole = |at: &Triangle| (at.items, ((at.multiplier * self.scale as f64) as Cost).min(1 << 62));
+        let whole =
+            |at: &Triangle| (at.items, ((at.multiplier * self.scale as f64) as Cost).min(1 << 62));
         self.triangles.iter().map(whole).filter(|(_, multiplier)| *multiplier > 0)
     }
 
@@ -169,25 +201,30 @@ impl Relaxation {
     /// the scale. It is summed in integers, and holds for any multipliers.
     pub fn bound(&self, prices: &Prices, fixed: &Fixed) -> i128 {
         let (n, scale) = (self.n, i128::from(self.scale));
-        let mut reduced: Vec<i128> = prices.cells().iter().map(|&price| i128::from(price) * scale).collect();
+        let mut reduced: Vec<i128> =
+            prices.cells().iter().map(|&price| i128::from(price) * scale).collect();
         for (items, multiplier) in self.multipliers() {
             let ([i, j, k], multiplier) = (items.map(usize::from), i128::from(multiplier));
             reduced[i * n + k] += multiplier;
             reduced[i * n + j] -= multiplier;
             reduced[j * n + k] -= multiplier;
         }
-        let cheapest = |(a, b): (usize, usize)| match [(a, b), (b, a)].map(|(a, b)| (fixed.get(a, b), reduced[a * n + b])) {
+        let cheapest = |(a, b): (usize, usize)| match [(a, b), (b, a)]
+            .map(|(a, b)| (fixed.get(a, b), reduced[a * n + b]))
+        {
             [(Some(true), price), _] | [_, (Some(true), price)] => price,
             both => both.iter().filter(|at| at.0.is_none()).fold(0, |least, at| least.min(at.1)),
         };
-        (0..n).flat_map(|a| (0..a).map(move |b| (a, b))).map(cheapest).sum::<i128>() - i128::from(prices.floor()) * scale
+        (0..n).flat_map(|a| (0..a).map(move |b| (a, b))).map(cheapest).sum::<i128>()
+            - i128::from(prices.floor()) * scale
     }
 
     /// The items by how many they beat, less how many beat them.
     pub fn order(&self) -> Vec<usize> {
         let n = self.n;
         let net = |a: usize| (0..n).map(|b| self.y[b * n + a] - self.y[a * n + b]).sum::<f32>();
-        let (nets, mut order): (Vec<f32>, Vec<usize>) = ((0..n).map(net).collect(), (0..n).collect());
+        let (nets, mut order): (Vec<f32>, Vec<usize>) =
+            ((0..n).map(net).collect(), (0..n).collect());
         order.sort_by(|&a, &b| nets[a].total_cmp(&nets[b]));
         order
     }
@@ -197,9 +234,12 @@ impl Relaxation {
         let (n, mut pressure) = (self.n, vec![1e-9; self.n * self.n]);
         for Triangle { items, multiplier } in &self.triangles {
             let [i, j, k] = items.map(usize::from);
-            [i * n + j, j * n + k, i * n + k].into_iter().for_each(|cell| pressure[cell] += multiplier);
+            [i * n + j, j * n + k, i * n + k]
+                .into_iter()
+                .for_each(|cell| pressure[cell] += multiplier);
         }
-        let worth = |cell: usize| (f64::from(self.y[cell] * (1.0 - self.y[cell])) + 1e-4) * pressure[cell];
+        let worth =
+            |cell: usize| (f64::from(self.y[cell] * (1.0 - self.y[cell])) + 1e-4) * pressure[cell];
         let free = (0..n * n).filter(|cell| fixed.get(cell / n, cell % n).is_none());
         free.max_by(|&a, &b| worth(a).total_cmp(&worth(b))).map(|cell| [cell / n, cell % n])
     }

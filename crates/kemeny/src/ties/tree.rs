@@ -57,7 +57,12 @@ impl Node {
     /// Returns the bound that this proves by itself.
     ///
     /// `offer` takes each weak order that is found and the bound so far, and returns the cutoff.
-    pub fn evaluate(&mut self, prices: &Prices, stop: &Stop, mut offer: impl FnMut(Option<Levels>, Cost) -> Cost) -> Cost {
+    pub fn evaluate(
+        &mut self,
+        prices: &Prices,
+        stop: &Stop,
+        mut offer: impl FnMut(Option<Levels>, Cost) -> Cost,
+    ) -> Cost {
         let (mut relaxation, mut rng) = (Relaxation::clone(&self.start), stream(self.seed, 0));
         let only = self.fixed.only();
         if only.is_some() {
@@ -65,7 +70,8 @@ impl Node {
             self.start = Arc::new(relaxation.clone());
         }
         let (mut cutoff, scale) = (offer(only, self.bound), i128::from(relaxation.scale));
-        let rounded = |total: i128| (-(-total).div_euclid(scale)).clamp(0, Cost::MAX.into()) as Cost;
+        let rounded =
+            |total: i128| (-(-total).div_euclid(scale)).clamp(0, Cost::MAX.into()) as Cost;
         // The best total after each iteration.
         let mut peaks = vec![relaxation.bound(prices, &self.fixed)];
         let window = if self.depth == 0 { WINDOWS.0 } else { WINDOWS.1 };
@@ -116,7 +122,9 @@ pub struct Tree {
 impl Tree {
     pub fn new(prices: Prices, tolerance: f64, seed: u64, stop: &Stop) -> Self {
         let mut order: Vec<usize> = (0..prices.n()).collect();
-        order.sort_by_cached_key(|&a| (0..prices.n()).map(|b| prices.at(a, b) - prices.at(b, a)).sum::<Cost>());
+        order.sort_by_cached_key(|&a| {
+            (0..prices.n()).map(|b| prices.at(a, b) - prices.at(b, a)).sum::<Cost>()
+        });
         let best = descend(&prices, &order, stop);
         let excess = prices.excess(&best);
         let open = (excess > 0).then(|| Node::root(&prices, &best, seed)).into_iter().collect();
@@ -129,7 +137,8 @@ impl Tree {
     }
 
     pub fn standing(&self) -> Standing {
-        let bound = self.open.iter().map(|node| node.bound).fold(self.cutoff(self.excess), Cost::min);
+        let bound =
+            self.open.iter().map(|node| node.bound).fold(self.cutoff(self.excess), Cost::min);
         Standing { excess: self.excess, bound, nodes: self.nodes }
     }
 
@@ -138,7 +147,9 @@ impl Tree {
         let bytes: usize = self.open.iter().map(|node| node.start.bytes()).sum();
         // Going depth first closes nodes as fast as it opens them.
         let is_full = bytes > MEMORY_BUDGET;
-        self.open.sort_by_key(|node| (if is_full { node.depth } else { 0 }, Reverse(node.bound), node.depth));
+        self.open.sort_by_key(|node| {
+            (if is_full { node.depth } else { 0 }, Reverse(node.bound), node.depth)
+        });
         let count = (MEMORY_BUDGET / (64 * self.prices.cells().len())).clamp(2, NODES_PER_BATCH);
         let batch = self.open.split_off(self.open.len().saturating_sub(count));
         let evaluate = |mut node: Node| {
@@ -155,7 +166,10 @@ impl Tree {
             });
             let branched = (node.bound < self.cutoff(best.0)).then(|| node.branch()).flatten();
             if let Some(proof_log) = proof_log {
-                let rows = node.start.multipliers().flat_map(|([i, j, k], size)| [i.into(), j.into(), k.into(), size]);
+                let rows = node
+                    .start
+                    .multipliers()
+                    .flat_map(|([i, j, k], size)| [i.into(), j.into(), k.into(), size]);
                 let branch = branched.as_ref().map(|(pair, children)| {
                     (pair.map(|item| item as Item), children.each_ref().map(|child| child.seed))
                 });

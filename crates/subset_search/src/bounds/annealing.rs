@@ -53,10 +53,10 @@ impl<'a> Annealing<'a> {
         let first = smoothed.evaluate(&self.prices, softness, 0.0, stop)?;
         let axes = Axes::new(n, &first, softness);
         let mut here = (first.value, axes.gradient(&first));
-        let (mut history, mut shortened) = (VecDeque::new(), None);
+        let (mut history, mut resized) = (VecDeque::new(), None);
         for _ in 0..steps {
             let (step, failures) =
-                shortened.take().unwrap_or_else(|| (direction(&here.1, &history), 0));
+                resized.take().unwrap_or_else(|| (direction(&here.1, &history), 0));
             // About how many temperatures the picks' prices move.
             let moved = 3.0 * (dot(&step, &step) / (n as f32 * softness.picks)).sqrt();
             let prices = axes.moved(&self.prices, &step);
@@ -64,7 +64,10 @@ impl<'a> Annealing<'a> {
             let gradient = axes.gradient(&there);
             let (before, after) = (dot(&here.1, &step), dot(&gradient, &step));
             if there.value >= here.0 - 0.1 * self.temperature {
-                if before > after {
+                if after > 0.9 * before {
+                    // Along a straight stretch there is no curvature to learn from.
+                    resized = Some((step.iter().map(|step| 4.0 * step).collect(), 0));
+                } else if before > after {
                     let fall = here.1.iter().zip(&gradient).map(|(old, new)| old - new).collect();
                     history.truncate(MEMORY - 1);
                     history.push_front((step, fall, before - after));
@@ -72,7 +75,7 @@ impl<'a> Annealing<'a> {
                 (self.prices, here) = (prices, (there.value, gradient));
             } else if failures < 2 {
                 let shorter = (before / (before - after)).clamp(0.1, 0.5);
-                shortened = Some((step.iter().map(|step| step * shorter).collect(), failures + 1));
+                resized = Some((step.iter().map(|step| step * shorter).collect(), failures + 1));
             } else {
                 // A pick that was resting may have become the best, and made the value here wrong.
                 let again = smoothed.evaluate(&self.prices, softness, f32::INFINITY, stop)?;

@@ -40,7 +40,7 @@ class StagewiseModel(ThetaModel):
 
     _code: ClassVar[Literal["v", "reverse", "position"]] = "position"
     _shares_theta: ClassVar[bool] = False
-    _parameters = (CENTER, THETA)
+    _parameters: ClassVar[tuple[Field, ...]] = (CENTER, THETA)
     _findings: ClassVar[tuple[Field, ...]] = (
         *OF_A_SEARCH,
         Field("log_likelihood_standard_error", NUMBER),

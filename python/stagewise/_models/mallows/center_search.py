@@ -49,6 +49,8 @@ class CenterResult:
     nodes: int = 0
     consensus: Consensus | None = None
     """Set if the centre is a consensus whose winner has been tested for ties."""
+    unique: bool | None = None
+    """For a centre that is no consensus, if its search knows."""
 
     @property
     def optimal(self) -> bool:

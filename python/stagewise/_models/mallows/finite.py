@@ -1,28 +1,20 @@
 """The Mallows family over a fixed set of items."""
 
-from dataclasses import replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from stagewise import _core
-from stagewise._data import merging
-from stagewise._data.ballots import check_matrix_size
 from stagewise._data.labels import Items
 from stagewise._data.rankings import Rankings
-from stagewise._data.sample import Sample
 from stagewise._data.theta import checked_theta, single_theta
-from stagewise._data.weights import summable
-from stagewise._estimator.fields import Codec, Field, unknown
 from stagewise._estimator.serialization import Document
-from stagewise._io.as_rankings import Data
-from stagewise._models import agreement, geometric, probabilities, validation
+from stagewise._models import probabilities, validation
 from stagewise._models.base import Section
 from stagewise._models.component import Mixable
 from stagewise._models.fields import STAGE_ORDER
-from stagewise._models.mallows import center_search, subsets
+from stagewise._models.mallows import center_search
 from stagewise._models.mallows.base import RestartingModel, StagewiseModel
 from stagewise._models.mallows.center_search import CenterResult, Problem
 from stagewise._models.mallows.likelihoods import (
@@ -33,12 +25,6 @@ from stagewise._models.mallows.likelihoods import (
 from stagewise._models.searched import search_limit
 from stagewise._models.top_lists import TopLists
 from stagewise._models.validation import Takes
-from stagewise._models.weak_orders import WeakOrders
-from stagewise._runtime.budget import Budget, thread_count
-from stagewise._runtime.errors import InputError
-from stagewise._runtime.phrases import p_text
-from stagewise._runtime.progress import Show
-from stagewise._runtime.status import Status, search_status, until_stopped
 from stagewise._runtime.typing import Floats
 
 
@@ -86,7 +72,7 @@ class _FiniteModel(StagewiseModel):
         return rows.reshape(size, -1)
 
 
-class _MixableModel(_FiniteModel, Mixable):
+class MixableModel(_FiniteModel, Mixable):
     @classmethod
     def _from_component(cls, component: SharedThetaLikelihood | GeneralizedLikelihood) -> Self:
         return cls.from_parameters(component.labels, component.free)
@@ -105,160 +91,7 @@ class _MixableModel(_FiniteModel, Mixable):
         return Mixable._component_figures(self._uncapped())
 
 
-class Mallows(_MixableModel):
-    """The Mallows model: a ballot's probability falls as ``exp(-theta * Kendall distance)``.
-
-    It takes any ballots: one with ties or unranked items stands for all the complete orderings that
-    agree with it. The centre is their exact consensus, except over subsets, where it is a local
-    optimum and the likelihood may be estimated.
-
-    Args:
-        center: An ordering to hold the centre at; by default it is fitted.
-        theta: A value to hold theta at; by default it is fitted.
-        time_limit: Seconds, or ``None`` for no limit. At the limit, the result is the best so far.
-        n_jobs: Threads; every core by default. A finished result does not depend on it.
-        random_state: The seed of every random choice.
-        progress: Whether to show long work's progress on a terminal.
-
-    Attributes:
-        center_: The items, best first.
-        theta_: How strongly ballots agree with the centre, from 0 to infinity.
-        theta_standard_error_: From the Fisher information, given the centre. It is 0 for a theta
-            held fixed.
-        log_likelihood_: Of the ballots fitted, as a weighted sum.
-        status_: Why the fit stopped, as a :class:`Status`.
-        unique_: ``False`` if another centre is known to fit as well, ``True`` if none is, else
-            ``None``.
-        total_weight_: Of the ballots fitted.
-        respondents_: How many independent respondents gave them.
-        effective_sample_size_: The size of an unweighted sample that would be as precise.
-        appearances_: The weight of the ballots that list each item of the centre.
-        optimal_: Whether the likelihood is proved to be the greatest, given what was held fixed.
-        log_likelihood_bound_: No fit does better; ``None`` if no bound is known.
-        nodes_: The size of the search.
-        log_likelihood_standard_error_: 0 unless the likelihood is estimated by sampling.
-        ballot_length_: The length of the longest ballot fitted.
-        p_value_: Of the test against uniformly random ballots. A fitted theta is above 0 even for
-            those, so its standard error is no such test.
-
-    References:
-        Mallows, *Non-null ranking models* (1957).
-
-    Example:
-        >>> import stagewise as sw
-        >>> model = sw.Mallows().fit([["a", "b", "c"], ["a", "c", "b"], ["b", "a", "c"]])
-        >>> model.center_, round(model.theta_, 3), model.optimal_
-        (['a', 'b', 'c'], 1.044, True)
-    """
-
-    _name = "mallows"
-    _plot = "pair_probabilities"
-    _shares_theta = True
-    _component = SharedThetaLikelihood
-    _findings = (
-        *StagewiseModel._findings,
-        Field("p_value", Codec(int | float).or_null(), if_absent=unknown),
-    )
-
-    p_value_: float | None = None
-
-    def _judge_fit(self, data: Rankings, sample: Sample, status: Status) -> None:
-        super()._judge_fit(data, sample, status)
-        self.p_value_ = agreement.p_value(data, sample)
-
-    def _closing_lines(self) -> Section:
-        if self.p_value_ is None:
-            return super()._closing_lines()
-        verdict = "The ballots agree more than random ones would"
-        if self.p_value_ >= 0.05:
-            verdict = (
-                "There is no evidence of any agreement: random ballots give such a centre and theta"
-            )
-        return [*super()._closing_lines(), f"{verdict} (p-value {p_text(self.p_value_)})"]
-
-    @classmethod
-    def _usable_in_mixture(cls, data: Rankings) -> Rankings:
-        check_matrix_size(len(data.items))
-        if validation.has_subsets(data):
-            raise InputError(
-                "a mixture of mallows cannot take ballots over subsets, on which no centre is "
-                "exact; a mixture of plackett-luce can, and so can a single mallows"
-            )
-        return data
-
-    def _find_center(self, problem: Problem) -> CenterResult:
-        return center_search.with_shared_theta(problem)
-
-    def score_samples(self, data: Data) -> Floats:
-        """Score each ballot.
-
-        A notice says if a score is an estimate.
-
-        Args:
-            data: The ballots: ``Rankings``, or a list of orderings, each best first.
-
-        Returns:
-            Each ballot's log-probability, whatever its weight.
-        """
-        if not validation.has_subsets(data := self._for_scoring(data)):
-            likelihood = SharedThetaLikelihood.uniform(data, thread_count(self.n_jobs))
-            return replace(likelihood, free=np.array([self.theta_])).scores()
-        budget = Budget.begin(None, self.n_jobs, self.random_state)
-        center = np.arange(len(data.items))
-        scores, variances, _ = subsets.marginals(data, center[None], self.theta_, budget)[0].T
-        subsets.explain_estimate(subsets.sampling_error(variances, data))
-        return np.ascontiguousarray(scores)
-
-    def _fit_stages(
-        self, data: Rankings, center: Items | None, budget: Budget, show: Show
-    ) -> CenterResult:
-        data = validation.over_items(data, center, self._name)
-        if not (data._ballots.tied.size or validation.has_subsets(data)):
-            return super()._fit_stages(data, center, budget, show)
-        validation.require_a_preference(data := merging.merged(data))
-        held = None if self.theta is None else float(single_theta(self.theta, self._name))
-        fit = self._fit_subsets if validation.has_subsets(data) else self._fit_ties
-        found = fit(data, center is not None, held, budget, show)
-        self.center_ = [data.items[item] for item in found.order]
-        self.ballot_length_ = int(data._ballots.lengths.max())
-        return found
-
-    def _fit_ties(
-        self, data: Rankings, is_held: bool, theta: float | None, budget: Budget, show: Show
-    ) -> CenterResult:
-        orders, found = (
-            WeakOrders(data),
-            CenterResult(list(range(len(data.items))), Status.OPTIMAL, None),
-        )
-        choices, reach = orders.choices, orders.reach(data.weights)
-        if not is_held:
-            at_cost = partial(geometric.shared_log_likelihood, choices, reach, theta)
-            wins = summable(data.pairwise(n_jobs=self.n_jobs))
-            found = center_search.by_consensus(wins, at_cost, budget, show, data)
-        sums = np.zeros(len(choices))
-        sums[0] = orders.distances(found.order, budget.threads) @ data.weights
-        self._fit_theta(choices, reach, sums, None if theta is None else np.array(theta))
-        return found
-
-    def _fit_subsets(
-        self, data: Rankings, is_held: bool, theta: float | None, budget: Budget, show: Show
-    ) -> CenterResult:
-        search = subsets.SubsetSearch(data, theta, budget, show)
-        best, stopped = search.run(is_held)
-        self.theta_, self.log_likelihood_ = best.theta, float(best.log_likelihood)
-        self.theta_standard_error_ = np.inf if theta is None else 0.0
-        if theta is None and not stopped:
-            with until_stopped() as stop:
-                self.theta_standard_error_ = search.theta_standard_error(best)
-            stopped = stop.status
-        self.log_likelihood_standard_error_ = best.standard_error
-        subsets.explain_estimate(best.standard_error)
-        is_best = (is_held and theta is not None) or self.log_likelihood_ == 0
-        status = search_status(is_best, stopped, Status.LOCAL_OPTIMUM)
-        return CenterResult(best.center.tolist(), status, None, search.centers_tried)
-
-
-class GeneralizedMallows(_MixableModel):
+class GeneralizedMallows(MixableModel):
     """The generalized Mallows model, with a theta for each item of the centre but the last.
 
     It takes complete ballots of up to 1,000 items. Centre and theta are fitted together, by branch

@@ -22,7 +22,8 @@ from stagewise._models.base import Columns, RankingModel, Section
 from stagewise._models.component import Component, Mixable
 from stagewise._models.fields import OF_EVERY_FIT, UNBOUNDED_ITEMS
 from stagewise._models.folds import Folds, check_folds
-from stagewise._models.mallows.finite import GeneralizedMallows, Mallows
+from stagewise._models.mallows.classic import Mallows
+from stagewise._models.mallows.finite import GeneralizedMallows
 from stagewise._models.mixture import em
 from stagewise._models.utility import existence
 from stagewise._models.utility.plackett_luce import PlackettLuce

@@ -152,7 +152,8 @@ impl ProofLog {
         push_list(&mut text, triangles);
         let mut record = self.lock();
         let closing = record.append(&text)..record.length;
-        let (branch, children) = (branch.map(|at| at.0), branch.iter().flat_map(|at| at.1).collect());
+        let (branch, children) =
+            (branch.map(|at| at.0), branch.iter().flat_map(|at| at.1).collect());
         record.entries.insert(seed, Entry { bound, closing, fixing: 0..0, branch, children });
     }
 
