@@ -12,7 +12,7 @@ from oracles import as_lolib, cost_of, least_cost, random_ballots, tournament
 from paths import TESTS
 
 import stagewise as sw
-from stagewise._consensus.proof import checker, recount
+from stagewise._consensus.proof import checker, recount, tied_checker
 
 STORED = TESTS / "stored"
 
@@ -324,18 +324,27 @@ def test_a_certificate_saved_on_windows_still_verifies(branching, tmp_path):
     assert sw.verify(sw.Rankings.from_matrix(branching[0]), tmp_path / "saved").optimal
 
 
-def test_the_stored_version_1_certificate_verifies():
-    found = sw.verify(sw.read(STORED / "certified.txt"), STORED / "certificate-1.jsonl")
-    assert (found.cost, found.optimal) == (62, True)
+@pytest.mark.parametrize(
+    ("version", "file", "cost"),
+    [(1, "certified.txt", 62), (2, "split.txt", (90, 90)), (3, "tied.toi", 38)],
+)
+def test_a_stored_certificate_verifies(version, file, cost):
+    path = STORED / f"certificate-{version}.jsonl"
+    assert json.loads(path.read_text().partition("\n")[0])["version"] == version
+    found = sw.verify(sw.read(STORED / file, layout="matrix" if version == 2 else None), path)
+    assert (found.cost, found.optimal) == (cost, True)
 
 
-@pytest.mark.parametrize("part", [checker, recount])
+@pytest.mark.parametrize("part", [checker, recount, tied_checker])
 def test_the_checker_imports_nothing_of_the_search(part):
     tree = ast.parse(Path(part.__file__).read_text())
     modules = {node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}
     modules |= {at.name for n in ast.walk(tree) if isinstance(n, ast.Import) for at in n.names}
     allowed = {"collections", "fractions", "itertools", "numpy", "scipy", "typing"}
-    assert {module.partition(".")[0] for module in modules - {recount.__name__}} <= allowed
+    own = {recount.__name__, checker.__name__, checker.__package__}
+    assert {module.partition(".")[0] for module in modules - own} <= allowed
+    named = [n for n in ast.walk(tree) if getattr(n, "module", None) == checker.__package__]
+    assert {at.name for node in named for at in node.names} <= {"checker"}
 
 
 def test_a_certificate_cannot_choose_what_unranked_means(cli, write, tmp_path):

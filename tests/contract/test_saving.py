@@ -39,6 +39,11 @@ def test_every_kind_of_model_comes_back_whole(name, tmp_path):
         assert_same(sw.load(tmp_path / "model.json"), model)
 
 
+def test_a_stored_file_of_version_2_opens():
+    model, data = sw.load(STORED / "model-v2.json"), sw.read(ROOT / "examples/flavours.soc")
+    assert (model.distance_, 21 * model.score(data)) == ("cayley", pytest.approx(-86.351, abs=1e-3))
+
+
 def test_a_stored_file_of_version_1_opens():
     model = sw.load(STORED / "model-v1.json")
     assert (type(model), model.center_[0], model.optimal_) == (

@@ -83,7 +83,8 @@ fn made_feasible(graph: &Graph, mut point: Vec<f64>, kept: Range<usize>) -> Opti
             }
         }
     }
-    for mut node in 0..hub {
+    for leaf in 0..hub {
+        let mut node = leaf;
         while let (lack, 1, option) = nodes[node]
             && node != hub
         {

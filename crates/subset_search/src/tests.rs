@@ -147,7 +147,7 @@ fn linked_prices_bound_every_pick_and_a_backward_pass_is_valid_at_any_width() {
         for (gap, steps) in [(least + 0.1, 2), (least / 5.0 + 0.01, 100)] {
             let bound = annealing.phase(gap, steps, &stop).unwrap();
             assert!(bound.total <= least + 1e-8);
-            assert!(steps == 2 || bound.total > 0.85 * least - 0.1, "too weak to test anything");
+            assert!(steps == 2 || bound.total > 0.95 * least - 0.01, "too weak to test anything");
             let mut costs = vec![0.0; n];
             for left in (1..1u64 << n).step_by(1 + n / 12 * 6) {
                 cost.costs(&[left], &mut costs);

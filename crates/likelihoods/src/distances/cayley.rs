@@ -51,7 +51,8 @@ impl Cayley {
 /// Passes each cycle of the permutation `next` to `found`.
 fn for_cycles(n: usize, next: impl Fn(usize) -> usize, mut found: impl FnMut(&[usize])) {
     let (mut is_seen, mut cycle) = (vec![false; n], Vec::with_capacity(n));
-    for mut place in 0..n {
+    for start in 0..n {
+        let mut place = start;
         while !std::mem::replace(&mut is_seen[place], true) {
             cycle.push(place);
             place = next(place);

@@ -164,14 +164,14 @@ fn normalise(sums: &mut [f64]) -> f64 {
 fn overlap(earlier: &[f64], later: &[f64], bit: usize) -> f64 {
     const LANES: usize = 8;
     let mut totals = [0.0; LANES];
-    let Some(runs) = (earlier.len() >= LANES).then(|| earlier.as_chunks::<LANES>().0) else {
-        let flip = (earlier.len() - 1) & !bit;
+    let flip = (earlier.len() - 1) & !bit;
+    if earlier.len() < LANES {
         return (0..earlier.len())
             .filter(|set| set & bit == 0)
             .map(|set| earlier[set] * later[set ^ flip])
             .sum();
-    };
-    let (others, flip) = (later.as_chunks::<LANES>().0, (earlier.len() - 1) & !bit);
+    }
+    let (runs, others) = (earlier.as_chunks::<LANES>().0, later.as_chunks::<LANES>().0);
     for (index, run) in runs.iter().enumerate().filter(|(index, _)| (index * LANES) & bit == 0) {
         let other = &others[index ^ (flip / LANES)];
         // Constant patterns become shuffles.

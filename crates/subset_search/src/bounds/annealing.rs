@@ -50,19 +50,27 @@ impl<'a> Annealing<'a> {
         };
         let mut smoothed =
             Smoothed::new(self.cost, (10.0 * self.temperature).sqrt().clamp(0.03, 0.3));
-        let first = smoothed.evaluate(&self.prices, softness, 0.0, stop)?;
+        let first = smoothed.evaluate(&self.prices, softness, |_| 0.0, stop)?;
         let axes = Axes::new(n, &first, softness);
         let mut here = (first.value, axes.gradient(&first));
         let (mut history, mut resized) = (VecDeque::new(), None);
+        let mut refunds = axes.net_refunds(&self.prices);
         for _ in 0..steps {
             let (step, failures) =
                 resized.take().unwrap_or_else(|| (direction(&here.1, &history), 0));
-            // About how many temperatures the picks' prices move.
-            let moved = 3.0 * (dot(&step, &step) / (n as f32 * softness.picks)).sqrt();
             let prices = axes.moved(&self.prices, &step);
+            // How far the picks' prices move: by their followers roughly, and otherwise exactly.
+            let by_followers =
+                1.0 + 20.0 * (dot(&step, &step) / (n as f32 * softness.picks)).sqrt();
+            let new = axes.net_refunds(&prices);
+            let old = std::mem::replace(&mut refunds, new);
+            let moved = |cell: usize| {
+                by_followers + ((refunds[cell] - old[cell]).abs() / self.temperature) as f32
+            };
             let there = smoothed.evaluate(&prices, softness, moved, stop)?;
             let gradient = axes.gradient(&there);
             let (before, after) = (dot(&here.1, &step), dot(&gradient, &step));
+            // Single precision and resting picks make the value a little uncertain.
             if there.value >= here.0 - 0.1 * self.temperature {
                 if after > 0.9 * before {
                     // Along a straight stretch there is no curvature to learn from.
@@ -78,7 +86,7 @@ impl<'a> Annealing<'a> {
                 resized = Some((step.iter().map(|step| step * shorter).collect(), failures + 1));
             } else {
                 // A pick that was resting may have become the best, and made the value here wrong.
-                let again = smoothed.evaluate(&self.prices, softness, f32::INFINITY, stop)?;
+                let again = smoothed.evaluate(&self.prices, softness, |_| f32::INFINITY, stop)?;
                 (here, history) = ((again.value, axes.gradient(&again)), VecDeque::new());
             }
         }
@@ -125,6 +133,18 @@ impl Axes {
         gradient.extend(unfilled);
         gradient.iter_mut().zip(&self.scales).for_each(|(slope, scale)| *slope *= scale);
         gradient
+    }
+
+    /// Each pick's refund, less the link prices of its stage's usual followers.
+    fn net_refunds(&self, prices: &Prices) -> Vec<f64> {
+        let mut refunds = prices.refunds();
+        let stages = prices.links.chunks(self.n).zip(self.later.chunks(self.n));
+        for (refunds, (links, later)) in refunds.chunks_mut(self.n).zip(stages) {
+            let usual: f64 =
+                links.iter().zip(later).map(|(link, &share)| link * f64::from(share)).sum();
+            refunds.iter_mut().for_each(|refund| *refund -= usual);
+        }
+        refunds
     }
 
     fn moved(&self, prices: &Prices, step: &[f32]) -> Prices {

@@ -61,8 +61,8 @@ pub struct Smoothed {
     /// Each stage's thetas, with `ln Z`.
     grids: Vec<Vec<(f32, f32)>>,
     picks: Vec<Vec<Pick>>,
-    /// How far the prices have moved in all, in temperatures.
-    moved: f32,
+    /// For each stage and item, how far its picks' prices have moved in all, in temperatures.
+    moved: Vec<f32>,
 }
 
 impl Smoothed {
@@ -82,21 +82,25 @@ impl Smoothed {
         let ahead: Vec<f64> =
             (0..n).flat_map(|item| cost.ahead_of(item as Item)).copied().collect();
         let picks = vec![vec![Pick::default(); grids.iter().map(Vec::len).sum()]; n];
-        Self { n, ahead: in_lanes(&ahead, n, 0.0), grids, picks, moved: 0.0 }
+        Self { n, ahead: in_lanes(&ahead, n, 0.0), grids, picks, moved: vec![0.0; n * n] }
     }
 
-    /// `moved` is about how many temperatures the picks' prices have moved since the last call.
+    /// For a stage and an item, `moved` is about how many temperatures their picks' prices have
+    /// moved since the last call.
     pub fn evaluate(
         &mut self,
         prices: &Prices,
         softness: Softness,
-        moved: f32,
+        moved: impl Fn(usize) -> f32,
         stop: &Stop,
     ) -> Result<Evaluation, Stopped> {
         let (n, width) = (self.n, self.n.div_ceil(LANES));
         let mut pairs = in_lanes(&prices.pairs, n, NEVER);
         (0..n).for_each(|item| pairs[item * width + item / LANES][item % LANES] = NEVER);
-        self.moved += moved.min(LONGEST_REST);
+        self.moved
+            .iter_mut()
+            .enumerate()
+            .for_each(|(cell, sum)| *sum += moved(cell).min(LONGEST_REST));
         let shared = Shared {
             ahead: &self.ahead,
             pairs: &pairs,
@@ -104,7 +108,7 @@ impl Smoothed {
             refunds: &prices.refunds(),
             grids: &self.grids,
             softness,
-            now: self.moved,
+            now: &self.moved,
         };
         let size = n.div_ceil(TASKS);
         let task = |(task, picks): (usize, &mut [Vec<Pick>])| {
@@ -153,7 +157,7 @@ struct Shared<'a> {
     refunds: &'a [f64],
     grids: &'a [Vec<(f32, f32)>],
     softness: Softness,
-    now: f32,
+    now: &'a [f32],
 }
 
 #[derive(Default)]
@@ -186,7 +190,7 @@ fn mix_picks(shared: &Shared, item: usize, picks: &mut [Pick], sums: &mut Sums) 
         set_stage(&mut fixed, stage);
         let refund = shared.refunds[stage * n + item] as f32;
         for (index, &(theta, ln_z)) in (first..).zip(grid) {
-            if picks[index].due <= shared.now {
+            if picks[index].due <= shared.now[stage * n + item] {
                 let threshold = &mut picks[index].threshold;
                 let enough = best + 3.0 * REACH * temperature + refund - ln_z;
                 let price = followers_price(ahead, &fixed, theta, stage, range, enough, threshold);
@@ -196,9 +200,10 @@ fn mix_picks(shared: &Shared, item: usize, picks: &mut [Pick], sums: &mut Sums) 
         }
         first += grid.len();
     }
-    looked.retain_mut(|(_, _, index, price)| {
+    looked.retain_mut(|(stage, _, index, price)| {
         let distance = (*price - best) / temperature;
-        picks[*index].due = shared.now + (distance - REACH).clamp(0.0, LONGEST_REST);
+        picks[*index].due =
+            shared.now[*stage * n + item] + (distance - REACH).clamp(0.0, LONGEST_REST);
         distance < REACH && {
             *price = (-distance).exp();
             true

@@ -95,7 +95,7 @@ class GeneralizedMallows(MixableModel):
     """The generalized Mallows model, with a theta for each item of the centre but the last.
 
     It takes complete ballots of up to 1,000 items. Centre and theta are fitted together, by branch
-    and bound; any data of up to 26 items is in reach of a proof.
+    and bound; any data of up to 26 items is in reach of a proof, and real data of about 30.
 
     Args:
         center: An ordering to hold the centre at; by default it is fitted.
