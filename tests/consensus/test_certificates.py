@@ -326,12 +326,12 @@ def test_a_certificate_saved_on_windows_still_verifies(branching, tmp_path):
 
 @pytest.mark.parametrize(
     ("version", "file", "cost"),
-    [(1, "certified.txt", 62), (2, "split.txt", (90, 90)), (3, "tied.toi", 38)],
+    [(1, "certified.txt", 62), (2, "split.txt", 1865), (3, "tied.toi", 38)],
 )
 def test_a_stored_certificate_verifies(version, file, cost):
     path = STORED / f"certificate-{version}.jsonl"
     assert json.loads(path.read_text().partition("\n")[0])["version"] == version
-    found = sw.verify(sw.read(STORED / file, layout="matrix" if version == 2 else None), path)
+    found = sw.verify(sw.read(STORED / file), path)
     assert (found.cost, found.optimal) == (cost, True)
 
 
