@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from stagewise._estimator.serialization import entry, opened_model
 from stagewise._runtime.arguments import check_choice
+from stagewise._runtime.errors import InputError
 
 if TYPE_CHECKING:
     from stagewise._models.base import RankingModel
@@ -74,13 +75,20 @@ def model_names() -> list[str]:
     return [name for name, listing in estimators().items() if listing.is_alone]
 
 
+def model_titles() -> list[str]:
+    """The same, and ``mallows`` under each of its other distances."""
+    return [*model_names(), *(f"mallows-{name}" for name in get_args(Distance)[1:])]
+
+
 def saved_class(name: str) -> Any:
     listing = estimators()[name]
     return getattr(importlib.import_module(f"stagewise.{listing.module}"), listing.title)
 
 
 def check_model(name: str) -> None:
-    check_choice("the model", name, model_names())
+    check_choice("the model", name, model_titles())
+    if split_distance(name)[1]:
+        raise InputError(f"a mixture takes Kendall's distance alone, so not {name}")
 
 
 def model_class(name: str) -> "type[RankingModel]":

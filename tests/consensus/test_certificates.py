@@ -306,8 +306,8 @@ def test_a_file_cut_anywhere_is_damaged_and_not_refuted(branching, tmp_path):
 
 
 def test_files_that_are_no_certificate_say_so(proof, check, tmp_path):
-    with pytest.raises(sw.InputError, match="version 3 is from a newer release"):
-        check([{"format": "stagewise-certificate", "version": 3}])
+    with pytest.raises(sw.InputError, match="version 4 is from a newer release"):
+        check([{"format": "stagewise-certificate", "version": 4}])
     with pytest.raises(sw.InputError, match="more after the end"):
         check([*proof, proof[-1]])
     for content in (b"", b"\xff\x00", b"[" * 10**5, b'{"format": "stagewise-model"}\n'):

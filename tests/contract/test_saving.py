@@ -94,7 +94,7 @@ def test_a_failed_save_leaves_the_earlier_file_whole(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "version 2 is from a newer release"),
+        ({"version": 3}, "version 3 is from a newer release"),
         ({"format": "other"}, "not a saved stagewise model"),
         ({"model": "os.system"}, "must be one of mallows"),
         ({"theta": [1, -1, 1, 1]}, "negative"),

@@ -10,7 +10,7 @@ from paths import ROOT
 
 import stagewise as sw
 from stagewise._models.folds import Folds
-from stagewise._registry import model_names
+from stagewise._registry import model_titles
 from stagewise._runtime.progress import listening
 
 FLAVOURS = ROOT / "examples/flavours.soc"
@@ -78,10 +78,10 @@ def test_the_verdict_names_the_model_that_made_the_data(truth, verdict):
 def test_a_model_that_cannot_take_the_data_is_listed_apart(unranked):
     ballots = [[1, {2, 3}, 4], [2, 1], [4, 3, 1], [3, 2, 4, 1]]
     result = sw.compare(
-        sw.Rankings.from_orderings(ballots, [10] * 4, unranked), list(model_names())
+        sw.Rankings.from_orderings(ballots, [10] * 4, unranked), list(model_titles())
     )
     assert rows(result).keys() == {"uniform", "mallows", "plackett-luce"}
-    assert rows(result).keys() | reasons(result).keys() == {"uniform", *model_names()}
+    assert rows(result).keys() | reasons(result).keys() == {"uniform", *model_titles()}
     assert "cannot take" in reasons(result)["gmm"]
     assert "independent pairs" in reasons(result)["bradley-terry"]
     orderings = 12 * 24 * {"last": 12 * 24, "ignore": 2 * 6}[unranked]
@@ -180,4 +180,4 @@ def test_the_command_gives_every_model_a_row_or_a_reason(cli):
         "max-diff",
     }
     assert skipped["kde"]["held_out"] < 0
-    assert len(result["models"]) + len(skipped) == len(model_names()) + 4
+    assert len(result["models"]) + len(skipped) == len(model_titles()) + 4

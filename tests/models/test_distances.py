@@ -218,3 +218,11 @@ def test_the_commands_fit_save_sample_and_compare(cli, tmp_path):
 def test_what_cannot_be_fitted_is_refused(name, ballots, message):
     with pytest.raises(sw.InputError, match=message):
         sw.Mallows(distance=name).fit(ballots)
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [("mallows-caley", "mallows-cayley, "), ("mallows-ulam x2", "Kendall's distance alone")],
+)
+def test_a_name_that_is_no_model_says_what_is(cli, model, message):
+    assert message in cli("fit", model, "absent.soc").stderr

@@ -29,7 +29,7 @@ from stagewise._data.rankings import Rankings
 from stagewise._io.outputs import MEMBERSHIPS, MODEL, PLOT
 from stagewise._io.read_options import ReadOptions
 from stagewise._io.text import naming
-from stagewise._registry import check_model, estimators, model_class, model_names, split_title
+from stagewise._registry import check_model, estimators, model_class, model_titles, split_title
 from stagewise._runtime.arguments import check_count
 from stagewise._runtime.budget import Budget
 from stagewise._runtime.errors import InputError, Interrupted, notify
@@ -45,7 +45,7 @@ class ListingModels(TyperCommand):
 
     def format_epilog(self, ctx: Any, formatter: Any) -> None:
         formatter.write_paragraph()
-        formatter.write_text(f"Models: {', '.join(model_names())}.")
+        formatter.write_text(f"Models: {', '.join(model_titles())}.")
 
 
 @with_input_flags

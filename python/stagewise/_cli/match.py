@@ -91,13 +91,14 @@ def train(
 
     Example: stagewise match train pairs.csv --save matcher.json
     """
-    from stagewise._matching.matcher import Matcher
-
     learning.check_alphas(alpha, validation)
     options.check_outputs([file, *filter(None, [validation])], force, (save, MODEL))
     roles = left_column, right_column, label_column, example_column, exclude
     pairs = _read(file, roles, True)
     held_out = _read(validation, roles, True, pairs.feature_names) if validation else None
+    # Only now, so that a bad file is refused without the slow imports.
+    from stagewise._matching.matcher import Matcher
+
     usual = [None, *(total / len(pairs.shapes) for total in _TOTAL_ALPHAS if validation)]
     settings: dict[str, Any] = {
         "inference": inference,

@@ -73,7 +73,8 @@ def command(
         source = options.loaded(Path(model), kinds, "a model of ballots")
     else:
         raise InputError(
-            "give a saved model alone, or a model's name with both --center and --theta"
+            "a model's name needs both --center and --theta; a saved model takes neither, nor "
+            "--stage-order or --distance"
         )
     source.n_jobs = jobs
     drawn = source.sample(size, seed, length=length)

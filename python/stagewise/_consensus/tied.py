@@ -126,7 +126,7 @@ def tied_consensus(
 
     Example:
         >>> import stagewise as sw
-        >>> ratings = sw.Rankings.from_ranks([[1, 1, 2], [1, 1, 2], [1, 2, 3]], items="abc")
+        >>> ratings = sw.Rankings.from_ranks([[1, 1, 2], [1, 1, 2], [1, 2, 3]], items=[*"abc"])
         >>> best = sw.tied_consensus(ratings)
         >>> best.tiers, best.cost, best.optimal
         ([['a', 'b'], ['c']], 1, True)
@@ -147,7 +147,7 @@ def tied_consensus(
     else:
         from stagewise._consensus.proof.certificates import certify_tiers
 
-        best, failure = certify_tiers(problem, search, certificate)
+        best, failure = certify_tiers(problem, search, lambda best: best.tiers, certificate)
     best = _with_optima(best, problem, limit, progress is True) if all else best
     orders = best.orders and [_named(tiers, data.items) for tiers in best.orders]
     best = replace(

@@ -104,7 +104,7 @@ def _cells(source: Any) -> Cells:
 def _table(cells: Cells, roles: PairTable) -> tuple[Table, str]:
     """The rows below the first one that names both records, and where that header is."""
     if not cells.ids.size:
-        raise InputError("the table is empty")
+        raise InputError(f"the {'file' if cells.row_word == 'line' else 'table'} is empty")
     keys = {str(name).casefold() for name in (roles.left_column, roles.right_column)}
     rows = (set(map(str.casefold, cells.texts(row))) for row in cells.ids[:_MOST_TITLES])
     first = next((index for index, row in enumerate(rows) if row >= keys), 0)

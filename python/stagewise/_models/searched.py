@@ -57,15 +57,16 @@ class SearchedModel(RankingModel):
         )
 
     def _likelihood_text(self) -> str:
+        return f"{self._likelihood_figure()}: {self._verdict()} ({counted(self.nodes_, 'node')})"
+
+    def _verdict(self) -> str:
         if self.optimal_:
             held = " and ".join(text for name, text in _SPOKEN.items() if name in self._held)
-            verdict = "proved optimal" + (f" for the given {held}" if held else "")
-        elif self.log_likelihood_bound_ is not None:
-            verdict = f"not proved; no fit is above {self.log_likelihood_bound_:.3f}"
-        else:
-            found = "local optimum" if self.status_ is Status.LOCAL_OPTIMUM else "fit"
-            verdict = f"not proved; the best {found} found"
-        return f"{self._likelihood_figure()}: {verdict} ({counted(self.nodes_, 'node')})"
+            return "proved optimal" + (f" for the given {held}" if held else "")
+        if self.log_likelihood_bound_ is not None:
+            return f"not proved; no fit is above {self.log_likelihood_bound_:.3f}"
+        found = "local optimum" if self.status_ is Status.LOCAL_OPTIMUM else "fit"
+        return f"not proved; the best {found} found"
 
     def _likelihood_figure(self) -> str:
         return f"{self.log_likelihood_:.3f}"

@@ -1,7 +1,7 @@
 """One table of models, all judged on the same held-out voters."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, get_args
+from typing import Any
 
 from stagewise._data.labels import check_ordered
 from stagewise._data.rankings import Rankings, require_weight_kind
@@ -10,7 +10,7 @@ from stagewise._models import validation
 from stagewise._models.base import RankingModel
 from stagewise._models.folds import Folds, check_folds
 from stagewise._models.mixture.mixture import MIXABLE, mixture_of
-from stagewise._registry import Distance, model_class, model_names, split_distance, split_title
+from stagewise._registry import model_class, model_titles, split_distance, split_title
 from stagewise._runtime.budget import Budget
 from stagewise._runtime.errors import InputError, notify
 from stagewise._runtime.phrases import quoted
@@ -77,9 +77,7 @@ def compare(
 def check_models(models: Any, seed: int) -> dict[str, RankingModel]:
     """The estimators, by their names in the table."""
     if models is None:
-        others = (f"mallows-{name}" for name in get_args(Distance)[1:])
-        first, *rest = model_names()
-        models = [first, *others, *rest, *(f"{name} x2" for name in MIXABLE)]
+        models = [*model_titles(), *(f"{name} x2" for name in MIXABLE)]
     if not isinstance(models, Mapping):
         check_ordered(models, "models")
     pairs = models.items() if isinstance(models, Mapping) else ((None, each) for each in models)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import Any, get_args
 
 from stagewise import _core
 from stagewise._consensus.counts import Votes
@@ -29,9 +29,6 @@ from stagewise._runtime.errors import InputError, NotSaved, VerificationError
 from stagewise._runtime.messages import option
 from stagewise._runtime.phrases import quoted, short_repr
 from stagewise._runtime.progress import Show, status_line
-
-if TYPE_CHECKING:
-    from stagewise._consensus.tied import TiedConsensus
 
 FORMAT = "stagewise-certificate"
 VERSION = 3
@@ -79,12 +76,15 @@ def certify(
 
 
 def certify_tiers(
-    problem: TiedProblem, search: "Callable[[_core.ProofLog], TiedConsensus]", path: FilePath
-) -> "tuple[TiedConsensus, NotSaved | None]":
+    problem: TiedProblem,
+    search: Callable[[_core.ProofLog], Best],
+    tiers_of: Callable[[Best], list[list[int]]],
+    path: FilePath,
+) -> tuple[Best, NotSaved | None]:
     names = _names(problem.data)
 
-    def claim(best: "TiedConsensus") -> checker.Line:
-        tiers = [[names[item] for item in tier] for tier in best.tiers]
+    def claim(best: Best) -> checker.Line:
+        tiers = [[names[item] for item in tier] for tier in tiers_of(best)]
         numbered = [names[item] for item in problem.items]
         return _claim_of(problem, best, numbered, tiers=tiers) | {"version": _FIRST_WITH_TIERS}
 
@@ -109,7 +109,7 @@ def _recorded(
 
 def _claim_of(
     problem: IntegerProblem | TiedProblem,
-    best: "Consensus | TiedConsensus",
+    best: Best,
     names: list[str],
     **ranking: object,
 ) -> checker.Line:

@@ -29,9 +29,7 @@ from stagewise._models.mallows.center_search import CenterResult, Problem
 from stagewise._models.mallows.distances import DISTANCES, fit as by_distance
 from stagewise._models.mallows.distances.base import Distance
 from stagewise._models.mallows.finite import MixableModel
-from stagewise._models.mallows.likelihoods import (
-    SharedThetaLikelihood,
-)
+from stagewise._models.mallows.likelihoods import SharedThetaLikelihood
 from stagewise._models.weak_orders import WeakOrders
 from stagewise._runtime.arguments import check_choice
 from stagewise._runtime.budget import Budget, thread_count
@@ -170,6 +168,11 @@ class Mallows(MixableModel):
     def _likelihood_figure(self) -> str:
         named = f" under the distance {self.distance_}" * (self.distance_ != "kendall")
         return super()._likelihood_figure() + named
+
+    def _verdict(self) -> str:
+        if self.distance_ != "kendall" and self.status_ is Status.HEURISTIC:
+            return "the centre is exact, and the normaliser estimated"
+        return super()._verdict()
 
     def _other_distance(self, name: str, n: int, budget: Budget) -> Distance | None:
         check_choice("distance", name, _NAMES)
