@@ -15,7 +15,7 @@ const DESCENT_WORK: usize = 4_000_000_000;
 
 /// A subtree is given up once it has taken the first of these amounts of work, over all the subtrees,
 /// and looks as if it would take the second.
-const HOPELESS: (f64, f64) = (1e9, 6e10);
+const HOPELESS: (f64, f64) = (1e9, 2e11);
 
 /// A distance, with the weighted ballots that it measures from.
 pub trait Metric: Sync {
