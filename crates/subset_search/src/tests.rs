@@ -225,6 +225,7 @@ fn the_whole_search_proves_the_least_cost_and_is_valid_when_stopped() {
         }
     }
     for_problems!([18], 8, check);
+    for_problems!([21], 2, check);
 }
 
 #[test]

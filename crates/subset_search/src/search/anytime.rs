@@ -1,5 +1,7 @@
 //! The anytime search: ever tighter bounds and wider beams, until optimality is proved.
 
+use std::ops::RangeInclusive;
+
 use stagewise_permutations::{Stop, Stopped};
 
 use crate::bounds::annealing::Annealing;
@@ -25,6 +27,9 @@ const BLIND_WIDTH: usize = 256;
 
 /// The most sets kept in one pass, over all its stages.
 const MOST_SETS: usize = 1 << 25;
+
+/// Among fewer items, dynamic programming ends the search sooner than linked prices would.
+const LINKED_ITEMS: RangeInclusive<usize> = 21..=MAX_BACKWARD_ITEMS;
 
 /// The evaluations in the first phases of annealing. It ends after two phases that each close less
 /// than this share of the gap.
@@ -113,7 +118,7 @@ impl<C: StageCost> Search<'_, C> {
         let n = self.cost.n();
         let mut ascent = Ascent::new(relaxation, &self.order);
         let (mut steps, mut width, widest) = (16, 64, MOST_SETS / n);
-        let linked = self.cost.as_free_theta().filter(|_| n <= MAX_BACKWARD_ITEMS);
+        let linked = self.cost.as_free_theta().filter(|_| LINKED_ITEMS.contains(&n));
         loop {
             let gap = self.gap();
             for _ in 0..steps {
