@@ -1,5 +1,6 @@
 """What each respondent's ballots say of each item, as the tests of agreement need it."""
 
+import numpy as np
 from scipy.sparse import csr_array
 
 from stagewise._data.judgements import tie_spans
@@ -15,7 +16,11 @@ def item_scores(data: Rankings, sample: Sample) -> csr_array:
     """
     ballots, n = data._ballots, len(data.items)
     first, last = tie_spans(ballots)
-    lengths, owners = ballots.lengths.repeat(ballots.lengths), ballots.owners
-    level = (lengths + 1 + n * has_rest(data)) / 2
-    values = (level - (first + last) / 2) * (sample.weights / sample.weights.max())[owners]
-    return csr_array((values, (sample.owners[owners], ballots.entries)), (len(sample.counts), n))
+    levels = ((ballots.lengths + 1 + n * has_rest(data)) / 2).repeat(ballots.lengths)
+    count, shares = len(ballots.lengths), sample.weights / sample.weights.max()
+    by_ballot = csr_array(
+        (levels - (first + last) / 2, ballots.entries, ballots.offsets), (count, n)
+    )
+    # A product adds up each respondent's ballots without sorting their entries.
+    owned = csr_array((shares, (sample.owners, np.arange(count))), (len(sample.counts), count))
+    return csr_array(owned @ by_ballot)

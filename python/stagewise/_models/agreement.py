@@ -1,6 +1,7 @@
 """Whether ballots agree at all, by a test that needs no search."""
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import chdtrc
 
 from stagewise._data.item_scores import item_scores
@@ -19,7 +20,9 @@ def p_value(data: Rankings, sample: Sample) -> float:
     scores, counts, n = item_scores(data, sample), sample.counts.astype(np.float64), len(data.items)
     totals = counts @ scores
     statistic = float(np.var(totals) * n)
-    own = (scores**2).sum(axis=1) - scores.sum(axis=1) ** 2 / n
+    # Squaring the matrix itself would first sort every row.
+    squared = csr_array((scores.data**2, scores.indices, scores.indptr), scores.shape)
+    own = squared.sum(axis=1) - scores.sum(axis=1) ** 2 / n
     if not (mean := float(counts @ own)) > 0:
         return 1.0
     free = n - 1.0
