@@ -47,7 +47,7 @@ RECORDS = json.loads(FRAME.to_json(orient="records"))
                 for row, each in enumerate(LISTS)
             ]
         ),
-        gzip.compress(TEXT.encode()),
+        gzip.compress(TEXT.encode(), mtime=0),
         FRAME.to_parquet(),
         FRAME.set_index("voter").to_parquet(),
         pd.DataFrame({"ranking": LISTS}).to_parquet(),
@@ -128,7 +128,7 @@ def feathered():
         (feathered(), {}, "a Feather"),
         (zipped("votes.csv"), {}, "a zip archive"),
         (zipped("content.xml"), {}, "an OpenDocument"),
-        (gzip.compress(b"RDX3\nX\n"), {}, "an R data file"),
+        (gzip.compress(b"RDX3\nX\n", mtime=0), {}, "an R data file"),
         (b"$FL2@(#) SPSS DATA FILE", {}, "an SPSS file"),
         (FRAME.to_html(), {}, "an HTML page"),
         ("\\begin{tabular}{lrr}\na & 1 & 2 \\\\\n", {}, "LaTeX"),
@@ -137,7 +137,7 @@ def feathered():
         ('{"format": "stagewise-model", "version": 1}', {}, "not ballots"),
         ('{"a": 1, "b": 2}\n{"a": 2,\n', {}, "line 3, column 1: this is not JSON"),
         ("[" * 100_000, {}, "deeper than the limit of 64"),
-        (gzip.compress(TEXT.encode())[:-9], {}, "damaged or cut short"),
+        (gzip.compress(TEXT.encode(), mtime=0)[:-9], {}, "damaged or cut short"),
         (FRAME.to_parquet()[:-20], {}, "Parquet file is damaged"),
         (TEXT.encode("utf-16-le"), {}, "pass encoding='utf-16-le'"),
         (TEXT.encode("cp1252"), {"encoding": "utf-8"}, "line 1: this is not UTF-8"),
