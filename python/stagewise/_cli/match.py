@@ -165,7 +165,7 @@ def predict(
     pairs = _read(file, roles, False, model.feature_names_)
     with naming(file):
         shown = _plotted_example(pairs, example) if plot else 0
-        is_chosen, found = model._best_matching(pairs), model._probabilities(pairs)
+        is_chosen, found = model._answers(pairs)
     if output:
         write_pairs(output, pairs, found.edges, is_chosen)
     if json:
@@ -185,9 +185,9 @@ def predict(
     if plot:
         own = slice(*pairs.edges.starts[shown : shown + 2])
         rows_of, columns_of = pairs.edges.rows[own], pairs.edges.columns[own]
-        chances, match = np.zeros(pairs.shapes[shown]), np.full(pairs.shapes[shown, 0], -1)
+        chances = np.zeros(pairs.shapes[shown])
         chances[rows_of, columns_of] = found.edges[own]
-        match[rows_of[is_chosen[own]]] = columns_of[is_chosen[own]]
+        match = pairs.partners(is_chosen)[pairs.shapes[:shown, 0].sum() :][: len(chances)]
         names = pairs.names(shown)
         save_plot(plot, "matching", chances, match, rows=names.rows, columns=names.columns)
 
@@ -218,9 +218,9 @@ def evaluate(
     roles = left_column, right_column, label_column, example_column
     pairs = _read(file, roles, True, model.feature_names_)
     with naming(file):
-        chances = model._probabilities(pairs).edges
-        learning.print_figures(figures(pairs, model._best_matching(pairs), chances), json)
-    save_plot(plot, "calibration", chances, np.where(pairs.is_judged, pairs.is_match, np.nan))
+        is_chosen, found = model._answers(pairs)
+        learning.print_figures(figures(pairs, is_chosen, found.edges), json)
+    save_plot(plot, "calibration", found.edges, np.where(pairs.is_judged, pairs.is_match, np.nan))
 
 
 def _loaded(saved: Path, time_limit: float | None, jobs: int | None) -> "Matcher":
@@ -256,13 +256,9 @@ def _plotted_example(pairs: "Pairs", name: str | None) -> int:
 def _matches(pairs: "Pairs", is_chosen: "Flags", chances: Floats) -> list[dict[str, Any]]:
     """Each row's column and that pair's probability, or else the probability that it has none."""
     rows = pairs.nodes[0]
-    stated = np.maximum(1 - np.bincount(rows, chances), 0)
-    columns = np.full(len(stated), -1)
-    stated[rows[is_chosen]], columns[rows[is_chosen]] = (
-        chances[is_chosen],
-        pairs.edges.columns[is_chosen],
-    )
-    answers = zip(columns.tolist(), stated.tolist(), strict=True)
+    stated = np.maximum(1 - np.bincount(rows, chances, pairs.shapes[:, 0].sum()), 0)
+    stated[rows[is_chosen]] = chances[is_chosen]
+    answers = zip(pairs.partners(is_chosen).tolist(), stated.tolist(), strict=True)
     return [
         {
             "example": pairs.examples and pairs.examples[example],

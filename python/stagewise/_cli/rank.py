@@ -231,11 +231,10 @@ def _scored(
     documents = read_documents(file, needs_grades=needs_grades, first_feature=model.first_feature_)
     documents = documents.widened(model.n_features_in_)
     with naming(file):
-        if (first := model.first_feature_) is not None and documents.features.shape[
-            1
-        ] > model.n_features_in_:
+        first, width = model.first_feature_, documents.features.shape[1]
+        if first is not None and width > model.n_features_in_:
             raise InputError(
-                f"it has a feature {documents.features.shape[1] - 1 + first}, but the model's are "
+                f"it has a feature {width - 1 + first}, but the model's are "
                 f"numbered {first} to {model.n_features_in_ - 1 + first}"
             )
         return model.predict(documents.features).tolist(), documents

@@ -185,12 +185,10 @@ class Matcher(Learner):
             example, every row's column, or -1.
         """
         pairs = self._new_pairs(features, allowed)
-        is_chosen = self._best_matching(pairs)
+        is_chosen = self._best_matching(pairs, self._log_weights(pairs))
         if pairs.places is not None:
             return is_chosen[pairs.places]
-        columns = np.full(pairs.shapes[:, 0].sum(), -1)
-        columns[pairs.nodes[0][is_chosen]] = pairs.edges.columns[is_chosen]
-        return np.split(columns, pairs.shapes[:, 0].cumsum())[:-1]
+        return np.split(pairs.partners(is_chosen), pairs.shapes[:, 0].cumsum())[:-1]
 
     def predict_proba(self, features: Any, allowed: Any = None) -> Any:
         """Give every pair's probability.
@@ -208,7 +206,7 @@ class Matcher(Learner):
             for each example.
         """
         pairs = self._new_pairs(features, allowed)
-        return pairs.shaped(self._probabilities(pairs).edges, 0)
+        return pairs.shaped(self._probabilities(pairs, self._log_weights(pairs)).edges, 0)
 
     def score(
         self, features: Any, matches: Any = None, allowed: Any = None, *, sample_weight: Any = None
@@ -228,7 +226,8 @@ class Matcher(Learner):
             partner is known.
         """
         pairs = self._new_pairs(features, allowed, matches, True)
-        is_judged, is_right = evaluation.judged_rows(pairs, self._best_matching(pairs))
+        is_chosen = self._best_matching(pairs, self._log_weights(pairs))
+        is_judged, is_right = evaluation.judged_rows(pairs, is_chosen)
         weights = is_judged.astype(float)
         if sample_weight is not None:
             each = sample_weights(sample_weight, len(pairs.shapes), "example")
@@ -252,9 +251,8 @@ class Matcher(Learner):
             ``log_loss`` per pair; and the share of ``whole_examples`` without a mistake.
         """
         pairs = self._new_pairs(features, allowed, matches, True)
-        return evaluation.figures(
-            pairs, self._best_matching(pairs), self._probabilities(pairs).edges
-        )
+        is_chosen, found = self._answers(pairs)
+        return evaluation.figures(pairs, is_chosen, found.edges)
 
     def _allows_unmatched(self, pairs: Pairs) -> bool:
         if self.unmatched not in (True, False, "auto"):
@@ -300,9 +298,13 @@ class Matcher(Learner):
             raise InputError("the features are too large for this model to score")
         return scores
 
-    def _best_matching(self, pairs: Pairs) -> Flags:
-        batch = pairs.batch(self.unmatched_, self._budget().with_limit(None))
+    def _answers(self, pairs: Pairs) -> tuple[Flags, Marginals]:
+        """The best matching and the probabilities, from one scoring of the pairs."""
         scores = self._log_weights(pairs)
+        return self._best_matching(pairs, scores), self._probabilities(pairs, scores)
+
+    def _best_matching(self, pairs: Pairs, scores: Floats) -> Flags:
+        batch = pairs.batch(self.unmatched_, self._budget().with_limit(None))
         with status_line(self.progress) as show:
             batch.tick = lambda: show(f"matching {counted(len(scores), 'pair')}")
             # Where nodes may stay single, a pair must score above 0 to be worth making.
@@ -311,8 +313,8 @@ class Matcher(Learner):
             )
         return np.bincount(edges[edges >= 0], minlength=len(scores)) > 0
 
-    def _probabilities(self, pairs: Pairs) -> Marginals:
-        budget, scores = self._budget(), self._log_weights(pairs)
+    def _probabilities(self, pairs: Pairs, scores: Floats) -> Marginals:
+        budget = self._budget()
         effort = for_marginals("auto", _PREDICTION_SAMPLES, budget, 1)
         effort = effort._replace(error=_PREDICTION_ERROR, chain=effort.chain / 2)
         if budget.time_limit is not None:

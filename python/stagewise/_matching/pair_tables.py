@@ -302,9 +302,9 @@ def _notice_lookalikes(cells: Cells, ids: Ids) -> None:
     notice_lookalikes(cells.texts(ids[np.isnan(numbers)]))
     order = np.argsort(numbers)
     # Longer numbers differ in digits that a float does not hold.
-    for first in np.flatnonzero((np.diff(numbers[order]) == 0) & (abs(numbers[order[1:]]) < 2**53))[
-        :1
-    ]:
+    is_repeat = (np.diff(numbers[order]) == 0) & (abs(numbers[order[1:]]) < 2**53)
+    if is_repeat.any():
+        first = int(is_repeat.argmax())
         one, other = map(quoted, cells.texts(ids[order[first : first + 2]]))
         notify(f"{one} and {other} are the same number, but count as two records")
 

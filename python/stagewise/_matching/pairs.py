@@ -88,6 +88,12 @@ class Pairs:
         """
         return np.asarray((self.labels != UNKNOWN) | self.beside(self.is_match, 0))
 
+    def partners(self, chosen: Flags) -> Integers:
+        """Every row's column in the matching of these pairs, or -1."""
+        columns = np.full(self.shapes[:, 0].sum(), -1)
+        columns[self.nodes[0][chosen]] = self.edges.columns[chosen]
+        return columns
+
     def count(self, chosen: Flags) -> Integers:
         """How many of these pairs each example has."""
         return np.diff(np.flatnonzero(chosen).searchsorted(self.edges.starts))
