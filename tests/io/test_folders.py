@@ -128,3 +128,17 @@ def test_the_command_writes_nothing_among_the_lists(cli, folder):
 def test_gene_sets_are_refused_by_name(write):
     with pytest.raises(sw.InputError, match="GMT file"):
         sw.read(write("A\tna\tx\ty\nB\tna\ty\tx\n", "sets.gmt"))
+
+
+def test_an_option_that_the_files_cannot_use_is_refused(folder):
+    path = folder(plain())
+    with pytest.raises(sw.InputError, match="only to a workbook"):
+        sw.read(path, sheet="Genes")
+    for name, genes in LISTS.items():
+        (path / f"{name}.txt").unlink()
+        pd.DataFrame({"gene": genes}).to_excel(
+            path / f"{name}.xlsx", sheet_name="Genes", index=False
+        )
+    assert len(sw.read(path, sheet="Genes")) == len(LISTS)
+    with pytest.raises(sw.InputError, match="cells that are not text"):
+        sw.read(path, separator=";")

@@ -14,18 +14,16 @@ from stagewise._runtime.messages import option
 
 def parse(source: Source, options: ReadOptions) -> Parsed:
     content: Text | Cells | Folder | Parsed = source(options.sheet, options.encoding)
+    for file in content.files.values() if isinstance(content, Folder) else [content]:
+        _refuse_idle_options(file, options)
     if isinstance(content, Folder):
         from stagewise._io.formats.folder import read_lists
 
         found = read_lists(content, options)
         return replace(found, unranked=options.unranked or found.unranked)
-    if options.sheet is not None and not (isinstance(content, Cells) and content.sheet):
-        raise InputError(f"{option('sheet')} applies only to a workbook")
     encoding = "UTF-8"
     if isinstance(content, Text):
         encoding, content = content.encoding, _declared_format(content, options) or content
-    else:
-        options.refuse("cells that are not text", "encoding", "separator")
     if not isinstance(content, Parsed):
         # The table readers are imported lazily, so that a PrefLib file does not wait for them.
         from stagewise._io import parse_table
@@ -37,6 +35,13 @@ def parse(source: Source, options: ReadOptions) -> Parsed:
         if isinstance(content, Cells):
             content = parse_table.from_cells(content, options)
     return replace(content, encoding=encoding, unranked=options.unranked or content.unranked)
+
+
+def _refuse_idle_options(content: Text | Cells | Parsed, options: ReadOptions) -> None:
+    if options.sheet is not None and not (isinstance(content, Cells) and content.sheet):
+        raise InputError(f"{option('sheet')} applies only to a workbook")
+    if not isinstance(content, Text):
+        options.refuse("cells that are not text", "encoding", "separator")
 
 
 def _declared_format(content: Text, options: ReadOptions) -> Parsed | None:
