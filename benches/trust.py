@@ -99,5 +99,5 @@ def uncertainty() -> None:
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore", sw.NotProvedWarning)
+    warnings.simplefilter("ignore", sw.Notice)
     run_sections(__doc__, certificates, questions, uncertainty)
