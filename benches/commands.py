@@ -179,6 +179,8 @@ def interruptions() -> Iterator[list[object]]:
 
 
 if __name__ == "__main__":
+    # A shell's background job ignores SIGINT, and the commands would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     print(machine())
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         record("start", ["import numpy (s)", "A small consensus (s)", "Ratio"], [start_up()])
