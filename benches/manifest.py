@@ -1,7 +1,7 @@
 """Report the third-party files of manifest.csv that are missing or differ, and download them.
 
 They belong in the folder that the environment variable STAGEWISE_DATA names. The exit status is 1
-if any file is still missing or differs. docs/benchmarks.md describes the manifest's columns.
+if any file is still missing or differs. docs/contributing.md describes the manifest's columns.
 """
 
 import argparse
