@@ -58,6 +58,30 @@ def test_tasks_that_decide_the_winner(write):
     assert found.decisive_tasks == dict.fromkeys(["t1", "t2", "t3"], "B")
 
 
+@pytest.mark.parametrize(
+    ("second", "unique", "tied", "line"),
+    [
+        ("3,2,1", True, [], None),
+        ("3,1,2", False, [], "This is one of several equally good orderings"),
+        ("2,3,1", False, ["B"], "The winner is tied: 'B' can come first too"),
+    ],
+)
+def test_a_leaderboard_says_when_its_order_is_one_of_several(
+    cli, write, second, unique, tied, line
+):
+    path = write("A,B,C,region\n" + f"3,2,1,north\n{second},north\n" * 4, "scores.csv")
+    words = ["leaderboard", path, "--best", "high", "--ballots-in", "rows"]
+    found = json.loads(cli(*words, "--json").stdout)
+    assert (found["unique"], found["tied_winners"]) == (unique, tied)
+    plain = cli(*words).stdout.splitlines()
+    assert plain[plain.index("") + 2 :] == ([line] if line else [])
+    with path.open("a") as file:
+        file.write("1,2,3,south\n" * 8)
+    notes = cli(*words, "--by", "region", "--format", "latex").stderr.splitlines()
+    expected = [f"result: region 'north': {line}"] if line else []
+    assert [note for note in notes if note.startswith("result: region")] == expected
+
+
 def test_too_few_tasks_give_no_intervals(write):
     data = sw.read(write(BOARD, "board.csv"), best="high", columns=["t1", "t2", "t4"])
     with pytest.warns(sw.Notice, match="no intervals or tiers"):

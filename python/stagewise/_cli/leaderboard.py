@@ -18,6 +18,7 @@ from stagewise._io.text import naming
 from stagewise._runtime.arguments import check_count
 from stagewise._runtime.budget import Budget
 from stagewise._runtime.errors import InputError
+from stagewise._runtime.phrases import quoted
 
 if TYPE_CHECKING:
     from stagewise._selection.groups import Groups
@@ -96,14 +97,20 @@ def _print_groups(groups: "Groups[Leaderboard]", format: Format, json: bool) -> 
     if format == "table":
         print_groups(groups, json, _figures, order, lambda result: repr(result).split("\n"))
     else:
-        _print(formatted(groups._ranks(order), "Item", format), [groups._verdict], format)
+        ties = [
+            f"{groups.column} {quoted(label)}: {sentence}"
+            for label, result in groups.results.items()
+            for sentence in result._tie_sentences()
+        ]
+        _print(formatted(groups._ranks(order), "Item", format), [groups._verdict, *ties], format)
 
 
 def _figures(result: "Leaderboard") -> dict[str, object]:
-    names = ("method", "level", "status", "respondents", "effective_sample_size")
-    tasks = result.decisive_tasks
+    names = ("method", "level", "status", "respondents", "effective_sample_size", "unique")
+    tasks, tied = result.decisive_tasks, result.tied_winners
     return {
         "rows": [record | {"item": str(record["item"])} for record in result._records()],
         **{name: getattr(result, name) for name in names},
         "decisive_tasks": tasks and {str(task): str(item) for task, item in tasks.items()},
+        "tied_winners": tied and list(map(str, tied)),
     }

@@ -22,7 +22,7 @@ from stagewise._io.formats.text_tables import Format, formatted
 from stagewise._runtime.arguments import check_choice, check_count
 from stagewise._runtime.budget import Budget
 from stagewise._runtime.errors import LimitError, NotProvedWarning, collected_notices, notify
-from stagewise._runtime.phrases import quoted, shown
+from stagewise._runtime.phrases import listed, quoted, shown
 from stagewise._runtime.status import OutOfTime, Status
 from stagewise._runtime.typing import Floats, RandomState
 
@@ -69,6 +69,10 @@ class Leaderboard:
         effective_sample_size: What they are worth, given their weights.
         decisive_tasks: The new winner, by each task without which the winner could not come first.
             ``None`` for matches, for ballots without names, and past 500 tasks.
+        unique: ``False`` if another ordering is known to be as good as the consensus, ``True`` if
+            none is. ``None`` if that is unknown, and for matches.
+        tied_winners: Some other items that come first in an optimum: empty if none does. ``None``
+            if that is unknown, and for matches.
     """
 
     rows: list[Placing]
@@ -78,6 +82,8 @@ class Leaderboard:
     respondents: int
     effective_sample_size: float
     decisive_tasks: dict[Any, Any] | None = None
+    unique: bool | None = None
+    tied_winners: list[Any] | None = None
     _is_simple: bool = field(default=True, repr=False)
 
     def to_text(self, format: Format = "table") -> str:
@@ -160,14 +166,19 @@ class Leaderboard:
             return [f"Bradley-Terry ratings from {size}, with a draw as half a win"]
         proof = "proved" if self.status is Status.OPTIMAL else "not proved"
         size = size if self.decisive_tasks is None else size.replace("respondent", "task")
-        lines = [f"The consensus of {size}, {proof} optimal"]
+        lines = [f"The consensus of {size}, {proof} optimal", *self._tie_sentences()]
         if self.decisive_tasks is not None:
             changes = (
                 f"Without {quoted(task)}, the winner is {winner}"
                 for task, winner in self.decisive_tasks.items()
             )
-            lines += list(changes) or ["The winner can still come first without any one task"]
+            lines += list(changes) or ["No single task decides the winner"]
         return lines
+
+    def _tie_sentences(self) -> list[str]:
+        if self.tied_winners:
+            return [f"The winner is tied: {listed(self.tied_winners)} can come first too"]
+        return ["This is one of several equally good orderings"] if self.unique is False else []
 
 
 def _span(ends: tuple[float, float] | None, joint: str) -> str:
@@ -218,12 +229,15 @@ def leaderboard(
     if are_matches(data) or data._is_matrix:
         data = merged(data) if sample.is_simple and not data._is_matrix else data
         rows, status = _rated(data, level if is_enough else None, budget, progress)
-        return Leaderboard(rows, "bradley-terry", level, status, *sizes, None, sample.is_simple)
+        return Leaderboard(
+            rows, "bradley-terry", level, status, *sizes, _is_simple=sample.is_simple
+        )
     check_sample_size(resamples, len(data.items))
     best = _consensus(data, budget.share(0.4), progress)
     decisive = _decisive_tasks(data, best, budget.share(0.4))
     rows = _ranked(data, best, level, resamples * is_enough, budget, progress)
-    return Leaderboard(rows, "consensus", level, best.status, *sizes, decisive)
+    ties = best.unique, best.tied_winners
+    return Leaderboard(rows, "consensus", level, best.status, *sizes, decisive, *ties)
 
 
 def _consensus(data: Rankings, budget: Budget, progress: bool) -> Consensus:
