@@ -231,6 +231,17 @@ def test_the_version_is_that_of_the_installed_package():
     assert sw.__version__ == importlib.metadata.version("stagewise")
 
 
+@pytest.mark.skipif(sys.platform == "darwin", reason="Accelerate's threads cannot be limited")
+def test_fits_find_blas_and_hold_it_to_one_thread():
+    from threadpoolctl import ThreadpoolController
+
+    from stagewise._estimator.optimize import ONE_BLAS_THREAD
+
+    blas = ThreadpoolController().select(user_api="blas")
+    with blas.limit(limits=2), ONE_BLAS_THREAD:
+        assert {pool["num_threads"] for pool in blas.info()} == {1}
+
+
 def test_calls_in_threads_leave_the_process_as_it_was(tmp_path):
     import matplotlib
     from threadpoolctl import threadpool_info, threadpool_limits
