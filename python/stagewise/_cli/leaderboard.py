@@ -7,7 +7,7 @@ import typer
 
 from stagewise._cli import options
 from stagewise._cli.groups import print_groups
-from stagewise._cli.output import complain, print_document, print_json, print_lines
+from stagewise._cli.output import complain, print_document, print_json, print_lines, texts
 from stagewise._cli.plotting import check_plot, save_plot
 from stagewise._cli.reading import keeping, read_aloud, with_input_flags
 from stagewise._data.rankings import Rankings
@@ -107,10 +107,10 @@ def _print_groups(groups: "Groups[Leaderboard]", format: Format, json: bool) -> 
 
 def _figures(result: "Leaderboard") -> dict[str, object]:
     names = ("method", "level", "status", "respondents", "effective_sample_size", "unique")
-    tasks, tied = result.decisive_tasks, result.tied_winners
+    tasks = result.decisive_tasks
     return {
         "rows": [record | {"item": str(record["item"])} for record in result._records()],
         **{name: getattr(result, name) for name in names},
         "decisive_tasks": tasks and {str(task): str(item) for task, item in tasks.items()},
-        "tied_winners": tied and list(map(str, tied)),
+        "tied_winners": texts(result.tied_winners),
     }
